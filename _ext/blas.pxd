@@ -1,0 +1,49 @@
+"""The one shim over SciPy's BLAS and LAPACK. Matrices are column-major."""
+
+from scipy.linalg cimport cython_blas, cython_lapack
+
+
+cdef inline double dot(Py_ssize_t size, const double* x, const double* y) noexcept nogil:
+    cdef int n = <int>size, one = 1
+    return cython_blas.ddot(&n, <double*>x, &one, <double*>y, &one)
+
+
+cdef inline void axpy(Py_ssize_t size, double a, const double* x, double* y) noexcept nogil:
+    """y += a x"""
+    cdef int n = <int>size, one = 1
+    cython_blas.daxpy(&n, &a, <double*>x, &one, y, &one)
+
+
+cdef inline void rotate(
+    Py_ssize_t size, double* x, double* y, double cosine, double sine
+) noexcept nogil:
+    """(x, y) = (cosine x + sine y, cosine y - sine x)"""
+    cdef int n = <int>size, one = 1
+    cython_blas.drot(&n, x, &one, y, &one, &cosine, &sine)
+
+
+cdef inline void add_gram(
+    bint transposed, Py_ssize_t size, Py_ssize_t depth, const double* a, Py_ssize_t a_stride,
+    double* c,
+) noexcept nogil:
+    """Add A A' (or A' A if transposed) to the lower triangle of the size x size matrix C."""
+    cdef int n = <int>size, k = <int>depth, lda = <int>a_stride
+    cdef double one = 1
+    cdef char* trans = b"T" if transposed else b"N"
+    cython_blas.dsyrk(b"L", trans, &n, &k, &one, <double*>a, &lda, &one, c, &n)
+
+
+cdef inline bint cholesky(Py_ssize_t size, double* a, Py_ssize_t a_stride) noexcept nogil:
+    """Overwrite the lower triangle of A with its factor. False if A is not positive definite."""
+    cdef int n = <int>size, lda = <int>a_stride, info = 0
+    cython_lapack.dpotrf(b"L", &n, a, &lda, &info)
+    return info == 0
+
+
+cdef inline void solve_lower(
+    bint transposed, Py_ssize_t size, const double* a, Py_ssize_t a_stride, double* x
+) noexcept nogil:
+    """Overwrite x with the solution of L z = x (or L' z = x if transposed)."""
+    cdef int n = <int>size, lda = <int>a_stride, one = 1
+    cdef char* trans = b"T" if transposed else b"N"
+    cython_blas.dtrsv(b"L", trans, b"N", &n, <double*>a, &lda, x, &one)

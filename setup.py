@@ -1,0 +1,42 @@
+"""Compile each ``_ext/*.pyx`` into ``regscale._ext``.
+
+Set ``REGSCALE_DEBUG=1`` for a build that checks every memoryview index.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+DEBUG = os.environ.get("REGSCALE_DEBUG") == "1"
+# Separate folders, so that neither kind of build reuses the other's generated C or objects.
+BUILD = Path("build", "debug" if DEBUG else "release")
+FLAGS = [] if sys.platform == "win32" else ["-O1" if DEBUG else "-O3", "-g0", "-fno-math-errno"]
+
+extensions = [
+    Extension(
+        f"regscale._ext.{source.stem}",
+        [source.as_posix()],
+        include_dirs=["_ext"],
+        extra_compile_args=FLAGS,
+    )
+    for source in sorted(Path("_ext").glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir=str(BUILD),
+        include_path=["_ext"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": DEBUG,
+            "initializedcheck": DEBUG,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},
+)

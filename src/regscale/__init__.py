@@ -1,0 +1,38 @@
+"""Which penalty to use for the rows you have or will have, and what more rows would buy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from regscale import theory
+from regscale.data.warnings import (
+    ConvergenceWarning,
+    ForecastWarning,
+    GridEdgeWarning,
+    RegscaleWarning,
+)
+
+if TYPE_CHECKING:
+    pass
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceWarning",
+    "ForecastWarning",
+    "GridEdgeWarning",
+    "RegscaleWarning",
+    "theory",
+]
+
+# These need scikit-learn or pandas, which are slow to import, so they load on first use.
+_LAZY_MODULES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY_MODULES:
+        raise AttributeError(f"module 'regscale' has no attribute {name!r}")
+    return getattr(import_module(_LAZY_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

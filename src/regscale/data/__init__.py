@@ -1,0 +1,1 @@
+"""Validation, centring and mergeable moments."""

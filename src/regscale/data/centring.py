@@ -1,0 +1,89 @@
+"""Column means and variances that survive large offsets, without centring X in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from regscale._ext import dense
+from regscale.data.dataset import Dataset
+from regscale.data.types import Floats, Matrix
+from regscale.data.validation import require_finite
+
+# Removing a mean after multiplying loses a factor of (mean² / variance) in accuracy. Up to this
+# factor the loss is accepted; past it the mean is removed first.
+CANCELLATION_LIMIT = 16.0
+
+# Variances outside this range have lost digits to underflow, or will overflow in a product.
+_SMALLEST_VARIANCE, _LARGEST_VARIANCE = 1e-280, 1e280
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnStatistics:
+    """Weighted mean and variance (1/n) of each column. A constant has a variance of exactly 0."""
+
+    mean: Floats
+    variance: Floats
+
+
+def weighted_mean(values: Floats, shares: Floats) -> Floats:
+    """Average over the first axis, exactly where the rows that have weight all agree."""
+    anchor = values[np.argmax(shares)]
+    return np.asarray(anchor + shares @ (values - anchor))
+
+
+def column_statistics(data: Dataset) -> ColumnStatistics:
+    """Measure the columns of X in one pass, and refuse values that cannot be squared."""
+    shares = data.shares()
+    with np.errstate(over="ignore", invalid="ignore"):
+        if data.is_sparse:
+            X, shift = shift_full_columns(data.X, shares)
+            first, second = shares @ X, shares @ X.power(2)
+        else:
+            # The heaviest row is within sqrt(n) standard deviations of the mean.
+            shift = data.X[np.argmax(shares)].astype(np.float64)
+            first, second = np.zeros((2, data.n_columns))
+            dense.column_sums(data.X, shares, shift, first, second)
+        variance = np.maximum(second - first**2, 0)
+        target = shares @ (data.y - weighted_mean(data.y, shares)) ** 2
+    require_representable(data, np.append(variance, target))
+    return ColumnStatistics(shift + first, variance)
+
+
+def shift_full_columns(X: Matrix, shares: Floats) -> tuple[Matrix, Floats]:
+    """Centre those columns of a sparse matrix whose mean dwarfs their spread.
+
+    Such a column is non-zero on at least 16/17 of the weight, so this adds few entries. Returns
+    the matrix and what was subtracted from each column.
+    """
+    mean = shares @ X
+    variance = shares @ X.power(2) - mean**2
+    full = np.flatnonzero(mean**2 > CANCELLATION_LIMIT * variance)
+    shift = np.zeros(X.shape[1])
+    if full.size == 0:
+        return X, shift
+    shift[full] = weighted_mean(X[:, full].toarray(), shares)
+    counted = sparse.csr_array((shares > 0)[:, None].astype(np.float64))
+    return X - counted @ sparse.csr_array(shift[None, :]), shift
+
+
+def require_representable(data: Dataset, variances: Floats) -> None:
+    """Raise if the variances of (X, y) show NaN, infinity, overflow or underflow in the data."""
+    if variances.min() > _SMALLEST_VARIANCE and variances.max() < _LARGEST_VARIANCE:
+        return
+
+    def refuse(column: int, size: str) -> ValueError:
+        name = "y" if column == data.n_columns else f"column {column} of X"
+        return ValueError(f"{name} has values too {size} to square in float64; rescale it")
+
+    if not variances.max() < _LARGEST_VARIANCE:
+        if not data.is_sparse:
+            require_finite(data.X, "X")
+        raise refuse(int(np.argmin(variances < _LARGEST_VARIANCE)), "large")
+    # Most of these are constants. The rest are recognised by a tiny sum of magnitudes.
+    flat = np.flatnonzero(variances[:-1] <= _SMALLEST_VARIANCE)
+    magnitude = np.append(abs(data.X[:, flat]).sum(axis=0), np.abs(data.y).sum())
+    tiny = (magnitude > 0) & (magnitude < 1e-120)
+    tiny[-1] &= variances[-1] <= _SMALLEST_VARIANCE
+    if tiny.any():
+        raise refuse(int(np.append(flat, data.n_columns)[np.argmax(tiny)]), "small")

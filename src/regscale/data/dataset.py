@@ -1,0 +1,123 @@
+"""Validated rows: a design matrix, a target and optional weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from regscale.data.types import Floats, Indices, Matrix
+from regscale.data.validation import (
+    check_vector,
+    not_finite,
+    real_array,
+    require_finite,
+    require_non_negative,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows to fit. The arrays may be the user's own, so nothing writes to them.
+
+    ``X`` is a float32 or float64 array with any strides, or a float64 CSR or CSC array without
+    duplicate entries. ``y`` and ``weights`` are contiguous float64.
+    """
+
+    X: Matrix
+    y: Floats
+    weights: Floats | None = None
+
+    @property
+    def n_rows(self) -> int:
+        """Number of rows, those of weight zero included."""
+        return len(self.y)
+
+    @property
+    def n_columns(self) -> int:
+        """Number of columns of X."""
+        return int(self.X.shape[1])
+
+    @property
+    def weight(self) -> float:
+        """Sum of the weights: the n of the objective."""
+        return float(self.n_rows if self.weights is None else self.weights.sum())
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether X is a SciPy sparse array."""
+        return not isinstance(self.X, np.ndarray)
+
+    def shares(self) -> Floats:
+        """Return the weights scaled to sum to one."""
+        if self.weights is None:
+            return np.full(self.n_rows, 1 / self.n_rows)
+        return self.weights / self.weight
+
+    def take(self, rows: Indices) -> "Dataset":
+        """Copy the given rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        if not self.is_sparse and self.X.flags.f_contiguous:
+            return Dataset(self.X.T.take(rows, axis=1).T, self.y[rows], weights)
+        return Dataset(self.X[rows], self.y[rows], weights)
+
+
+def check_dataset(
+    X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None = None, *, scan: bool = True
+) -> Dataset:
+    """Validate the user's arrays.
+
+    ``scan=False`` saves the pass that looks for NaN in a dense X. It is for callers that go on
+    to take moments or column statistics of all the rows, which make the same check for free.
+    """
+    X = check_matrix(X, scan=scan)
+    target = check_vector(y, "y", X.shape[0], "row")
+    if sample_weight is None:
+        return Dataset(X, target)
+    weights = check_vector(sample_weight, "sample_weight", X.shape[0], "row")
+    require_non_negative(weights, "sample_weight")
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise ValueError("sample_weight is zero for every row")
+    if not np.isfinite(total):
+        raise ValueError("sample_weight is too large to sum; rescale it")
+    return Dataset(X, target, weights)
+
+
+def check_matrix(X: Matrix, *, scan: bool = True) -> Matrix:
+    """Return X in one of the forms that `Dataset` allows."""
+    if not sparse.issparse(X):
+        X = real_array(X, "X")
+    if X.ndim != 2:
+        hint = "; for one column, pass X.reshape(-1, 1)" if X.ndim == 1 else ""
+        raise ValueError(f"X must have two dimensions, got shape {X.shape}{hint}")
+    if 0 in X.shape:
+        raise ValueError(f"X has no {'rows' if X.shape[0] == 0 else 'columns'}: shape {X.shape}")
+    if sparse.issparse(X):
+        return _check_sparse(X)
+    if scan:
+        require_finite(X, "X")
+    return X
+
+
+def _check_sparse(X: Matrix) -> Matrix:
+    if X.dtype.kind not in "biuf":
+        raise TypeError(f"X must hold real numbers, got dtype {X.dtype}")
+    try:
+        if X.format not in ("csr", "csc"):
+            X = (X if X.dtype.kind == "b" else X.astype(np.float64, copy=False)).tocsc()
+        # A new wrapper, because SciPy's checks replace attributes and cache flags.
+        layout = sparse.csr_array if X.format == "csr" else sparse.csc_array
+        X = layout((X.data.astype(np.float64, copy=False), X.indices, X.indptr), shape=X.shape)
+        X.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"X is not a valid sparse matrix: {error}") from None
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    if not np.isfinite(X.data).all():
+        entries = X.tocoo()
+        first = np.argmin(np.isfinite(entries.data))
+        raise not_finite("X", entries.data[first], [int(axis[first]) for axis in entries.coords])
+    return X

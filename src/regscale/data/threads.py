@@ -1,0 +1,122 @@
+"""Python threads over nogil kernels, with BLAS held to one thread and Ctrl-C passed on."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from regscale.data.validation import check_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def poll() -> None:
+    """Stop here if the job was interrupted. Long computations call this several times a second.
+
+    In the main thread, running any Python code delivers Ctrl-C. Workers get no signals, so they
+    look at a flag that `map_threads` sets.
+    """
+    cancelled = getattr(_worker, "cancelled", None)
+    if cancelled is not None and cancelled.is_set():
+        raise CancelledError
+
+
+def check_jobs(n_jobs: int | None) -> int:
+    """Count threads as joblib does: ``None`` is one, -1 is every core, -2 is all but one."""
+    if n_jobs is None:
+        return 1
+    count = check_count(n_jobs, "n_jobs", -(2**31))
+    if count == 0:
+        raise ValueError("n_jobs must not be 0; use None for one thread or -1 for all")
+    if count > 0:
+        return count
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max((cores or 1) + 1 + count, 1)
+
+
+@cache
+def _blas_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """The limit is process-wide, so overlapping callers share it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limiter: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if self._holders == 0:
+                self._limiter = _blas_pools().limit(limits=1)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if self._holders == 0:
+                    self._limiter.restore_original_limits()
+
+
+single_threaded_blas = _BlasLimit()
+
+
+def map_threads(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    threads: int,
+    progress: str | None = None,
+) -> list[Result]:
+    """Apply ``function`` to each item, in order, with a bar on stderr if ``progress`` names one.
+
+    BLAS runs on one thread whatever ``threads`` is, so the results do not depend on it.
+    """
+    with single_threaded_blas(), _progress_bar(progress, len(items)) as advance:
+
+        def run(item: Item) -> Result:
+            poll()
+            result = function(item)
+            advance()
+            return result
+
+        if threads == 1 or len(items) <= 1:
+            return [run(item) for item in items]
+        cancelled = threading.Event()
+        pool = ThreadPoolExecutor(
+            threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled)
+        )
+        try:
+            futures = [pool.submit(run, item) for item in items]
+            pending = set(futures)
+            while pending:
+                # The timeout lets Ctrl-C through on platforms where a bare wait would not.
+                done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+            return [future.result() for future in futures]
+        finally:
+            cancelled.set()
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _progress_bar(label: str | None, total: int) -> Iterator[Callable[[], object]]:
+    if label is None:
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, desc=label, leave=False) as bar:
+        yield bar.update

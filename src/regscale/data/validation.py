@@ -1,0 +1,119 @@
+"""Checks on single arguments. Every error names the argument."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscale.data.types import Floats, Seed
+
+
+def real_array(value: object, name: str) -> NDArray[Any]:
+    """Return ``value`` as an aligned float32 or float64 array, copying only if it is neither."""
+    if np.ma.isMaskedArray(value) and np.any(getattr(value, "mask", False)):
+        raise ValueError(f"{name} has masked values; fill or drop them")
+    if value is None:
+        raise TypeError(f"{name} is required, got None")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if array.dtype.kind not in "biufO":
+        raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}")
+    if array.dtype in (np.float32, np.float64) and array.flags.aligned:
+        return array
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must hold real numbers, none missing: {error}") from None
+
+
+def require_finite(array: NDArray[Any], name: str) -> None:
+    """Raise if ``array`` holds NaN or infinity, saying where. Needs no temporary if it does not."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if math.isfinite(array.sum()):
+            return
+    bad = ~np.isfinite(array)
+    if bad.any():
+        index = [int(i) for i in np.unravel_index(np.argmax(bad), array.shape)]
+        raise not_finite(name, float(array[tuple(index)]), index)
+
+
+def not_finite(name: str, value: float, index: list[int]) -> ValueError:
+    """Build the error for a NaN or an infinity at ``index``."""
+    kind = "NaN" if math.isnan(value) else "infinity"
+    return ValueError(f"{name} contains {kind}" + (f", first at {index}" if index else ""))
+
+
+def finite_array(value: object, name: str) -> Floats:
+    """Return ``value`` as a finite float64 array of any shape."""
+    array = real_array(value, name).astype(np.float64, copy=False)
+    require_finite(array, name)
+    return array
+
+
+def check_vector(value: object, name: str, length: int, per: str) -> Floats:
+    """Return a finite contiguous vector with one entry for each ``per`` ("row" or "column")."""
+    array = finite_array(value, name)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.shape != (length,):
+        raise ValueError(
+            f"{name} must have one value for each {per} of X ({length}), got shape {array.shape}"
+        )
+    return np.ascontiguousarray(array)
+
+
+def require_non_negative(array: Floats, name: str) -> None:
+    """Raise if any entry of ``array`` is negative."""
+    if array.size and array.min() < 0:
+        raise ValueError(f"{name} must not be negative, got {array.min():g}")
+
+
+def check_number(
+    value: object,
+    name: str,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    strict: bool = False,
+) -> float:
+    """Return a finite number in ``[low, high]``, or in ``(low, high)`` if ``strict``."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite, got {number}")
+    if not (low < number < high if strict else low <= number <= high):
+        bounds = f"above {low:g}" if strict else f"at least {low:g}"
+        if high < math.inf:
+            bounds += f" and below {high:g}" if strict else f" and at most {high:g}"
+        raise ValueError(f"{name} must be {bounds}, got {number:g}")
+    return number
+
+
+def check_count(value: object, name: str, low: int = 1) -> int:
+    """Return an integer of at least ``low``."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, got {value!r}")
+    if int(value) < low:
+        raise ValueError(f"{name} must be at least {low}, got {value}")
+    return int(value)
+
+
+def check_flag(value: object, name: str) -> bool:
+    """Return a boolean, refusing strings such as ``"False"`` that would silently read as true."""
+    if not isinstance(value, (bool, np.bool_, Integral)) or value not in (0, 1):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def check_random_state(random_state: Seed) -> np.random.Generator:
+    """Return a generator for ``None``, a seed, a ``Generator`` or a ``RandomState``."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31 - 1, size=4))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(check_count(random_state, "random_state", 0))

@@ -1,0 +1,1 @@
+"""Matplotlib drawings, from plain arrays."""

@@ -1,0 +1,1 @@
+"""Penalised regression solvers: arrays in, results out."""

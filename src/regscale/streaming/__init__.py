@@ -1,0 +1,1 @@
+"""One-pass summaries of chunks and Dask collections."""

@@ -1,0 +1,1 @@
+"""Exact risk and optimal strength for one coefficient."""
