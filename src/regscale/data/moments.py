@@ -129,20 +129,23 @@ def _about(shift: Floats, data: Dataset, rows: Indices, shares: Floats) -> tuple
 
 
 def _of_sparse(data: Dataset, shares: Floats) -> tuple[Floats, Floats]:
-    X = data.X.tocsr()
+    X, shift = shift_full_columns(data.X.tocsr(), shares)
+    target_mean = weighted_mean(data.y, shares)
+    near_zero = Dataset(X, data.y - target_mean, shares)
     products = np.square(np.diff(X.indptr), dtype=np.float64).sum()
     if SPARSE_PRODUCT_COST * products > data.n_rows * data.n_columns**2:
-        return _of_sparse_by_blocks(Dataset(X, data.y, shares))
-    Z, shift = shift_full_columns(sparse.hstack([X, data.y[:, None]], format="csr"), shares)
-    offset = shares @ Z
-    Z = sparse.diags_array(np.sqrt(shares)) @ Z
-    covariance = (Z.T @ Z).toarray(order="C")
-    covariance -= np.outer(offset, offset)
-    return shift + offset, covariance
+        offset, covariance = _by_dense_blocks(near_zero)
+    else:
+        Z = sparse.hstack([X, sparse.csr_array(near_zero.y[:, None])], format="csr")
+        offset = shares @ Z
+        Z.data *= np.repeat(np.sqrt(shares), np.diff(Z.indptr))
+        covariance = (Z.T @ Z).toarray(order="C")
+        covariance -= np.outer(offset, offset)
+    return np.append(shift, target_mean) + offset, covariance
 
 
-def _of_sparse_by_blocks(data: Dataset) -> tuple[Floats, Floats]:
-    """Expand a few rows at a time, for a matrix so full that syrk wins."""
+def _by_dense_blocks(data: Dataset) -> tuple[Floats, Floats]:
+    """Expand a few rows at a time, for a sparse matrix so full that syrk wins."""
     total = Moments.empty(data.n_columns)
     shares = data.shares()
     step = max(_BUFFER_ROWS, min(data.n_rows // 16, 2**20 // data.n_columns))
