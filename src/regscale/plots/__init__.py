@@ -1,1 +1,18 @@
-"""Matplotlib drawings, from plain arrays."""
+"""Matplotlib drawings, from plain arrays. Matplotlib loads on the first call."""
+
+from regscale.plots.against_alpha import draw_paths, draw_risk
+from regscale.plots.against_size import Series, draw_best_alpha, draw_learning_curve, draw_theory
+from regscale.plots.canvas import new_figure, require_matplotlib, save_figure, set_title
+
+__all__ = [
+    "Series",
+    "draw_best_alpha",
+    "draw_learning_curve",
+    "draw_paths",
+    "draw_risk",
+    "draw_theory",
+    "new_figure",
+    "require_matplotlib",
+    "save_figure",
+    "set_title",
+]

@@ -1,0 +1,96 @@
+"""Coefficients and risk against the penalty."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale.data.types import Floats
+from regscale.plots.canvas import RISK_LABEL, add_legend, prepare, use_log_scale
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+_NAMED_PATHS = 10  # the length of the default colour cycle
+
+
+def draw_paths(
+    alphas: ArrayLike,
+    coefs: ArrayLike,
+    *,
+    names: Sequence[object] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each column of ``coefs`` against alpha. The ten largest are coloured and named."""
+    grid, paths = np.asarray(alphas, dtype=float), np.asarray(coefs, dtype=float)
+    labels = [f"x{j}" for j in range(paths.shape[1])] if names is None else list(names)
+    if len(labels) != paths.shape[1]:
+        raise ValueError(f"names must name all {paths.shape[1]} columns, got {len(labels)}")
+    ax = prepare(ax, "alpha", "coefficient")
+    reach = np.abs(paths).max(axis=0)
+    order = np.argsort(-reach, kind="stable")[: np.count_nonzero(reach)]
+    named, rest = order[:_NAMED_PATHS], order[_NAMED_PATHS:]
+    marker = "o" if len(grid) == 1 else None
+    if rest.size:
+        # One line broken by NaN draws far faster than thousands of lines.
+        broken = np.vstack([paths[:, rest], np.full(rest.size, np.nan)]).ravel(order="F")
+        ax.plot(np.tile(np.append(grid, np.nan), rest.size), broken, "0.8", lw=0.7, marker=marker)
+    entries: dict[Artist, object] = {
+        ax.plot(grid, paths[:, j], marker=marker)[0]: labels[j] for j in named
+    }
+    add_legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.axhline(0, color="0.3", lw=0.6)
+    use_log_scale(ax, "x", grid)
+    return ax
+
+
+def draw_risk(
+    alphas: ArrayLike,
+    risk: ArrayLike,
+    *,
+    risk_se: ArrayLike | None = None,
+    sizes: ArrayLike | None = None,
+    xlabel: str = "alpha",
+    ylabel: str = RISK_LABEL,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw risk against alpha, with a dot at each minimum and a band of one standard error.
+
+    ``risk`` is one curve, or one row for each of ``sizes``. ``alphas`` is one grid for all, or
+    one row for each.
+    """
+    ax = prepare(ax, xlabel, ylabel)
+    from matplotlib import colormaps
+
+    curves = np.atleast_2d(np.asarray(risk, dtype=float))
+    grids = np.broadcast_to(np.asarray(alphas, dtype=float), curves.shape)
+    errors = None if risk_se is None else np.reshape(risk_se, curves.shape)
+    colours = colormaps["viridis"](np.linspace(0.85, 0, len(curves))) if len(curves) > 1 else ["C0"]
+    lines: list[Artist] = []
+    for row, (grid, curve, colour) in enumerate(zip(grids, curves, colours, strict=True)):
+        best = [] if np.isnan(curve).all() else [int(np.nanargmin(curve))]
+        lines += ax.plot(grid, curve, color=colour, marker="o", markevery=best)
+        if errors is not None:
+            low, high = curve - errors[row], curve + errors[row]
+            ax.fill_between(grid, low, high, color=colour, alpha=0.15, lw=0)
+    if sizes is not None:
+        labels = [f"{size:,.0f}" for size in np.atleast_1d(sizes)]
+        add_legend(ax, dict(zip(lines, labels, strict=True)), title="training rows")
+    use_log_scale(ax, "x", grids)
+    _focus_on_minima(ax, curves)
+    return ax
+
+
+def _focus_on_minima(ax: Axes, curves: Floats) -> None:
+    """Crop the top, where an underfitted or overfitted end would flatten every minimum."""
+    minima = np.fmin.reduce(curves, axis=1)
+    minima = minima[np.isfinite(minima)]
+    if minima.size == 0 or minima.min() <= 0:
+        return
+    top = 2 * minima.max()
+    if np.nanmax(curves) > top:
+        ax.set_ylim(minima.min() - 0.08 * (top - minima.min()), top)
