@@ -10,6 +10,7 @@ from regscale.data.warnings import (
     GridEdgeWarning,
     RegscaleWarning,
 )
+from regscale.theory.units import convert_penalty
 
 if TYPE_CHECKING:
     pass
@@ -21,6 +22,7 @@ __all__ = [
     "ForecastWarning",
     "GridEdgeWarning",
     "RegscaleWarning",
+    "convert_penalty",
     "theory",
 ]
 

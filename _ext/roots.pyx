@@ -1,0 +1,202 @@
+"""Risk and best threshold of the soft-thresholded normal estimate.
+
+Everything is in units of the estimate's standard deviation: t is the true value and L the
+threshold. The estimate survives upwards when the noise Z exceeds a = L - t and, unless it is
+clipped at zero (positive), downwards when -Z exceeds b = L + t. With density φ and upper tail Q,
+half the rate at which the risk falls with L is Σ [φ(x) - L Q(x)] over those one or two x.
+
+The best L is the root of that sum, and depends smoothly on t alone. So the safeguarded solver runs
+on import, at Chebyshev nodes, and a polynomial through those roots gives every other one as
+accurately as a further Newton step would, in a fraction of the time.
+"""
+
+from libc.math cimport INFINITY, M_PI, M_SQRT1_2, cos, erfc, exp, fabs, log, sqrt
+from scipy.special.cython_special cimport erfcx
+
+cdef extern from *:
+    """
+    #define ROOT_HALF_PI 1.2533141373155002512
+    #define DENSITY_AT_ZERO 0.39894228040143267794
+    """
+    const double ROOT_HALF_PI, DENSITY_AT_ZERO
+
+cdef enum:
+    # Past this t, the limit L = φ(t) (twice that if two-sided) is exact to rounding.
+    LARGE_T = 9
+    PIECES_PER_UNIT = 32
+    PIECES = LARGE_T * PIECES_PER_UNIT
+    NODES = 8
+    # Where erfcx hands over to a continued fraction, before cancellation costs two digits.
+    FRACTION_FROM = 3
+    MAX_STEPS = 100  # more than bisection alone would need
+
+# Newton's method squares the error, so after a relative step this small none is left.
+cdef double LAST_STEP = 1e-9
+
+# The nodes within a piece, from 0 to 1, and the divided differences of log(L t) over them.
+cdef double nodes[NODES]
+cdef double differences[2][PIECES][NODES]
+
+
+cdef struct Tail:
+    # E[(Z - x)**k; Z > x] / φ(x) for k = 0, 1, 2
+    double mass
+    double first
+    double second
+
+
+cdef struct Slope:
+    double value
+    double derivative
+
+
+cdef inline Tail tail(double x) noexcept nogil:
+    """The moments of the normal tail beyond x, which must be above -37."""
+    cdef double mass, first, step, near, far
+    cdef int k
+    if x < FRACTION_FROM:
+        mass = ROOT_HALF_PI * erfcx(M_SQRT1_2 * x)
+        first = 1 - x * mass
+        return Tail(mass, first, mass - x * first)
+    # That recurrence cancels at large x. Run downwards it has only positive terms, and is
+    # Laplace's continued fraction 1 / (x + 1 / (x + 2 / (x + ...))).
+    step = 1 / x
+    near = far = 1
+    for k in range(<int>(6 + 100 * step + 300 * step * step), 2, -1):
+        near, far = near + k * step * step * far, near
+    first = near + 2 * step * step * far
+    mass = step / (first + step * step * near)
+    return Tail(mass * first, mass * step * near, 2 * mass * step * step * far)
+
+
+cdef inline Slope descent(double L, double t, bint positive) noexcept nogil:
+    """Σ [φ(x) - L Q(x)] / φ(a), and its derivative in L. Positive below the best L only."""
+    cdef Tail up = tail(L - t), down
+    cdef Slope slope
+    cdef double ratio, term
+    # The two forms are equal. The first cancels at large L, the second at large t.
+    slope.value = 1 - L * up.mass if L < t else up.first - t * up.mass
+    slope.derivative = t * up.first - up.second
+    if not positive:
+        down = tail(L + t)
+        ratio = exp(-2 * L * t)  # φ(b) / φ(a)
+        term = down.first + t * down.mass
+        slope.value += ratio * term
+        slope.derivative -= ratio * (down.second + t * down.first + 2 * t * term)
+    return slope
+
+
+cdef double solve(double L, double t, bint positive) noexcept nogil:
+    """Newton's method from the guess L. A step that leaves the bracket becomes a bisection."""
+    cdef double low = 1e-20, high = 2 / t, step
+    cdef Slope slope
+    for _ in range(MAX_STEPS):
+        slope = descent(L, t, positive)
+        step = slope.value / slope.derivative
+        if fabs(step) <= LAST_STEP * L:
+            return L - step
+        if slope.value > 0:
+            low = L
+        else:
+            high = L
+        L -= step
+        if not low < L < high:
+            L = sqrt(low * high)
+    return L
+
+
+cdef void tabulate(bint positive) noexcept nogil:
+    """Solve at every node, starting each from the last, and fit the pieces."""
+    cdef Py_ssize_t piece, k, order
+    cdef double product = 1, t
+    cdef double* d
+    for k in range(NODES):
+        nodes[k] = 0.5 - 0.5 * cos(M_PI * (k + 0.5) / NODES)
+    for piece in range(PIECES):
+        d = differences[positive][piece]
+        for k in range(NODES):
+            t = (piece + nodes[k]) / PIECES_PER_UNIT
+            product = t * solve(product / t, t, positive)
+            d[k] = log(product)
+        for order in range(1, NODES):
+            for k in range(NODES - 1, order - 1, -1):
+                d[k] = (d[k] - d[k - 1]) / (nodes[k] - nodes[k - order])
+
+
+cdef inline double log_best(double t, bint positive) noexcept nogil:
+    if not positive:
+        t = fabs(t)
+    if not t > 0:
+        return INFINITY
+    if t >= LARGE_T:
+        return log(DENSITY_AT_ZERO if positive else 2 * DENSITY_AT_ZERO) - 0.5 * t * t
+    cdef Py_ssize_t piece = <Py_ssize_t>(t * PIECES_PER_UNIT), k
+    cdef const double* d = differences[positive][piece]
+    cdef double position = t * PIECES_PER_UNIT - piece, log_product = d[NODES - 1]
+    for k in range(NODES - 2, -1, -1):
+        log_product = d[k] + (position - nodes[k]) * log_product
+    return log_product - log(t)
+
+
+cdef inline double overshoot(double x, double t) noexcept nogil:
+    """E[(Z - x + t)² - t²; Z > x], for x >= 0."""
+    if x > 40:
+        return 0
+    cdef Tail beyond = tail(x)
+    return DENSITY_AT_ZERO * exp(-0.5 * x * x) * (beyond.second + 2 * t * beyond.first)
+
+
+cdef inline double risk(double L, double t, double unit, bint positive) noexcept nogil:
+    """Correct the risk of the likelier outcome, zero or a shifted estimate, so nothing cancels."""
+    cdef double bias, rest = 0
+    if not positive:
+        t = fabs(t)
+        rest = overshoot(L + t, t)
+    if L >= t:
+        bias, rest = t * unit, rest + overshoot(L - t, -t)
+    else:
+        bias, rest = L * unit, rest + 1 - overshoot(t - L, t)
+    return bias * bias + rest * unit * unit
+
+
+def log_thresholds(const double[::1] t, bint positive, double[::1] out):
+    """Set out to the logarithm of the best threshold for each t."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(t.shape[0]):
+            out[i] = log_best(t[i], positive)
+
+
+def risks(
+    const double[:] L, const double[:] t, const double[:] unit, bint positive, double[::1] out
+):
+    """Set out to the mean squared error, where the estimate's standard deviation is unit."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(t.shape[0]):
+            out[i] = risk(L[i], t[i], unit[i], positive)
+
+
+def shared_descent(double L, const double[::1] t, const double[::1] counts):
+    """A positive multiple of the rate at which the summed two-sided risk falls with L.
+
+    t is ascending and not negative. Once L passes every t, the multiple keeps the sum from
+    underflowing.
+    """
+    cdef Py_ssize_t i
+    cdef double top = t[t.shape[0] - 1], total = 0, a, b, term
+    with nogil:
+        for i in range(t.shape[0]):
+            a, b = L - t[i], L + t[i]
+            if a < 0:
+                term = exp(-0.5 * a * a) + exp(-0.5 * b * b)
+                term -= L * ROOT_HALF_PI * (erfc(M_SQRT1_2 * a) + erfc(M_SQRT1_2 * b))
+            else:
+                term = exp(-0.5 * (a * a if L < top else (top - t[i]) * (a + L - top)))
+                term *= descent(L, t[i], False).value
+            total += counts[i] * term
+    return total
+
+
+tabulate(False)
+tabulate(True)
