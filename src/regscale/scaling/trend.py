@@ -8,6 +8,7 @@ grid's edge only says on which side the line passes.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,18 +20,25 @@ from regscale.data.types import Floats
 from regscale.data.validation import check_number, finite_array, require_non_negative
 
 _LEVEL = 0.9
-_SLOPES = np.linspace(-3.0, 3.0, 301)
+_UNKNOWN = (-np.inf, np.inf)
+_SLOPES = np.linspace(-3.0, 3.0, 151)
 _GRID_POINTS = 161
+_TIE = 1e-10  # as a share of the range of the losses
 # Log values this far past the grid's ends stand for "somewhere beyond the edge".
 _MARGIN = 3.0
 # Curves from folds and repeats share rows, so this part of their variance never averages out.
 # It is Nadeau and Bengio's ratio of test rows to training rows, for five folds.
 _SHARED_VARIANCE = 0.25
-# No power law is exact: the scatter of the log best value about its line.
+# The temperature of the estimate, in standard errors; the interval's is one. A softer minimum is
+# steadier, and leans away from the curve's steeper side, where a mistake costs more.
+_SOFTNESS = 1.5
+# No power law is exact: the scatter of the log best value about its line. A lone curve shows no
+# noise to soften its minimum, so its scatter must cover that too.
 _SCATTER = 0.15
-# The prior on the slope: zero with this probability, otherwise normal with this deviation.
-_STILL_PROBABILITY = 0.5
-_SLOPE_DEVIATION = 0.7
+_LONE_CURVE_SCATTER = 0.6
+# The prior on the slope, as (probability, mean, deviation): the best value stays put, or it moves
+# toward closer fits about as fast as complexity usually grows, or it does anything at all.
+_PRIOR = ((0.4, 0.0, 0.1), (0.5, 0.7, 0.3), (0.1, 0.0, 1.0))
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +69,15 @@ class Trend:
         return describe("Trend", **vars(self))
 
 
-def estimate_trend(sizes: ArrayLike, values: ArrayLike, losses: ArrayLike) -> Trend:
+class _SoftMinimum(NamedTuple):
+    grid: Floats
+    weights: Floats
+    scatter: float
+
+
+def estimate_trend(
+    sizes: ArrayLike, values: ArrayLike, losses: ArrayLike, *, flexible: int = 0
+) -> Trend:
     """Fit a power law in the training size to the value with the least loss.
 
     Parameters
@@ -73,39 +89,30 @@ def estimate_trend(sizes: ArrayLike, values: ArrayLike, losses: ArrayLike) -> Tr
         below the smallest other value.
     losses : array of shape (n_curves, n_sizes, n_values)
         Held-out loss in any units, one curve for each fold and repeat. NaN marks a failed fit.
+    flexible : {0, 1, -1}
+        1 if larger values fit the training rows more closely, -1 if smaller ones do, 0 if that is
+        not known. More rows support closer fits, so a slope that way needs less evidence.
     """
     sizes, values, losses = _check_curves(sizes, values, losses)
-    usable = np.isfinite(losses).any(axis=(0, 2))
-    sizes, losses = sizes[usable], losses[:, usable]
-    size = float(sizes.max())
+    size = float(sizes[-1])
     if len(values) == 1:
-        return Trend(0.0, (-np.inf, np.inf), size, float(values[0]))
-
+        return Trend(0.0, _UNKNOWN, size, float(values[0]))
     knots = _log_values(values)
-    grid = np.linspace(knots[0], knots[-1], _GRID_POINTS)
-    weights = [_soft_minimum(_resample(knots, losses[:, i], grid)) for i in range(len(sizes))]
-    offsets = np.log(sizes) - np.log(sizes).mean()
-    heights, plausibility = _weigh_lines(grid, np.array(weights), offsets)
-
-    slab = np.exp(-0.5 * (_SLOPES / _SLOPE_DEVIATION) ** 2)
-    prior = (1 - _STILL_PROBABILITY) * slab / slab.sum()
-    prior[len(_SLOPES) // 2] += _STILL_PROBABILITY
-    posterior = plausibility * prior
-    posterior /= posterior.sum()
-    ends = np.clip(heights[:, None] + _SLOPES * offsets.max(), grid[0], grid[-1])
-    end = float((posterior * ends).sum())
-    value = 0.0 if values[0] == 0 and end < knots[:2].mean() else float(np.exp(end))
-    if np.ptp(sizes) == 0:
-        return Trend(0.0, (-np.inf, np.inf), size, value)
-    exponent = round(float(posterior.sum(axis=0) @ _SLOPES), 12) + 0.0
-    low, high = _central_interval(plausibility.sum(axis=0))
+    curves = [_resample(knots, losses[:, i]) for i in range(len(sizes))]
+    minima = [_soft_minimum(*curve, _SOFTNESS) for curve in curves]
+    centre = minima[-1].weights @ minima[-1].grid
+    value = 0.0 if values[0] == 0 and centre < knots[:2].mean() else float(np.exp(centre))
+    if sizes[0] == size:
+        return Trend(0.0, _UNKNOWN, size, value)
+    exponent = _shrink(_weigh_slopes(minima, sizes), flexible)
+    low, high = _central_interval(_weigh_slopes([_soft_minimum(*c, 1.0) for c in curves], sizes))
     return Trend(exponent, (min(low, exponent), max(high, exponent)), size, value)
 
 
 def _check_curves(
     sizes: ArrayLike, values: ArrayLike, losses: ArrayLike
 ) -> tuple[Floats, Floats, Floats]:
-    """Return the arrays with the values rising and distinct, and every failure as NaN."""
+    """Return rising sizes and distinct rising values, less those at which every fit failed."""
     sizes, values = finite_array(sizes, "sizes"), finite_array(values, "values")
     losses = np.asarray(losses, dtype=np.float64)
     if losses.ndim != 3 or (sizes.shape, values.shape) != (losses.shape[1:2], losses.shape[2:]):
@@ -117,8 +124,11 @@ def _check_curves(
     if sizes.min() <= 0:
         raise ValueError(f"sizes must be positive, got {sizes.min():g}")
     require_non_negative(values, "values")
-    values, first = np.unique(values, return_index=True)
-    return sizes, values, np.where(np.isfinite(losses), losses, np.nan)[:, :, first]
+    known = np.isfinite(losses)
+    rows, columns = (np.flatnonzero(known.any(axis=axes)) for axes in ((0, 2), (0, 1)))
+    rows = rows[np.argsort(sizes[rows])]
+    columns = columns[np.unique(values[columns], return_index=True)[1]]
+    return sizes[rows], values[columns], losses[:, rows][:, :, columns]
 
 
 def _log_values(values: Floats) -> Floats:
@@ -129,47 +139,74 @@ def _log_values(values: Floats) -> Floats:
     return np.concatenate([[logs[0] - step], logs])
 
 
-def _resample(knots: Floats, curves: Floats, grid: Floats) -> Floats:
-    """Interpolate one size's curves onto ``grid``. A failure counts as its curve's worst loss."""
-    curves = curves[np.isfinite(curves).any(axis=1)]
-    curves = np.where(np.isnan(curves), np.nanmax(curves, axis=1, keepdims=True), curves)
-    curves = curves - curves.min(axis=1, keepdims=True)
+def _resample(knots: Floats, curves: Floats) -> tuple[Floats, Floats]:
+    """Return an even grid of log values, and one size's curves on it, scaled to [0, 1].
+
+    A failure says nothing about the loss: 200 neighbours may fail on 100 rows and be best on
+    10,000. So the grid ends where the failures begin, and gaps inside it are bridged.
+    """
+    known = np.isfinite(curves)
+    worked = knots[known.any(axis=0)]
+    curves = np.array(
+        [np.interp(worked, knots[k], c[k]) for c, k in zip(curves, known, strict=True) if k.any()]
+    )
+    curves -= curves.min(axis=1, keepdims=True)
     curves /= curves.max() or 1.0
-    if len(knots) == 2:
-        return np.array([np.interp(grid, knots, curve) for curve in curves])
-    return np.asarray(Akima1DInterpolator(knots, curves, axis=1, method="makima")(grid))
+    grid = np.linspace(worked[0], worked[-1], _GRID_POINTS)
+    if len(worked) < 3:
+        return grid, np.array([np.interp(grid, worked, curve) for curve in curves])
+    return grid, Akima1DInterpolator(worked, curves, axis=1, method="makima")(grid)
 
 
-def _soft_minimum(curves: Floats) -> Floats:
+def _soft_minimum(grid: Floats, curves: Floats, softness: float) -> _SoftMinimum:
     """Weigh each grid point by ``exp(-excess loss / temperature)``.
 
-    The temperature is the standard error of the differences among the points that carry the
-    weight. For a parabola with a noisy tilt, the weights then spread exactly as its minimum does.
+    The temperature is ``softness`` standard errors of the differences among the points that carry
+    the weight. At one, for a parabola with a noisy tilt, the weights spread as its minimum does.
     """
     mean = curves.mean(axis=0)
     excess, noise = mean - mean.min(), curves - mean
+    # A plateau is one model over and over. Counting points by how fast the curves change there
+    # keeps its length, which is an accident of the grid, from dragging the minimum toward it.
+    speed = gaussian_filter1d(np.linalg.norm(np.gradient(curves, axis=1), axis=0), 3) + _TIE
+    novelty = np.minimum(speed / speed[excess < _TIE].min(), 1)
     share = (1 / len(curves) + _SHARED_VARIANCE) / max(len(curves) - 1, 1)
-    weights = np.full(len(mean), 1 / len(mean))
+    weights = novelty / novelty.sum()
     for _ in range(12):
         variances = share * ((noise - (noise @ weights)[:, None]) ** 2).sum(axis=0)
-        weights = np.exp(-excess / max(np.sqrt(variances @ weights), 1e-9))
+        weights = novelty * np.exp(-excess / (softness * np.sqrt(variances @ weights) + _TIE))
         weights /= weights.sum()
-    return weights
+    return _SoftMinimum(grid, weights, _SCATTER if len(curves) > 1 else _LONE_CURVE_SCATTER)
 
 
-def _weigh_lines(grid: Floats, weights: Floats, offsets: Floats) -> tuple[Floats, Floats]:
-    """Return heights at the mean log size, and the plausibility of each (height, slope)."""
-    step = max(grid[1] - grid[0], _SCATTER / 4)
-    reach = np.ceil((np.ptp(grid) / 2 + _MARGIN) / step)
-    heights = grid.mean() + step * np.arange(-reach, reach + 1)
+def _weigh_slopes(minima: list[_SoftMinimum], sizes: Floats) -> Floats:
+    """Return the plausibility of each of `_SLOPES`, summed over the heights of its lines."""
+    grids = np.array([minimum.grid for minimum in minima])
+    heights = np.linspace(grids.min() - _MARGIN, grids.max() + _MARGIN, 2 * _GRID_POINTS)
+    step = heights[1] - heights[0]
+    offsets = np.log(sizes) - np.log(sizes).mean()
     total = np.zeros((len(heights), len(_SLOPES)))
-    for offset, weight in zip(offsets, weights, strict=True):
-        extended = np.interp(heights, grid, weight)
-        blurred = gaussian_filter1d(extended, max(_SCATTER / step, 1), mode="nearest")
+    for offset, (grid, weights, scatter) in zip(offsets, minima, strict=True):
+        # A sharp minimum on a narrow grid may fall between two heights: give it to the nearest.
+        extended = np.interp(heights, grid, weights)
+        nearest = np.rint((grid - heights[0]) / step).astype(np.intp)
+        np.maximum.at(extended, nearest, weights)
+        blurred = gaussian_filter1d(extended, max(scatter / step, 1), mode="nearest")
         # The floor keeps one freak size from ruling a line out.
-        log_weight = np.log(blurred + 1e-6 * blurred.max() + 1e-300)
+        log_weight = np.log(blurred + 1e-6 * blurred.max())
         total += np.interp(heights[:, None] + _SLOPES * offset, heights, log_weight)
-    return heights, np.exp(total - total.max())
+    return np.asarray(np.exp(total - total.max()).sum(axis=0))
+
+
+def _shrink(evidence: Floats, flexible: int) -> float:
+    """Return the posterior mean slope, held between zero and what the evidence alone gives."""
+    prior = sum(
+        probability / deviation * np.exp(-0.5 * ((_SLOPES - side * mean) / deviation) ** 2)
+        for probability, mean, deviation in _PRIOR
+        for side in ([flexible] if flexible else [-1, 1])
+    )
+    alone, shrunk = (np.average(_SLOPES, weights=w) for w in (evidence, evidence * prior))
+    return round(float(np.clip(shrunk, min(alone, 0), max(alone, 0))), 12) + 0.0
 
 
 def _central_interval(mass: Floats) -> tuple[float, float]:
