@@ -47,3 +47,17 @@ cdef inline void solve_lower(
     cdef int n = <int>size, lda = <int>a_stride, one = 1
     cdef char* trans = b"T" if transposed else b"N"
     cython_blas.dtrsv(b"L", trans, b"N", &n, <double*>a, &lda, x, &one)
+
+
+cdef inline void extend_cholesky(
+    Py_ssize_t size, Py_ssize_t extra, double* a, Py_ssize_t a_stride
+) noexcept nogil:
+    """Given L11 above new rows (A21, A22), overwrite these with L21 and A22 - L21 L21'."""
+    cdef int n = <int>size, m = <int>extra, lda = <int>a_stride
+    cdef double one = 1, minus_one = -1
+    cdef double* corner = a + size * a_stride + size
+    if extra == 1:
+        cython_blas.dtrsv(b"L", b"N", b"N", &n, a, &lda, a + size, &lda)
+    else:
+        cython_blas.dtrsm(b"R", b"L", b"T", b"N", &m, &n, &one, a, &lda, a + size, &lda)
+    cython_blas.dsyrk(b"L", b"N", &m, &n, &minus_one, a + size, &lda, &one, corner, &lda)

@@ -1,0 +1,173 @@
+"""Elastic-net paths by coordinate descent, finished by Newton steps or Anderson extrapolation."""
+
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, copysign, fabs, sqrt
+from libc.string cimport memcpy, memmove, memset
+
+cimport blas
+
+import numpy as np
+
+
+cdef inline double larger(double a, double b) noexcept nogil:
+    return a if a > b else b  # fmax is a library call, for the sake of NaN
+
+
+cdef inline double same_side(double value, double reference) noexcept nogil:
+    """Return the value if it has the reference's sign, else zero."""
+    return value if reference != 0 and (value < 0) == (reference < 0) else 0
+
+
+include "descent/storage.pxi"
+include "descent/problem.pxi"
+include "descent/factor.pxi"
+include "descent/newton.pxi"
+include "descent/anderson.pxi"
+
+cdef double FEWEST_PASSES = 3  # what coordinate descent is assumed to need, until it needs more
+
+
+@cython.final
+cdef class Descent:
+    """Solves one penalty after another, each from the last solution.
+
+    A Newton step is taken when it costs less than the passes that a solution has lately needed,
+    plus those already spent that a factor would have saved. So an easy problem never pays for a
+    factor, and a hard one wastes at most about the factor's price before it gets one.
+    """
+
+    cdef Problem problem
+    cdef NewtonStep newton, free_newton
+    cdef Anderson anderson
+    cdef double[::1] earlier  # the solution before the last
+    cdef double tol, gap, objective, target
+    cdef Py_ssize_t max_iter, iterations, passes
+    cdef bint has_free
+    cdef double regret  # work on passes since the last Newton step
+    cdef double settled  # progress of a pass, over the objective, at which the gap should pass
+    cdef readonly double hardness  # most passes that one penalty has taken
+
+    def __init__(
+        self, Storage storage, l1_weight, l2_weight, start, *, bint positive, double tol,
+        Py_ssize_t max_iter, Py_ssize_t largest_factor, double hardness, poll,
+    ):
+        self.problem = Problem(storage, l1_weight, l2_weight, positive, start, poll)
+        self.newton = NewtonStep(self.problem, largest_factor, False)
+        self.has_free = not l1_weight.all()
+        if self.has_free:
+            self.free_newton = NewtonStep(self.problem, largest_factor, True)
+        self.anderson = Anderson(self.problem)
+        self.earlier = np.array(start)
+        self.tol, self.max_iter, self.settled = min(tol, 1), max_iter, tol * tol
+        self.hardness = larger(hardness, FEWEST_PASSES)
+
+    def run(
+        self,
+        const double[::1] l1,
+        const double[::1] l2,
+        double[:, ::1] coefs,
+        double[::1] gaps,
+        double[::1] objectives,
+        Py_ssize_t[::1] iterations,
+    ):
+        """Fill one row of the outputs for each pair of penalties."""
+        cdef Py_ssize_t t
+        cdef double stride
+        with nogil:
+            self.problem.refresh()
+            for t in range(l1.shape[0]):
+                if l2[t] != self.problem.l2:
+                    self.regret = 0  # a factor would not have carried over
+                self.problem.l1, self.problem.l2 = l1[t], l2[t]
+                stride = 0
+                if t >= 2 and l1[t - 1] < l1[t - 2]:
+                    stride = (l1[t] - l1[t - 1]) / (l1[t - 1] - l1[t - 2])
+                self.predict(stride)
+                self.solve()
+                if t:
+                    memcpy(&self.earlier[0], &coefs[t - 1, 0], self.problem.size * sizeof(double))
+                memcpy(&coefs[t, 0], &self.problem.w[0], self.problem.size * sizeof(double))
+                gaps[t], objectives[t], iterations[t] = self.gap, self.objective, self.iterations
+
+    cdef int predict(self, double stride) except -1 nogil:
+        """Move the last solution to the new penalty, as if its support did not change."""
+        cdef Py_ssize_t j
+        cdef double w, before
+        if self.newton_pays():
+            return self.newton.take()
+        if stride > 0:  # a lasso path is piecewise linear in l1
+            before = self.problem.keep()
+            for j in range(self.problem.size):
+                w = self.problem.w[j]
+                self.problem.w[j] = same_side(w + stride * (w - self.earlier[j]), w)
+            self.problem.judge(before)
+        return 0
+
+    cdef int solve(self) except -1 nogil:
+        cdef Py_ssize_t j
+        cdef double progress = INFINITY
+        self.iterations = self.passes = 0
+        while not self.certify() and self.iterations < self.max_iter and progress > 0:
+            self.iterations += 1
+            if self.passes:
+                self.settled = progress / self.objective * (self.target / self.gap) ** 2
+            # Every eighth round is a full pass, in case rounding keeps the Newton steps short.
+            if self.iterations % 8 and self.newton_pays():
+                for j in range(self.problem.size):
+                    if self.problem.w[j] == 0:
+                        self.problem.update(j)
+                self.newton.take()
+                self.regret = 0
+            else:
+                progress = self.descend()
+        return 0
+
+    cdef double descend(self) except -1 nogil:
+        """Pass over every column, then over the support. Returns the last pass's progress."""
+        cdef Py_ssize_t i, j
+        cdef double progress = 0
+        for j in range(self.problem.size):
+            progress = larger(progress, self.problem.update(j))
+        self.anderson.restart()
+        self.count_pass(self.problem.size * self.problem.storage.read_cost)
+        while progress > self.settled * self.objective and self.iterations < self.max_iter:
+            if self.anderson.stored > DEPTH:
+                self.anderson.extrapolate()
+                break
+            self.iterations += 1
+            progress = DBL_EPSILON * self.problem.rounding()  # only a full pass may report none
+            for i in range(self.anderson.count):
+                progress = larger(progress, self.problem.update(self.anderson.support[i]))
+            self.anderson.record()
+            self.count_pass(0)
+        return progress
+
+    cdef int count_pass(self, double extra_cost) except -1 nogil:
+        cdef double cost = self.pass_cost(self.anderson.count) + extra_cost
+        self.passes += 1
+        self.hardness = larger(self.hardness, self.passes)
+        self.regret += cost
+        return self.problem.spend(cost)
+
+    cdef inline double pass_cost(self, Py_ssize_t support) noexcept nogil:
+        return support * (self.problem.storage.read_cost + self.problem.storage.move_cost)
+
+    cdef bint newton_pays(self) noexcept nogil:
+        cdef Py_ssize_t j, support = 0
+        cdef bint afresh = False
+        for j in range(self.problem.size):
+            support += self.problem.w[j] != 0
+        return self.newton.cost(&afresh) <= self.regret + self.hardness * self.pass_cost(support)
+
+    cdef int certify(self) except -1 nogil:
+        """Measure the gap, and return whether it is small enough."""
+        if self.has_free:
+            # No dual point is feasible until the unpenalised columns are fitted exactly.
+            self.free_newton.take()
+        self.problem.spend(self.problem.size * self.problem.storage.read_cost)
+        self.gap, self.objective = self.problem.gap(), self.problem.objective()
+        # A prediction may lack a column that one cheap round would bring in, so it must do better.
+        cdef double tol = self.tol if self.iterations else self.tol * self.tol
+        self.target = larger(tol * self.objective, self.problem.rounding())
+        return self.gap <= self.target

@@ -1,0 +1,190 @@
+# The three ways to hold a least-squares problem. The descent sees only these column operations.
+#
+# Rows are already centred and scaled, so the loss is |y - X w|² / 2. A storage keeps whatever
+# function of w makes `correlation` cheap; `move` and `reset` keep it in step with w.
+#
+# Costs, here and in the other parts, count multiply-adds of a BLAS level-1 loop.
+
+cdef double CALL_COST = 60  # of entering a BLAS routine or a short loop
+cdef double SCATTERED_COST = 5  # of a multiply-add through an index
+
+
+cdef class Storage:
+    cdef Py_ssize_t size
+    cdef const double[::1] curvature  # x_j' x_j
+    cdef double target_square  # y' y
+    cdef double read_cost, move_cost, cross_cost
+
+    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+        """Return x_j' (y - X w)."""
+        return 0
+
+    cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
+        """Account for w[j] += step."""
+
+    cdef void clear(self) noexcept nogil:
+        """Account for w = 0."""
+
+    cdef double residual_square(self, const double[::1] w) noexcept nogil:
+        """Return |y - X w|²."""
+        return 0
+
+    cdef void cross(
+        self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        """Set out[i] = x_j' x_others[i], for i < count."""
+
+    cdef void reset(self, const double[::1] w) noexcept nogil:
+        """Account for any w, and shed the rounding that the moves have gathered."""
+        cdef Py_ssize_t j
+        self.clear()
+        for j in range(self.size):
+            if w[j] != 0:
+                self.move(j, w[j])
+
+
+@cython.final
+cdef class GramStorage(Storage):
+    """X'X, in the top left corner of `gram`, and X'y. Keeps every correlation."""
+
+    cdef const double[:, ::1] gram
+    cdef const double[::1] target
+    cdef double[::1] correlations
+
+    def __init__(self, gram, const double[::1] target, double target_square):
+        self.size = target.shape[0]
+        self.gram, self.target, self.target_square = gram, target, target_square
+        self.curvature = gram.diagonal()[:self.size].copy()
+        self.correlations = np.empty(self.size)
+        self.read_cost = self.cross_cost = SCATTERED_COST
+        self.move_cost = CALL_COST + self.size
+
+    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+        return self.correlations[j]
+
+    cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
+        blas.axpy(self.size, -step, &self.gram[j, 0], &self.correlations[0])
+
+    cdef void clear(self) noexcept nogil:
+        memcpy(&self.correlations[0], &self.target[0], self.size * sizeof(double))
+
+    cdef double residual_square(self, const double[::1] w) noexcept nogil:
+        return larger(
+            0,
+            self.target_square
+            - blas.dot(self.size, &w[0], &self.target[0])
+            - blas.dot(self.size, &w[0], &self.correlations[0]),
+        )
+
+    cdef void cross(
+        self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            out[i] = self.gram[j, others[i]]
+
+
+@cython.final
+cdef class DenseStorage(Storage):
+    """The columns of X, one to a row of `columns`. Keeps the residual."""
+
+    cdef const double[:, ::1] columns
+    cdef const double[::1] y
+    cdef double[::1] residual
+    cdef Py_ssize_t n_rows
+
+    def __init__(
+        self, const double[:, ::1] columns, const double[::1] curvature, const double[::1] y
+    ):
+        self.size, self.n_rows = columns.shape[0], columns.shape[1]
+        self.columns, self.curvature, self.y = columns, curvature, y
+        self.target_square = blas.dot(self.n_rows, &y[0], &y[0])
+        self.residual = np.empty(self.n_rows)
+        self.read_cost = self.move_cost = self.cross_cost = CALL_COST + self.n_rows
+
+    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+        return blas.dot(self.n_rows, &self.columns[j, 0], &self.residual[0])
+
+    cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
+        blas.axpy(self.n_rows, -step, &self.columns[j, 0], &self.residual[0])
+
+    cdef void clear(self) noexcept nogil:
+        memcpy(&self.residual[0], &self.y[0], self.n_rows * sizeof(double))
+
+    cdef double residual_square(self, const double[::1] w) noexcept nogil:
+        return blas.dot(self.n_rows, &self.residual[0], &self.residual[0])
+
+    cdef void cross(
+        self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            out[i] = blas.dot(self.n_rows, &self.columns[j, 0], &self.columns[others[i], 0])
+
+
+@cython.final
+cdef class SparseStorage(Storage):
+    """Columns x_j = s_j - mean_j u, with s_j in CSC form and u the unit vector of the intercept.
+
+    The residual is `partial + offset u`, where partial = y - S w and offset = mean' w. It is
+    orthogonal to u, so its product with x_j is s_j' partial + offset mean_j, and a move costs
+    only the column's non-zeros.
+    """
+
+    cdef const double[::1] values, mean, y
+    cdef const int[::1] rows
+    cdef const Py_ssize_t[::1] starts
+    cdef double[::1] partial, spread
+    cdef double offset
+
+    def __init__(
+        self,
+        const double[::1] values,
+        const int[::1] rows,
+        const Py_ssize_t[::1] starts,
+        const double[::1] mean,
+        const double[::1] curvature,
+        const double[::1] y,
+    ):
+        self.size = mean.shape[0]
+        self.values, self.rows, self.starts = values, rows, starts
+        self.mean, self.curvature, self.y = mean, curvature, y
+        self.target_square = blas.dot(y.shape[0], &y[0], &y[0])
+        self.partial, self.spread = np.empty(y.shape[0]), np.zeros(y.shape[0])
+        self.read_cost = CALL_COST + SCATTERED_COST * values.shape[0] / self.size
+        self.move_cost = self.cross_cost = self.read_cost
+
+    cdef inline double product(self, Py_ssize_t j, const double[::1] vector) noexcept nogil:
+        cdef Py_ssize_t k
+        cdef double total = 0
+        for k in range(self.starts[j], self.starts[j + 1]):
+            total += self.values[k] * vector[self.rows[k]]
+        return total
+
+    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+        return self.product(j, self.partial) + self.offset * self.mean[j]
+
+    cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.starts[j], self.starts[j + 1]):
+            self.partial[self.rows[k]] -= step * self.values[k]
+        self.offset += step * self.mean[j]
+
+    cdef void clear(self) noexcept nogil:
+        memcpy(&self.partial[0], &self.y[0], self.y.shape[0] * sizeof(double))
+        self.offset = 0
+
+    cdef double residual_square(self, const double[::1] w) noexcept nogil:
+        cdef double square = blas.dot(self.y.shape[0], &self.partial[0], &self.partial[0])
+        return larger(0, square - self.offset * self.offset)
+
+    cdef void cross(
+        self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t i, k
+        for k in range(self.starts[j], self.starts[j + 1]):
+            self.spread[self.rows[k]] = self.values[k]
+        for i in range(count):
+            out[i] = self.product(others[i], self.spread) - self.mean[j] * self.mean[others[i]]
+        for k in range(self.starts[j], self.starts[j + 1]):
+            self.spread[self.rows[k]] = 0

@@ -1,0 +1,52 @@
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float64]
+
+class Storage: ...
+
+class GramStorage(Storage):
+    def __init__(self, gram: _Floats, target: _Floats, target_square: float) -> None: ...
+
+class DenseStorage(Storage):
+    def __init__(self, columns: _Floats, curvature: _Floats, y: _Floats) -> None: ...
+
+class SparseStorage(Storage):
+    def __init__(
+        self,
+        values: _Floats,
+        rows: NDArray[np.intc],
+        starts: NDArray[np.intp],
+        mean: _Floats,
+        curvature: _Floats,
+        y: _Floats,
+    ) -> None: ...
+
+class Descent:
+    @property
+    def hardness(self) -> float: ...
+    def __init__(
+        self,
+        storage: Storage,
+        l1_weight: _Floats,
+        l2_weight: _Floats,
+        start: _Floats,
+        *,
+        positive: bool,
+        tol: float,
+        max_iter: int,
+        largest_factor: int,
+        hardness: float,
+        poll: Callable[[], None],
+    ) -> None: ...
+    def run(
+        self,
+        l1: _Floats,
+        l2: _Floats,
+        coefs: _Floats,
+        gaps: _Floats,
+        objectives: _Floats,
+        iterations: NDArray[np.intp],
+    ) -> None: ...
