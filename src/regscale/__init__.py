@@ -10,6 +10,9 @@ from regscale.data.warnings import (
     GridEdgeWarning,
     RegscaleWarning,
 )
+from regscale.scaling.sweeps import sweep
+from regscale.selection.cross_validation import cv_path
+from regscale.solvers.paths import enet_path, huber_path, lasso_path, ridge_path
 from regscale.theory.units import convert_penalty
 
 if TYPE_CHECKING:
@@ -23,6 +26,12 @@ __all__ = [
     "GridEdgeWarning",
     "RegscaleWarning",
     "convert_penalty",
+    "cv_path",
+    "enet_path",
+    "huber_path",
+    "lasso_path",
+    "ridge_path",
+    "sweep",
     "theory",
 ]
 

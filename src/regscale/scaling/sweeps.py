@@ -1,0 +1,247 @@
+"""Cross-validation at several training sizes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale import plots
+from regscale.data.dataset import Dataset
+from regscale.data.results import describe
+from regscale.data.source import check_source
+from regscale.data.summary import Summary
+from regscale.data.threads import check_jobs
+from regscale.data.types import Floats, Indices, Matrix, Seed
+from regscale.data.validation import check_count, check_flag, check_random_state, finite_array
+from regscale.scaling.trend import estimate_trend
+from regscale.selection.cross_validation import standard_error
+from regscale.selection.folds import make_folds, union
+from regscale.selection.grid import search_grid
+from regscale.selection.scoring import Scorer
+from regscale.selection.subsamples import Step, exact_steps, nearest_steps
+from regscale.solvers.models import Model, check_alphas, check_model
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+_DEFAULT_SIZES = 8
+_FEWEST_ROWS = 16
+_FEWEST_SUMMARY_ROWS = 100  # a summary's sizes go on halving down to this
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """Held-out mean squared error, in the units of y squared, by training size and alpha.
+
+    Attributes
+    ----------
+    sizes : ndarray of shape (n_sizes,)
+        Training rows, rising.
+    alphas : ndarray of shape (n_alphas,)
+        Falling.
+    risk, risk_se : ndarray of shape (n_sizes, n_alphas)
+        The mean over folds and repeats, and the standard error over folds. Repeats reuse the
+        rows, so they do not shrink it. It is NaN for a single split.
+    best_alpha : ndarray of shape (n_sizes,)
+        The alpha of least risk at each size.
+    exponent : float
+        The best alpha moves about as ``size ** exponent``. It is shrunk toward zero unless the
+        data supports it.
+    exponent_interval : tuple of float
+        A 90% interval, infinite if there is only one size.
+    fold_risk : ndarray of shape (repeats * n_folds, n_sizes, n_alphas)
+    """
+
+    sizes: Indices
+    alphas: Floats
+    risk: Floats
+    risk_se: Floats
+    best_alpha: Floats
+    exponent: float
+    exponent_interval: tuple[float, float]
+    fold_risk: Floats
+
+    def __repr__(self) -> str:
+        return describe(
+            "Sweep",
+            sizes=self.sizes,
+            best_alpha=self.best_alpha,
+            exponent=self.exponent,
+            exponent_interval=self.exponent_interval,
+        )
+
+    def to_frame(self) -> "DataFrame":
+        """Return a row for each size and alpha, with its risk and standard error."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                "size": np.repeat(self.sizes, len(self.alphas)),
+                "alpha": np.tile(self.alphas, len(self.sizes)),
+                "risk": self.risk.ravel(),
+                "risk_se": self.risk_se.ravel(),
+            }
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the risk against alpha, a curve for each size."""
+        return plots.draw_risk(
+            self.alphas, self.risk, risk_se=self.risk_se, sizes=self.sizes, ax=ax
+        )
+
+
+def sweep(
+    X: Matrix,
+    y: ArrayLike | None = None,
+    *,
+    model: str = "lasso",
+    sizes: ArrayLike | None = None,
+    repeats: int = 5,
+    cv: Any = 5,
+    groups: ArrayLike | None = None,
+    alphas: int | ArrayLike = 100,
+    l1_ratio: float | None = None,
+    delta: float | None = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = DEFAULT_MAX_ITER,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    progress: bool = False,
+) -> Sweep:
+    """Measure the held-out mean squared error, in the units of y squared, at each size and alpha.
+
+    Each fold's training rows are shuffled, and every size takes the first so many, so the
+    subsamples are nested. All are scored on the whole held-out fold.
+
+    Parameters
+    ----------
+    sizes : array of int, optional
+        Training rows, at most as many as the smallest fold trains on. By default that many,
+        halved up to seven times. A summary comes as near as its blocks allow.
+    repeats : int, default 5
+        Each shuffles the subsamples anew, and the folds too if ``cv`` is a count.
+    X, y, model, cv, groups, alphas, l1_ratio, delta, fit_intercept, standardize, sample_weight
+        As in `cv_path`.
+    penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
+        As in `cv_path`.
+
+    Returns
+    -------
+    Sweep
+    """
+    source = check_source(X, y, sample_weight, scan=False)
+    options = check_options(
+        source.n_columns,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        tol=tol,
+        max_iter=max_iter,
+    )
+    return run_sweep(
+        source,
+        check_model(model, options, l1_ratio=l1_ratio, delta=delta),
+        check_alphas(alphas),
+        sizes=sizes,
+        repeats=repeats,
+        cv=cv,
+        groups=groups,
+        threads=check_jobs(n_jobs),
+        random_state=random_state,
+        progress=check_flag(progress, "progress"),
+    )
+
+
+class SweepPlan:
+    """The folds and the subsamples of a sweep, all fixed by the seed."""
+
+    def __init__(
+        self,
+        source: Dataset | Summary,
+        sizes: ArrayLike | None,
+        repeats: int,
+        cv: Any,
+        groups: ArrayLike | None,
+        random_state: Seed,
+    ) -> None:
+        rng = check_random_state(random_state)
+        self.folds = make_folds(source, cv, groups, rng, repeats)
+        self._seeds = rng.integers(2**63, size=len(self.folds.splits))
+        self._summarised = isinstance(source, Summary)
+        pools = [self.folds.size(union(split.stripes)) for split in self.folds.splits]
+        # A summary's folds vary in size by chance, and its sizes are means over them.
+        self._largest = int(np.ceil(np.mean(pools))) if self._summarised else min(pools)
+        self._wanted = self._default_sizes() if sizes is None else self._check_sizes(sizes)
+        self.sizes = self._wanted
+        if self._summarised:
+            reached = [
+                np.cumsum([self.folds.size(added) for added, _ in self.steps(number)])
+                for number in range(len(pools))
+            ]
+            means = np.round(np.mean(reached, axis=0)).astype(np.intp)
+            self.sizes, distinct = np.unique(means, return_index=True)
+            self._wanted = self._wanted[distinct]
+
+    def steps(self, number: int) -> list[Step]:
+        """Return the training sets of one split, from the smallest."""
+        split = self.folds.splits[number]
+        if self._summarised:
+            return nearest_steps(self.folds, split, self._wanted, self._largest)
+        rng = np.random.default_rng(self._seeds[number])
+        return exact_steps(self.folds, split, self._wanted, rng)
+
+    def _default_sizes(self) -> Indices:
+        halvings = np.arange(max(self._largest.bit_length(), 1))
+        sizes = self._largest >> halvings
+        keep = (halvings < _DEFAULT_SIZES) & (sizes >= _FEWEST_ROWS)
+        keep |= (halvings == 0) | ((halvings == 1) & (sizes >= 2))
+        if self._summarised:
+            keep |= sizes >= _FEWEST_SUMMARY_ROWS
+        return sizes[keep][::-1].astype(np.intp)
+
+    def _check_sizes(self, sizes: ArrayLike) -> Indices:
+        values = np.atleast_1d(finite_array(sizes, "sizes"))
+        if values.ndim != 1 or values.size == 0 or values.min() < 1 or (values % 1).any():
+            raise ValueError("sizes must be a list of whole numbers of rows, each at least 1")
+        if values.max() > self._largest:
+            raise ValueError(
+                f"sizes count training rows, and cv leaves only {self._largest} to train on; "
+                f"got {values.max():.0f}"
+            )
+        return np.unique(values).astype(np.intp)
+
+
+def run_sweep(
+    source: Dataset | Summary,
+    model: Model,
+    alphas: int | Floats,
+    *,
+    sizes: ArrayLike | None = None,
+    repeats: int = 5,
+    cv: Any = 5,
+    groups: ArrayLike | None = None,
+    threads: int = 1,
+    random_state: Seed = None,
+    progress: bool = False,
+) -> Sweep:
+    """Do the work of `sweep` on validated inputs."""
+    repeats = check_count(repeats, "repeats")
+    plan = SweepPlan(source, sizes, repeats, cv, groups, random_state)
+    count = (alphas if isinstance(alphas, int) else len(alphas)) * len(plan.folds.splits)
+    scorer = Scorer(source, model, plan.folds, count, "squared", threads)
+    label = "sweep" if progress else None
+    grid, fold_risk = search_grid(scorer, plan.steps, alphas, None, threads, label)
+    risk = fold_risk.mean(axis=0)
+    risk_se = np.mean([standard_error(folds) for folds in np.split(fold_risk, repeats)], axis=0)
+    trend = estimate_trend(plan.sizes, grid, fold_risk)
+    best = grid[risk.argmin(axis=1)]
+    return Sweep(plan.sizes, grid, risk, risk_se, best, trend.exponent, trend.interval, fold_risk)

@@ -1,0 +1,198 @@
+"""Cross-validation of a whole path."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale import plots
+from regscale.data.dataset import Dataset
+from regscale.data.results import describe
+from regscale.data.source import check_source
+from regscale.data.summary import Summary
+from regscale.data.threads import check_jobs
+from regscale.data.types import Floats, Matrix, Seed
+from regscale.data.validation import check_flag, check_random_state
+from regscale.selection.folds import make_folds
+from regscale.selection.grid import search_grid
+from regscale.selection.scoring import Scorer
+from regscale.selection.subsamples import whole_training_set
+from regscale.solvers.models import Model, check_alphas, check_model
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation:
+    """Held-out risk along a path: the mean squared error, in the units of y squared.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (n_alphas,)
+        Falling.
+    risk, risk_se : ndarray of shape (n_alphas,)
+        The mean over folds, and its standard error, which is NaN for a single split.
+    alpha : float
+        The alpha of least risk.
+    alpha_1se : float
+        The largest alpha whose risk is within one standard error of the least.
+    fold_risk : ndarray of shape (n_folds, n_alphas)
+    """
+
+    alphas: Floats
+    risk: Floats
+    risk_se: Floats
+    alpha: float
+    alpha_1se: float
+    fold_risk: Floats
+
+    def __repr__(self) -> str:
+        return describe(
+            "CrossValidation",
+            alpha=self.alpha,
+            alpha_1se=self.alpha_1se,
+            least_risk=self.risk.min(),
+            folds=len(self.fold_risk),
+            alphas=self.alphas,
+        )
+
+    def to_frame(self) -> "DataFrame":
+        """Return a row for each alpha, with its risk and standard error."""
+        import pandas as pd
+
+        return pd.DataFrame({"alpha": self.alphas, "risk": self.risk, "risk_se": self.risk_se})
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the risk against alpha."""
+        return plots.draw_risk(self.alphas, self.risk, risk_se=self.risk_se, ax=ax)
+
+
+def cv_path(
+    X: Matrix,
+    y: ArrayLike | None = None,
+    *,
+    model: str = "lasso",
+    cv: Any = 5,
+    groups: ArrayLike | None = None,
+    alphas: int | ArrayLike = 100,
+    l1_ratio: float | None = None,
+    delta: float | None = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = DEFAULT_MAX_ITER,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    progress: bool = False,
+) -> CrossValidation:
+    """Find the alpha of least mean squared error on held-out rows, in the units of y squared.
+
+    Centring and scaling use each fold's training rows alone.
+
+    Parameters
+    ----------
+    X, y, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+        As in `lasso_path`. Weights count in the held-out error too.
+    model : {"lasso", "ridge", "elastic_net", "huber"}, default "lasso"
+        Alpha means what it does in that model's path function.
+    cv : int, splitter or iterable of (train, test) rows, default 5
+        A count makes shuffled folds.
+    groups : array of shape (n_rows,), optional
+        Rows with one label stay in one fold. A splitter receives them as they are.
+    alphas : int or array, default 100
+        The values, or how many to start with. An automatic grid is extended until the minimum
+        is inside it or the risk is flat.
+    l1_ratio : float, optional
+        For "elastic_net" (0.5 by default) and "huber" (0).
+    delta : float, optional
+        For "huber", as in `huber_path`.
+    n_jobs : int, optional
+        Threads: one by default, -1 for every core. The result does not depend on it.
+    random_state : int or Generator, optional
+        Seeds the shuffle.
+    progress : bool, default False
+        Show a bar on standard error.
+
+    Returns
+    -------
+    CrossValidation
+
+    Warns
+    -----
+    GridEdgeWarning
+        If the best alpha may lie beyond the given ``alphas``.
+    ConvergenceWarning
+        If a fit misses ``tol``.
+    """
+    source = check_source(X, y, sample_weight, scan=False)
+    options = check_options(
+        source.n_columns,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        tol=tol,
+        max_iter=max_iter,
+    )
+    return cross_validate(
+        source,
+        check_model(model, options, l1_ratio=l1_ratio, delta=delta),
+        check_alphas(alphas),
+        cv=cv,
+        groups=groups,
+        threads=check_jobs(n_jobs),
+        random_state=random_state,
+        progress=check_flag(progress, "progress"),
+    )
+
+
+def cross_validate(
+    source: Dataset | Summary,
+    model: Model,
+    alphas: int | Floats,
+    *,
+    cv: Any = 5,
+    groups: ArrayLike | None = None,
+    eps: float | None = None,
+    loss: str = "squared",
+    threads: int = 1,
+    random_state: Seed = None,
+    progress: bool = False,
+) -> CrossValidation:
+    """Do the work of `cv_path` on validated inputs. ``loss`` may also be "absolute"."""
+    folds = make_folds(source, cv, groups, check_random_state(random_state))
+    count = alphas if isinstance(alphas, int) else len(alphas)
+    grid, risks = search_grid(
+        Scorer(source, model, folds, count * len(folds.splits), loss, threads),
+        lambda number: whole_training_set(folds.splits[number]),
+        alphas,
+        eps,
+        threads,
+        "cross-validation" if progress else None,
+    )
+    fold_risk = risks[:, 0]
+    risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
+    best = float(grid[np.argmin(risk)])
+    cautious = one_standard_error(grid, risk, risk_se)
+    return CrossValidation(grid, risk, risk_se, best, cautious, fold_risk)
+
+
+def standard_error(fold_risk: Floats) -> Floats:
+    """Return the standard error of the mean over the first axis; NaN for a single fold."""
+    if len(fold_risk) == 1:
+        return np.full(fold_risk.shape[1:], np.nan)
+    unit = fold_risk.max() or 1.0  # the squares of risks could overflow
+    return np.asarray(unit * (fold_risk / unit).std(axis=0, ddof=1) / np.sqrt(len(fold_risk)))
+
+
+def one_standard_error(alphas: Floats, risk: Floats, risk_se: Floats) -> float:
+    """Return the largest alpha within one standard error of the least risk, in any grid order."""
+    best = np.argmin(risk)
+    return float(alphas[risk <= risk[best] + np.nan_to_num(risk_se[best])].max())
