@@ -16,12 +16,13 @@ from regscale.solvers.paths import enet_path, huber_path, lasso_path, ridge_path
 from regscale.theory.units import convert_penalty
 
 if TYPE_CHECKING:
-    pass
+    from regscale.estimators.search import ExtrapolatedSearchCV
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ConvergenceWarning",
+    "ExtrapolatedSearchCV",
     "ForecastWarning",
     "GridEdgeWarning",
     "RegscaleWarning",
@@ -36,7 +37,9 @@ __all__ = [
 ]
 
 # These need scikit-learn or pandas, which are slow to import, so they load on first use.
-_LAZY_MODULES: dict[str, str] = {}
+_LAZY_MODULES: dict[str, str] = {
+    "ExtrapolatedSearchCV": "regscale.estimators.search",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,0 +1,108 @@
+"""Fitting and scoring one value on one subsample, with any failure kept rather than raised."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from regscale.data.types import Indices, Matrix
+
+Split = tuple[Indices, Indices]
+
+
+class Outcome(NamedTuple):
+    """A held-out score, or NaN and the reason."""
+
+    score: float
+    train_score: float = np.nan
+    error: Exception | None = None
+    ignored_weights: bool = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An estimator with its data, its scorer and the keyword arguments of each."""
+
+    estimator: Any
+    param: str
+    scorer: Callable[..., float]
+    X: Matrix
+    y: Matrix
+    fit_params: dict[str, Any]
+    score_params: dict[str, Any]
+
+    def take(self, rows: Indices, columns: Indices | None = None) -> "Problem":
+        """Copy out ``rows``. A precomputed kernel keeps ``columns``, by default the same ones."""
+        X = _take(self.X, rows)
+        if get_tags(self.estimator).input_tags.pairwise:
+            X = _take(X.T, rows if columns is None else columns).T
+        n_rows = count_rows(self.X)
+        fit_params, score_params = (
+            {k: _take(v, rows) if count_rows(v) == n_rows else v for k, v in params.items()}
+            for params in (self.fit_params, self.score_params)
+        )
+        y = None if self.y is None else _take(self.y, rows)
+        return replace(self, X=X, y=y, fit_params=fit_params, score_params=score_params)
+
+    def fit(self, value: float) -> Any:
+        """Fit a fresh copy of the estimator with the parameter at ``value``."""
+        model = clone(self.estimator).set_params(**{self.param: value})
+        model.fit(*self._data(), **self.fit_params)
+        return model
+
+    def score(self, model: Any) -> tuple[float, bool]:
+        """Return the score, and whether the scorer refused the weights."""
+        try:
+            return float(self.scorer(model, *self._data(), **self.score_params)), False
+        except TypeError as error:
+            # Scorers have no public way to say whether they take weights.
+            if "sample_weight" not in self.score_params or "sample_weight" not in str(error):
+                raise
+        others = {k: v for k, v in self.score_params.items() if k != "sample_weight"}
+        return float(self.scorer(model, *self._data(), **others)), True
+
+    def __sizeof__(self) -> int:
+        # joblib's Dask backend sends a large argument once, and a small one with every task.
+        return 1000 + 8 * (count_rows(self.X) or 0)
+
+    def _data(self) -> tuple[Matrix, ...]:
+        return (self.X,) if self.y is None else (self.X, self.y)
+
+
+def run_trial(problem: Problem, value: float, split: Split, score_train: bool = False) -> Outcome:
+    """Fit on the split's training rows and score on its test rows."""
+    train, test = split
+    try:
+        model = problem.take(train).fit(value)
+        score, ignored_weights = problem.take(test, train).score(model)
+        if not np.isfinite(score):
+            raise ValueError(f"the score is {score}")
+        # The rows are taken again, since an estimator with copy=False may have changed them.
+        train_score = problem.take(train).score(model)[0] if score_train else np.nan
+    except Exception as error:
+        # The original need not survive pickling, and its traceback would keep the model alive.
+        kind = TypeError if type(error) is TypeError else ValueError
+        reason = f"{problem.param}={value} on {len(train)} rows: {type(error).__name__}: {error}"
+        return Outcome(np.nan, error=kind(reason))
+    return Outcome(score, train_score, None, ignored_weights)
+
+
+def count_rows(data: Matrix) -> int | None:
+    """Return the length of an array, table, sparse matrix or list, and None for anything else."""
+    if hasattr(data, "shape"):
+        return int(data.shape[0]) if len(data.shape) else None
+    return len(data) if isinstance(data, (list, tuple)) else None
+
+
+def _take(data: Matrix, rows: Indices) -> Matrix:
+    if isinstance(data, (list, tuple)):
+        return [data[row] for row in rows]
+    if sparse.issparse(data):
+        return data.tocsr()[rows]
+    if hasattr(data, "iloc") or hasattr(data, "num_rows"):  # pandas, Arrow
+        return data.take(rows)
+    return data[rows]
