@@ -17,6 +17,7 @@ from regscale.theory.units import convert_penalty
 
 if TYPE_CHECKING:
     from regscale.estimators.search import ExtrapolatedSearchCV
+    from regscale.tables.encoder import TableEncoder
 
 __version__ = "0.1.0"
 
@@ -26,6 +27,7 @@ __all__ = [
     "ForecastWarning",
     "GridEdgeWarning",
     "RegscaleWarning",
+    "TableEncoder",
     "convert_penalty",
     "cv_path",
     "enet_path",
@@ -39,6 +41,7 @@ __all__ = [
 # These need scikit-learn or pandas, which are slow to import, so they load on first use.
 _LAZY_MODULES: dict[str, str] = {
     "ExtrapolatedSearchCV": "regscale.estimators.search",
+    "TableEncoder": "regscale.tables.encoder",
 }
 
 

@@ -1,0 +1,122 @@
+"""Signs that a table's cross-validated error will be too hopeful."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from regscale.data.types import Floats
+from regscale.tables.columns import Column, Tally, encode, read_values
+
+_FEWEST_ROWS = 20  # below this, chance alone gives these patterns
+_NEARLY_ALL = 0.98
+_IN_ORDER = 0.95
+_MANY_DUPLICATES = 0.05
+_FINGERPRINTS = 200_000
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_TIME_NAME = re.compile(
+    r"(?:^|[\W_])(?:date|datetime|time|timestamp|year|yr|month|week|day|period)(?:$|[\W_])",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Duplicates:
+    """Estimates the share of repeated rows in bounded memory.
+
+    Rows are sampled by a hash of their columns, so the copies of a row are kept or left together.
+    """
+
+    table_rows: int
+    hashes: list[NDArray[np.uint64]] = field(default_factory=list)
+    targets: list[Floats] = field(default_factory=list)
+    held: int = 0
+
+    def add(self, X: Floats, y: Floats) -> None:
+        """Take note of some rows."""
+        hashes = np.ones(len(y), dtype=np.uint64)
+        for column in X.T:
+            hashes = (hashes ^ column.view(np.uint64)) * _MIXER
+            hashes ^= hashes >> np.uint64(32)
+        kept = hashes % np.uint64(1 + self.table_rows // _FINGERPRINTS) == 0
+        self._hold(hashes[kept], y[kept])
+
+    def update(self, later: "Duplicates") -> None:
+        """Add what was noted of later rows."""
+        for hashes, targets in zip(later.hashes, later.targets, strict=True):
+            self._hold(hashes, targets)
+
+    def warning(self) -> str | None:
+        """Describe the duplicates, if there are many more than columns of few values explain."""
+        if self.held < _FEWEST_ROWS:
+            return None
+        hashes, y = np.concatenate(self.hashes), np.concatenate(self.targets)
+        share, by_chance = (
+            pd.DataFrame({"X": hashes, "y": target}).duplicated().mean()
+            for target in (y, np.random.default_rng(0).permutation(y))
+        )
+        if share < _MANY_DUPLICATES + 2 * by_chance:
+            return None
+        return (
+            f"{share:.0%} of the rows are duplicates of another row, so the test rows are not all "
+            "new and the error is too hopeful; remove the copies, or tie them with --group"
+        )
+
+    def _hold(self, hashes: NDArray[np.uint64], targets: Floats) -> None:
+        if self.held < 5 * _FINGERPRINTS:  # a few patterns may account for most of a table
+            self.hashes.append(hashes)
+            self.targets.append(targets)
+            self.held += len(hashes)
+
+
+def time_order(columns: Sequence[Column], sample: pd.DataFrame) -> str | None:
+    """Return a column of dates or times that the rows are sorted by, or nearly so."""
+    timed = [column for column in columns if column.kind == "date"]
+    timed += [c for c in columns if c.kind == "number" and _TIME_NAME.search(c.name)]
+    for column in timed:
+        values = read_values(column, sample[column.name], Tally())
+        values = values[~np.isnan(values)]
+        if len(values) < _FEWEST_ROWS or values.min() == values.max():
+            continue
+        steps = np.diff(values)
+        drift = _explained(_ranks(values), np.arange(len(values), dtype=np.float64))
+        if (steps >= 0).all() or (steps <= 0).all() or drift > _IN_ORDER**2:
+            return column.name
+    return None
+
+
+def leaks(columns: Sequence[Column], sample: pd.DataFrame, y: Floats) -> dict[str, float]:
+    """Return the columns that alone explain nearly all of ``y``, with the share of its variance."""
+    if len(y) < _FEWEST_ROWS:
+        return {}
+    y = y / np.abs(y).max()
+    shares, ranks = {}, _ranks(y)
+    for column in columns:
+        if column.kind == "category":
+            X = encode([column], sample, Tally())
+            level = X @ np.arange(1, X.shape[1] + 1)
+            shares[column.name] = _explained(
+                pd.Series(y).groupby(level).transform("mean").to_numpy(), y
+            )
+            continue
+        x = read_values(column, sample[column.name], Tally())
+        known = ~np.isnan(x)
+        if known.mean() >= 0.5:
+            own_ranks = ranks if known.all() else _ranks(y[known])
+            shares[column.name] = max(
+                _explained(x[known], y[known]), _explained(_ranks(x[known]), own_ranks)
+            )
+    return {name: share for name, share in shares.items() if share > _NEARLY_ALL}
+
+
+def _ranks(values: Floats) -> Floats:
+    return np.asarray(pd.Series(values).rank(), dtype=np.float64)
+
+
+def _explained(x: Floats, y: Floats) -> float:
+    """Return the squared correlation, or zero if there is none to speak of."""
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num(np.corrcoef(x, y)[0, 1] ** 2))

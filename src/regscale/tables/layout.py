@@ -1,0 +1,129 @@
+"""Finding the separator and the header from the first lines of a delimited file."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from regscale.tables.cells import MISSING
+from regscale.tables.numbers import is_number
+from regscale.tables.records import split_cells, split_records
+
+# A comma comes last because it also turns up in the cells of files that use the others.
+_SEPARATORS = ("\t", ";", "|", ",")
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)  # Excel's hint
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the names are, and what separates the cells."""
+
+    separator: str
+    header_line: int
+    header: tuple[str, ...]
+
+
+def find_layout(
+    lines: Sequence[str], source: str, separator: str | None, header_line: int | None
+) -> Layout:
+    """Choose the separator that gives the most regular table, and find that table's header."""
+    if declared := _DECLARED.fullmatch(lines[0]):
+        separator, lines = separator or declared[1], ["\n", *lines[1:]]
+    if header_line is not None:
+        lines = ["\n" if number < header_line else line for number, line in enumerate(lines, 1)]
+    tables = {mark: _rows(lines, mark) for mark in ([separator] if separator else _SEPARATORS)}
+    mark = max(tables, key=lambda mark: _regularity(tables[mark]))
+    if separator is None and _width(tables[mark]) == 1:
+        mark = ","
+    rows = tables[mark]
+    if not rows:
+        where = "" if header_line is None else f" from line {header_line} on"
+        raise ValueError(f"{source} has no table{where}: it is empty, or a quote is not closed")
+    start = 0 if header_line is not None else _header_place(rows)
+    if header_line is None:
+        _require_names(rows, start, source)
+    number, header = rows[start]
+    # Nameless columns at the end are real only if they hold something.
+    used = max(_used(cells) for _, cells in rows[start:] if len(cells) <= len(header))
+    return Layout(mark, number, tuple(header[:used]))
+
+
+def _rows(lines: Sequence[str], separator: str) -> list[Row]:
+    rows = []
+    with suppress(ValueError):  # the last of the lines may end inside a quoted cell
+        for number, text in split_records(lines, separator, ""):
+            if any(cells := split_cells(text, separator)):
+                rows.append((number, cells))
+    return rows
+
+
+def _used(cells: Sequence[str]) -> int:
+    return max(place for place, cell in enumerate(cells, 1) if cell)
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _has_numbers(cells: Sequence[str]) -> bool:
+    return any(map(is_number, cells))
+
+
+def _width(rows: Sequence[Row]) -> int:
+    """Return the usual number of cells, less those at the end that are always empty."""
+    lengths = Counter(len(cells) for _, cells in rows)
+    usual = max(lengths, key=lambda length: (lengths[length], length), default=1)
+    return max((_used(cells) for _, cells in rows if len(cells) == usual), default=1)
+
+
+def _fits(cells: Sequence[str], width: int) -> bool:
+    return _used(cells) <= width <= len(cells)
+
+
+def _regularity(rows: Sequence[Row]) -> tuple[bool, bool, int]:
+    """Rank a table: it has columns, hardly any ragged rows, and leaves few lines above it."""
+    width = _width(rows)
+    if width == 1:
+        return False, False, 0
+    table = rows[_header_place(rows) :]
+    ragged = sum(not _fits(cells, width) for _, cells in table)
+    return True, ragged <= len(table) / 2, len(table) - 2 * ragged
+
+
+def _header_place(rows: Sequence[Row]) -> int:
+    """Return the first full row, unless a better row of words follows it before the data."""
+    width = _width(rows)
+    fitting = [place for place, (_, cells) in enumerate(rows) if _fits(cells, width)]
+    best = next((place for place in fitting if 2 * _filled(rows[place][1]) >= width), fitting[0])
+    for place in range(best + 1, len(rows) - 1):
+        number, cells = rows[place]
+        if not _fits(cells, width) or _has_numbers(cells):
+            break
+        if not _has_numbers(rows[place + 1][1]) or any(c.lower() in MISSING for c in cells if c):
+            continue
+        after_gap = number > rows[place - 1][0] + 1 and place <= best + 5
+        if _filled(cells) + after_gap > _filled(rows[best][1]):
+            best = place
+    return best
+
+
+def _require_names(rows: Sequence[Row], start: int, source: str) -> None:
+    """Refuse to take a row of data for the header."""
+    number, header = rows[start]
+    if start > 0 and _has_numbers(header):
+        line, above = rows[start - 1]
+        if _filled(above) > 1 and len(above) != len(header) and not _has_numbers(above):
+            raise ValueError(
+                f"{source}, line {line} has {len(above)} names but line {number} has "
+                f"{len(header)} cells; add the missing names, quote the cells that hold the "
+                "separator, or give --header-line"
+            )
+    names = [cell for cell in header if cell]
+    if all(map(is_number, names)) and names != [str(place) for place in range(len(names))]:
+        raise ValueError(
+            f"{source}, line {number} holds numbers where the column names should be; add a "
+            f"header, or give --header-line {number} if these are the names"
+        )
