@@ -29,6 +29,8 @@ _CENTURY_PIVOT = 69  # as in strptime: 68 is 2068 and 69 is 1969
 class AmbiguousDateError(ValueError):
     """A cell such as ``01/02/2024`` could be read in two ways."""
 
+    flag = "--date-order dmy or --date-order mdy"
+
 
 def read_dates(texts: Sequence[str], dayfirst: bool | None) -> Floats:
     """Convert texts, giving NaN for any that is no date.

@@ -34,6 +34,8 @@ _EVIDENCE = 2000  # cells that vote on a column's decimal mark and unit
 class AmbiguousNumberError(ValueError):
     """A cell such as ``1,234`` could be read in two ways."""
 
+    flag = "--decimal . or --decimal ,"
+
 
 def read_numbers(texts: Sequence[str], decimal: str, unit: str) -> Floats:
     """Convert texts, giving NaN for any that is no number.
