@@ -39,6 +39,9 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+# Before 3.1, pandas drops digits unless asked not to. Since then the option is deprecated.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _TOTAL = re.compile(r"(?i)(?:grand )?totals?:?|sum(?:me)?:?|gesamt:?")
 
 
@@ -137,7 +140,7 @@ class DelimitedFile:
         numeric = [name for name in columns if columns[name] == decimal]
         heading = separator.join(map(str, range(len(names)))) + "\n"
         try:
-            frame = pd.read_csv(
+            frame: pd.DataFrame = pd.read_csv(
                 io.BytesIO((heading + "".join(texts)).replace("\0", "").encode()),
                 sep=separator,
                 header=0,
@@ -151,7 +154,7 @@ class DelimitedFile:
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
-                float_precision="round_trip",
+                **_EXACT_FLOATS,
             )
             return frame.set_axis(pd.MultiIndex.from_product([[f"{self.label}, line"], numbers]))
         except ValueError:
