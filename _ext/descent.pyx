@@ -69,6 +69,7 @@ cdef class Descent:
         double[:, ::1] coefs,
         double[::1] gaps,
         double[::1] objectives,
+        double[::1] roundings,
         Py_ssize_t[::1] iterations,
     ):
         """Fill one row of the outputs for each pair of penalties."""
@@ -89,6 +90,7 @@ cdef class Descent:
                     memcpy(&self.earlier[0], &coefs[t - 1, 0], self.problem.size * sizeof(double))
                 memcpy(&coefs[t, 0], &self.problem.w[0], self.problem.size * sizeof(double))
                 gaps[t], objectives[t], iterations[t] = self.gap, self.objective, self.iterations
+                roundings[t] = self.problem.rounding()
 
     cdef int predict(self, double stride) except -1 nogil:
         """Move the last solution to the new penalty, as if its support did not change."""

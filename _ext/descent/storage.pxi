@@ -12,7 +12,7 @@ cdef double SCATTERED_COST = 5  # of a multiply-add through an index
 cdef class Storage:
     cdef Py_ssize_t size
     cdef const double[::1] curvature  # x_j' x_j
-    cdef double target_square  # y' y
+    cdef readonly double target_square  # y' y
     cdef double read_cost, move_cost, cross_cost
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:

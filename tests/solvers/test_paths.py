@@ -113,7 +113,11 @@ def test_a_large_sparse_support_is_solved_without_a_factor():
     y = np.random.default_rng(0).normal(size=1500)
     path = rs.lasso_path(X, y, alphas=20, tol=1e-7)
     assert np.count_nonzero(path.coefs[-1]) > 1000
-    assert worst_violation(X, y, path) < 1e-4 * path.alphas[-1]
+    for alpha, coef, intercept in zip(path.alphas, path.coefs, path.intercepts, strict=True):
+        residual = y - X @ coef - intercept
+        point = residual * min(1, alpha * len(y) / np.abs(X.T @ residual).max())
+        primal = objective(X, y, coef, intercept, alpha)
+        assert primal - np.mean(point * (y - y.mean() - point / 2)) <= 1e-7 * primal
 
 
 @pytest.mark.parametrize("shape", [(80, 30), (40, 400)])

@@ -5,7 +5,9 @@ from numpy.typing import NDArray
 
 _Floats = NDArray[np.float64]
 
-class Storage: ...
+class Storage:
+    @property
+    def target_square(self) -> float: ...
 
 class GramStorage(Storage):
     def __init__(self, gram: _Floats, target: _Floats, target_square: float) -> None: ...
@@ -48,5 +50,6 @@ class Descent:
         coefs: _Floats,
         gaps: _Floats,
         objectives: _Floats,
+        roundings: _Floats,
         iterations: NDArray[np.intp],
     ) -> None: ...

@@ -242,6 +242,6 @@ def run_sweep(
     grid, fold_risk = search_grid(scorer, plan.steps, alphas, None, threads, label)
     risk = fold_risk.mean(axis=0)
     risk_se = np.mean([standard_error(folds) for folds in np.split(fold_risk, repeats)], axis=0)
-    trend = estimate_trend(plan.sizes, grid, fold_risk)
+    trend = estimate_trend(plan.sizes, grid, fold_risk, flexible=0 if model.name == "ridge" else -1)
     best = grid[risk.argmin(axis=1)]
     return Sweep(plan.sizes, grid, risk, risk_se, best, trend.exponent, trend.interval, fold_risk)

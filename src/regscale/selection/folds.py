@@ -103,8 +103,12 @@ def make_folds(
         return _deal_cells(n, n_folds, 1, 1, rng)
     if most_cells < _FEWEST_CELLS_A_FOLD * n_folds:
         return _deal_rows(n, n_folds, repeats, rng)
-    # A power of two makes the default sizes, which halve, end between cells.
-    return _deal_cells(n, n_folds, repeats, 1 << (most_cells // n_folds).bit_length() - 1, rng)
+    return _deal_cells(n, n_folds, repeats, _power_of_two(most_cells // n_folds), rng)
+
+
+def _power_of_two(most: int) -> int:
+    """Round a count of stripes down, so that the default sizes, which halve, end between them."""
+    return 1 << max(most.bit_length() - 1, 0)
 
 
 def _folds(splits: list[Split], cells: list[Indices], **rest: Any) -> Folds:
@@ -255,9 +259,13 @@ def _follow_splits(
         splits = [Split(Subset(rows=test), [Subset(rows=train)]) for train, test in pairs]
         return _folds(splits * repeats, [], loose=np.arange(n))
     # Atoms may differ in kind, as the folds of sorted rows do, so every stripe cuts across all.
-    n_stripes = max(1, most_cells // (int(atoms.max()) + 1))
-    stripe = rng.permutation(n) % n_stripes if n_stripes > 1 else np.zeros(n, dtype=np.intp)
-    cells = _rows_by_label(atoms * n_stripes + stripe)
+    # What does not divide evenly goes to one last stripe.
+    n_stripes = _power_of_two(most_cells // (int(atoms.max()) + 1))
+    stripe = np.zeros(n, dtype=np.intp)
+    for rows in _rows_by_label(atoms) if n_stripes > 1 else []:
+        places = rng.permutation(len(rows))
+        stripe[rows] = np.where(places < len(rows) % n_stripes, n_stripes, places % n_stripes)
+    cells = _rows_by_label(atoms * (n_stripes + 1) + stripe)
     first = np.array([cell[0] for cell in cells])
     splits = []
     for _ in range(repeats):
@@ -265,7 +273,7 @@ def _follow_splits(
             trains, tests = (np.isin(first, rows, kind="table") for rows in (train, test))
             stripes = [
                 Subset(np.flatnonzero(trains & (stripe[first] == s)))
-                for s in rng.permutation(n_stripes)
+                for s in [*rng.permutation(n_stripes), n_stripes]
             ]
             splits.append(Split(Subset(np.flatnonzero(tests)), stripes))
     return _folds(splits, cells)

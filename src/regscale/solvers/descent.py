@@ -6,12 +6,12 @@ import numpy as np
 
 from regscale._ext.descent import Descent, Storage
 from regscale.data.threads import poll
-from regscale.data.types import Floats, Indices, Mask
+from regscale.data.types import Floats, Indices
 from regscale.solvers.options import FitOptions
 
-# A gap below this fraction of the objective at w = 0 is rounding. An exact fit needs the
-# allowance, since its own objective is zero.
-_ROUNDING = 1e-13
+# A gap within rounding counts as met, or an exact fit, whose objective is zero, never would. But
+# huge coefficients that cancel make rounding coarse, and past this share of y'y that is a miss.
+_COARSEST_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class Run:
     coefs: Floats
     gaps: Floats
     objectives: Floats
+    allowed: Floats  # the largest gaps that count as converged
     iterations: Indices
     hardness: float  # passed to the next run, which then need not learn it again
 
@@ -48,15 +49,12 @@ def descend(
         poll=poll,
     )
     coefs = np.empty((len(l1), len(start)))
-    gaps, objectives = np.empty((2, len(l1)))
+    gaps, objectives, roundings = np.empty((3, len(l1)))
     iterations = np.empty(len(l1), dtype=np.intp)
-    descent.run(l1, l2, coefs, gaps, objectives, iterations)
-    return Run(coefs, gaps, objectives, iterations, descent.hardness)
-
-
-def meets_tol(gaps: Floats, objectives: Floats, target_square: float, tol: float) -> Mask:
-    """Say which gaps are within ``tol`` of their objective, or within rounding."""
-    return gaps <= np.maximum(tol * objectives, _ROUNDING * target_square)
+    descent.run(l1, l2, coefs, gaps, objectives, roundings, iterations)
+    roundings = np.minimum(roundings, _COARSEST_ROUNDING * storage.target_square)
+    allowed = np.maximum(options.tol * objectives, roundings)
+    return Run(coefs, gaps, objectives, allowed, iterations, descent.hardness)
 
 
 def feasible_start(start: Floats | None, curvature: Floats, positive: bool) -> Floats:

@@ -6,7 +6,7 @@ from regscale._ext.descent import GramStorage
 from regscale.data.dataset import Dataset
 from regscale.data.moments import SPARSE_PRODUCT_COST, Moments
 from regscale.data.types import Floats
-from regscale.solvers.descent import descend, feasible_start, meets_tol
+from regscale.solvers.descent import descend, feasible_start
 from regscale.solvers.designs import Design, design_of
 from regscale.solvers.options import Fit, FitOptions
 from regscale.solvers.working_set import WorkingSetPath
@@ -105,5 +105,4 @@ def _solve_moments(
     intercepts = np.zeros(len(l1))
     if options.fit_intercept:
         intercepts = moments.mean[-1] - run.coefs @ moments.mean[:-1]
-    converged = meets_tol(run.gaps, run.objectives, target_square, options.tol)
-    return Fit(run.coefs, intercepts, run.gaps, converged, run.iterations)
+    return Fit(run.coefs, intercepts, run.gaps, run.gaps <= run.allowed, run.iterations)

@@ -7,7 +7,7 @@ the working set is rightly zero while its pressure is at most l1.
 import numpy as np
 
 from regscale.data.types import Floats, Indices
-from regscale.solvers.descent import descend, feasible_start, meets_tol
+from regscale.solvers.descent import descend, feasible_start
 from regscale.solvers.designs import Design
 from regscale.solvers.options import Fit, FitOptions
 
@@ -130,7 +130,7 @@ class WorkingSetPath:
             shrink = l1 / np.maximum(outward.max(axis=1), l1)
             gaps = shrink * gaps + (1 - shrink) * run.objectives
             clear = shrink == 1
-        converged = meets_tol(gaps, run.objectives, design.target_square, options.tol)
+        converged = gaps <= run.allowed
         final = converged | clear
         count = len(l1) if final.all() else int(np.argmin(final))
         self.overdue = np.zeros(len(self.usable))
