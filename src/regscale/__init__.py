@@ -10,6 +10,7 @@ from regscale.data.warnings import (
     GridEdgeWarning,
     RegscaleWarning,
 )
+from regscale.scaling.forecasts import forecast
 from regscale.scaling.sweeps import sweep
 from regscale.selection.cross_validation import cv_path
 from regscale.solvers.paths import enet_path, huber_path, lasso_path, ridge_path
@@ -31,6 +32,7 @@ __all__ = [
     "convert_penalty",
     "cv_path",
     "enet_path",
+    "forecast",
     "huber_path",
     "lasso_path",
     "ridge_path",

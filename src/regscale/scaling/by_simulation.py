@@ -1,0 +1,74 @@
+"""Forecasting by posterior risk simulation, with its self-check."""
+
+import numpy as np
+
+from regscale.data.dataset import Dataset
+from regscale.data.moments import merge
+from regscale.data.summary import Summary
+from regscale.data.threads import map_threads
+from regscale.data.types import Floats
+from regscale.scaling.outlook import Check, Findings
+from regscale.scaling.pilot import Part, Pilot, deal
+from regscale.scaling.population import infer_population
+from regscale.scaling.posterior import NOISE_FLOOR
+from regscale.scaling.simulation import Simulator
+from regscale.solvers.models import Model
+from regscale.solvers.options import warn_unconverged
+
+_DRAWS = 24
+_CHECK_DRAWS = 8
+_FOLDS = 5
+_CHECK_FOLDS = 2  # that the self-check forecasts from
+_GAIN_ERROR = 0.2
+
+
+def forecast_by_simulation(
+    source: Dataset | Summary,
+    model: Model,
+    sizes: list[int],
+    alphas: Floats | None,
+    *,
+    rng: np.random.Generator,
+    threads: int,
+    progress: bool,
+) -> Findings:
+    """Simulate today's size and each of ``sizes``, at the given alphas or around the best."""
+    parts = deal(source, _FOLDS, rng)
+    pilot = Pilot(source, parts)
+    simulator = Simulator(infer_population(pilot, _DRAWS, rng), model, threads, progress, [])
+    today = simulator.prospect(pilot.n_rows, alphas)
+    targets = {
+        size: today if size == today.size else simulator.prospect(size, alphas, today.alpha)
+        for size in dict.fromkeys(sizes)
+    }
+    warn_unconverged(np.array(simulator.converged), model.options)
+    check = _self_check(source, parts, model, rng, threads) if len(parts) == _FOLDS else None
+    return Findings(today, targets, check, _GAIN_ERROR)
+
+
+def _self_check(
+    source: Dataset | Summary,
+    parts: list[Part],
+    model: Model,
+    rng: np.random.Generator,
+    threads: int,
+) -> Check | None:
+    """Forecast from two folds to four, and cross-validate the alpha that this picks."""
+    pilot = Pilot(source, parts[:_CHECK_FOLDS])
+    folds = [merge(part.blocks) for part in parts]
+    size = sum(fold.n_rows for fold in folds) * (_FOLDS - 1) // _FOLDS
+    population = infer_population(pilot, _CHECK_DRAWS, rng)
+    prospect = Simulator(population, model, threads, False, []).prospect(size, None)
+    # The path down to the best alpha is quicker than a cold start there.
+    path = np.geomspace(prospect.alphas[0], prospect.alpha, 8)
+
+    def held_out_loss(index: int) -> float:
+        fit = model.fit(merge(folds[:index] + folds[index + 1 :]), path)
+        return float(folds[index].mean_squared_error(fit.coefs[-1:], fit.intercepts[-1:])[0])
+
+    losses = map_threads(held_out_loss, range(_FOLDS), threads)
+    measured = float(np.average(losses, weights=[fold.weight for fold in folds]))
+    # Errors this near to rounding cannot be compared.
+    if max(measured, prospect.risk) <= 1e4 * NOISE_FLOOR * pilot.target_deviation**2 + 1e-290:
+        return None
+    return Check(pilot.n_rows, size, prospect.risk, prospect.risk_error, measured)

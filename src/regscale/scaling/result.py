@@ -1,0 +1,90 @@
+"""What a forecast returns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from regscale import plots
+from regscale.data.results import describe
+from regscale.data.types import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+# A number for one size, an array for a sequence of sizes.
+PerSize: TypeAlias = Any
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast:
+    """The best penalty and its test error at another training size.
+
+    A sequence of sizes adds a leading axis to the attributes from ``n`` to ``risk_curve``.
+
+    Attributes
+    ----------
+    n : int
+        Training rows.
+    alpha : float
+        The alpha with the least expected risk, as scikit-learn means it.
+    alpha_range : ndarray of shape (2,)
+        The lowest and highest alpha whose risk is within 0.5% of that. Where the curve stays
+        flat to an end of ``alphas``, the range stops there.
+    risk, risk_interval : float, ndarray of shape (2,)
+        Mean squared error on new rows after training on ``n`` rows, in the units of y squared.
+    gain, gain_interval : float, ndarray of shape (2,)
+        ``1 - risk / risk_today``: negative for fewer rows than today's.
+    reuse_cost : float
+        The relative excess risk of keeping ``alpha_today`` at ``n`` rows.
+    alphas, risk_curve : ndarray
+        Falling alphas, and the expected risk of each. Every size has its own grid.
+    n_today, alpha_today, risk_today : int, float, float
+        The number of rows given (less those of weight zero), and ``alpha`` and ``risk`` there.
+    level : float
+        The probability that each interval is meant to hold.
+    model : str
+        The model that was asked for.
+    method : {"simulation", "sweep"}
+        Posterior risk simulation, or extrapolation from cross-validation at smaller sizes.
+    reliable : bool
+        False if the self-check failed. A `ForecastWarning` then gave the figures.
+    """
+
+    n: PerSize
+    alpha: PerSize
+    alpha_range: Floats
+    risk: PerSize
+    risk_interval: Floats
+    gain: PerSize
+    gain_interval: Floats
+    reuse_cost: PerSize
+    alphas: Floats
+    risk_curve: Floats
+    n_today: int
+    alpha_today: float
+    risk_today: float
+    level: float
+    model: str
+    method: str
+    reliable: bool
+
+    def to_frame(self) -> "DataFrame":
+        """Return a table with a row for each size."""
+        from pandas import DataFrame
+
+        columns = {"n": np.atleast_1d(self.n)}
+        spans = {"alpha": self.alpha_range, "risk": self.risk_interval, "gain": self.gain_interval}
+        for name, span in spans.items():
+            columns[name] = np.atleast_1d(getattr(self, name))
+            columns[f"{name}_low"], columns[f"{name}_high"] = np.atleast_2d(span).T
+        return DataFrame({**columns, "reuse_cost": np.atleast_1d(self.reuse_cost)})
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the expected risk against alpha, with a curve for each size."""
+        return plots.draw_risk(self.alphas, self.risk_curve, sizes=np.atleast_1d(self.n), ax=ax)
+
+    def __repr__(self) -> str:
+        shown = "model n alpha alpha_range risk risk_interval gain gain_interval reuse_cost method"
+        return describe("Forecast", **{name: getattr(self, name) for name in shown.split()})
