@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from regscale import theory
+from regscale.data.summary import Summary
 from regscale.data.warnings import (
     ConvergenceWarning,
     ForecastWarning,
@@ -14,6 +15,7 @@ from regscale.scaling.forecasts import forecast
 from regscale.scaling.sweeps import sweep
 from regscale.selection.cross_validation import cv_path
 from regscale.solvers.paths import enet_path, huber_path, lasso_path, ridge_path
+from regscale.streaming.one_pass import summarize
 from regscale.theory.units import convert_penalty
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ __all__ = [
     "ForecastWarning",
     "GridEdgeWarning",
     "RegscaleWarning",
+    "Summary",
     "TableEncoder",
     "convert_penalty",
     "cv_path",
@@ -36,6 +39,7 @@ __all__ = [
     "huber_path",
     "lasso_path",
     "ridge_path",
+    "summarize",
     "sweep",
     "theory",
 ]
