@@ -26,7 +26,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from regscale import ExtrapolatedSearchCV, GridEdgeWarning, RegscaleWarning
+from regscale import ExtrapolatedSearchCV, ForecastWarning, GridEdgeWarning, RegscaleWarning
 
 ALPHAS = [0.01, 3.0, 1000.0]
 ROWS = np.arange(1000)[:, None]
@@ -167,11 +167,11 @@ def test_given_splits_refer_to_the_rows_of_x(cv):
 
 
 def test_fit_parameters_follow_their_rows():
-    params = {"offset": list(range(1000)), "tag": pd.Series(range(1000))[::-1], "note": [1, 2]}
+    params = {"offset": list(range(1000)), "tag": pd.Series(range(1000))[::-1], "note": [1, 2] * 50}
     for model, _ in watch(fit_params=params, search_rows=100)[0]:
         assert model.params_["offset"] == list(model.rows_)
         assert list(model.params_["tag"]) == list(999 - model.rows_)
-        assert model.params_["note"] == [1, 2]
+        assert model.params_["note"] == [1, 2] * 50
 
 
 def test_a_scorer_without_weights_warns(data):
@@ -248,9 +248,10 @@ def test_the_search_leaves_its_input_alone(data):
     assert not hasattr(ridge[-1], "coef_")
 
 
-def test_an_integer_never_falls_to_zero():
+def test_a_far_target_warns_and_an_integer_never_falls_to_zero():
     law = Law(scale=2000, slope=-1)
-    fitted = search(law, "value", [1, 3, 9, 27, 81], n=10**6, cv=2).fit(ROWS)
+    with pytest.warns(ForecastWarning, match="2000 times the largest size"):
+        fitted = search(law, "value", [1, 3, 9, 27, 81], n=10**6, cv=2).fit(ROWS)
     assert fitted.best_params_ == {"value": 1}
 
 
@@ -263,7 +264,7 @@ def test_an_integer_never_falls_to_zero():
 )
 def test_a_value_beyond_the_valid_range_falls_back(law, values, expected):
     with pytest.warns(FitFailedWarning, match="nearest of values.*out of bounds"):
-        fitted = search(law, "value", values, n=10**5, cv=2).fit(ROWS)
+        fitted = search(law, "value", values, n=40_000, cv=2).fit(ROWS)
     assert fitted.best_estimator_.value == expected
 
 

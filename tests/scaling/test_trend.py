@@ -41,8 +41,10 @@ def test_flat_curves_give_no_slope_and_a_wide_interval():
 
 
 @pytest.mark.parametrize(("best", "edge"), [(1e-5, 0.01), (1e5, 100)])
-def test_minima_beyond_the_edge_give_the_edge_and_claim_no_slope(best, edge):
-    trend = estimate_trend(SIZES, COARSE, bowls(COARSE, -1, best=best))
+@pytest.mark.parametrize("side", [-1, 0, 1])
+def test_minima_beyond_the_edge_give_the_edge_and_claim_no_slope(best, edge, side):
+    trend = estimate_trend(SIZES, COARSE, bowls(COARSE, -1, best=best), flexible=side)
+    assert trend.exponent == 0
     assert trend.best_value(8000) == pytest.approx(edge, rel=0.1)
     assert trend.interval[0] < -1 < 1 < trend.interval[1]
 

@@ -143,7 +143,10 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
             stratify=is_classifier(self.estimator) and _has_one_label_a_row(y),
             rng=check_random_state(self.random_state),
         )
-        problem = Problem(self.estimator, self.param, scorer, X, y, fit_params, score_params)
+        per_row = {k for k, v in (fit_params | score_params).items() if count_rows(v) == n_rows}
+        problem = Problem(
+            self.estimator, self.param, scorer, X, y, fit_params, score_params, per_row
+        )
         self.sweep_, value = run_search(problem, plan, values, n, self.n_jobs)
         self.best_params_, self.scorer_ = {self.param: value}, scorer
         # An earlier model must not outlive its search, even if this refit fails.
@@ -235,8 +238,8 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
         X, y = (indexable(data)[0] for data in (X, y))
         if not (n_rows := count_rows(X)):
             raise ValueError("X must be an array, table or list with at least one row")
-        per_row = {k: v for k, v in params.items() if k.endswith(("groups", "sample_weight"))}
-        for name, data in {"y": y, **per_row}.items():
+        aligned = {k: v for k, v in params.items() if k.endswith(("groups", "sample_weight"))}
+        for name, data in {"y": y, **aligned}.items():
             if data is not None and count_rows(data) != n_rows:
                 raise ValueError(
                     f"{name} must have one entry for each row of X ({n_rows}), "

@@ -13,7 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from regscale.data.results import describe
 from regscale.data.types import Floats, Indices
-from regscale.data.warnings import GridEdgeWarning, RegscaleWarning, warn
+from regscale.data.warnings import ForecastWarning, GridEdgeWarning, RegscaleWarning, warn
 from regscale.estimators.search_splits import Plan
 from regscale.estimators.search_trials import Outcome, Problem, run_trial
 from regscale.plots import draw_risk
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # Training scores must follow the values this closely, in rank, to show which side is flexible.
 _MONOTONE = 0.6
+# At this ratio of sizes, a typical error of 0.25 in the exponent is a factor of three in the value.
+_MAX_REACH = 100
 
 
 class FailedFitWarning(RegscaleWarning, FitFailedWarning):  # type: ignore[misc]
@@ -107,6 +109,12 @@ def run_search(
         trend.interval,
     )
     _warn_at_edge(sweep, trend)
+    if n > _MAX_REACH * trend.size:
+        warn(
+            f"n={n} is {n / trend.size:.0f} times the largest size searched, too far to trust "
+            f"the value of {problem.param}; search more rows",
+            ForecastWarning,
+        )
     return sweep, _valid_value(problem, plan, scores, values, trend, n)
 
 

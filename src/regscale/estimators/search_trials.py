@@ -34,15 +34,15 @@ class Problem:
     y: Matrix
     fit_params: dict[str, Any]
     score_params: dict[str, Any]
+    per_row: set[str]  # the keyword arguments that have an entry for each row
 
     def take(self, rows: Indices, columns: Indices | None = None) -> "Problem":
         """Copy out ``rows``. A precomputed kernel keeps ``columns``, by default the same ones."""
         X = _take(self.X, rows)
         if get_tags(self.estimator).input_tags.pairwise:
             X = _take(X.T, rows if columns is None else columns).T
-        n_rows = count_rows(self.X)
         fit_params, score_params = (
-            {k: _take(v, rows) if count_rows(v) == n_rows else v for k, v in params.items()}
+            {k: _take(v, rows) if k in self.per_row else v for k, v in params.items()}
             for params in (self.fit_params, self.score_params)
         )
         y = None if self.y is None else _take(self.y, rows)

@@ -48,7 +48,7 @@ class Trend:
     Attributes
     ----------
     exponent : float
-        Slope of the log best value on the log size, shrunk toward zero.
+        Slope of the log best value on the log size, shrunk toward zero within `interval`.
     interval : tuple of float
         A 90% interval for the slope. It is infinite if only one size could be used.
     size, value : float
@@ -104,9 +104,10 @@ def estimate_trend(
     value = 0.0 if values[0] == 0 and centre < knots[:2].mean() else float(np.exp(centre))
     if sizes[0] == size:
         return Trend(0.0, _UNKNOWN, size, value)
-    exponent = _shrink(_weigh_slopes(minima, sizes), flexible)
     low, high = _central_interval(_weigh_slopes([_soft_minimum(*c, 1.0) for c in curves], sizes))
-    return Trend(exponent, (min(low, exponent), max(high, exponent)), size, value)
+    # Curves that allow steep slopes both ways support none, and the prior must not supply one.
+    exponent = 0.0 if low < -1 and high > 1 else _shrink(_weigh_slopes(minima, sizes), flexible)
+    return Trend(min(max(exponent, low), high), (low, high), size, value)
 
 
 def _check_curves(
@@ -206,7 +207,7 @@ def _shrink(evidence: Floats, flexible: int) -> float:
         for side in ([flexible] if flexible else [-1, 1])
     )
     alone, shrunk = (np.average(_SLOPES, weights=w) for w in (evidence, evidence * prior))
-    return round(float(np.clip(shrunk, min(alone, 0), max(alone, 0))), 12) + 0.0
+    return float(np.clip(shrunk, min(alone, 0), max(alone, 0)))
 
 
 def _central_interval(mass: Floats) -> tuple[float, float]:
