@@ -9,27 +9,27 @@ RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(3, 500))
 
 
-def duplicate_warning(X, y):
+def duplicate_share(X, y):
     duplicates = diagnostics.Duplicates(len(y))
     for rows in np.array_split(np.arange(len(y)), 3):
         duplicates.add(X[rows], y[rows])
-    return duplicates.warning()
+    return duplicates.share()
 
 
 def test_copies_are_counted_across_chunks():
     rows = np.r_[0:400, 0:100]
-    assert duplicate_warning(NOISE[:2].T[rows], NOISE[2][rows]).startswith("20% of the rows")
-    assert duplicate_warning(NOISE[:2].T, NOISE[2]) is None
+    assert duplicate_share(NOISE[:2].T[rows], NOISE[2][rows]) == 0.2
+    assert duplicate_share(NOISE[:2].T, NOISE[2]) == 0
 
 
 def test_a_sample_of_hashes_keeps_copies_together(monkeypatch):
     monkeypatch.setattr(diagnostics, "_FINGERPRINTS", 500)
     X = np.tile(np.random.default_rng(1).normal(size=(5000, 3)), (2, 1))
-    assert duplicate_warning(X[:, :2], X[:, 2]).startswith("50% of the rows")
+    assert duplicate_share(X[:, :2], X[:, 2]) == 0.5
 
 
 def test_columns_of_few_values_repeat_by_chance():
-    assert duplicate_warning(np.sign(NOISE[:2].T), np.round(NOISE[2] + NOISE[0])) is None
+    assert duplicate_share(np.sign(NOISE[:2].T), np.round(NOISE[2] + NOISE[0])) == 0
 
 
 @pytest.mark.parametrize(

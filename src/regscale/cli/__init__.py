@@ -1,1 +1,5 @@
-"""The ``regscale`` command."""
+"""The command line: arguments and reports."""
+
+from regscale.cli.entry import main
+
+__all__ = ["main"]

@@ -14,6 +14,8 @@ from regscale.tables.cells import Cells, Series, locate
 
 Kind = Literal["number", "date", "category"]
 
+_LARGEST = 1e100  # keeps sums of squares far from overflow
+
 
 @dataclass(frozen=True)
 class Column:
@@ -119,7 +121,13 @@ def read_values(column: Column, cells: Series, tally: Tally) -> Floats:
         _require_one_reading(column, cells, texts)
         unreadable = ~np.isfinite(values) & (texts.codes >= 0)
     tally.add("unreadable", column.name, cells, unreadable)
-    return np.where(unreadable, np.nan, values)
+    values = np.where(unreadable, np.nan, values)
+    if (huge := np.abs(values) > _LARGEST).any():
+        raise ValueError(
+            f"{locate(cells, int(huge.argmax()))} is beyond {_LARGEST:g}; rescale the column, or "
+            "empty the cell if it stands for a missing value"
+        )
+    return values
 
 
 def read_texts(column: Column, texts: Sequence[str]) -> Floats:

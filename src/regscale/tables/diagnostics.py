@@ -49,21 +49,19 @@ class Duplicates:
         for hashes, targets in zip(later.hashes, later.targets, strict=True):
             self._hold(hashes, targets)
 
-    def warning(self) -> str | None:
-        """Describe the duplicates, if there are many more than columns of few values explain."""
+    def share(self) -> float:
+        """Return the share of rows that are copies, or zero unless they are many.
+
+        Columns of few values repeat by chance, so a shuffled target gives the mark to exceed.
+        """
         if self.held < _FEWEST_ROWS:
-            return None
+            return 0.0
         hashes, y = np.concatenate(self.hashes), np.concatenate(self.targets)
         share, by_chance = (
             pd.DataFrame({"X": hashes, "y": target}).duplicated().mean()
             for target in (y, np.random.default_rng(0).permutation(y))
         )
-        if share < _MANY_DUPLICATES + 2 * by_chance:
-            return None
-        return (
-            f"{share:.0%} of the rows are duplicates of another row, so the test rows are not all "
-            "new and the error is too hopeful; remove the copies, or tie them with --group"
-        )
+        return float(share) if share >= _MANY_DUPLICATES + 2 * by_chance else 0.0
 
     def _hold(self, hashes: NDArray[np.uint64], targets: Floats) -> None:
         if self.held < 5 * _FINGERPRINTS:  # a few patterns may account for most of a table

@@ -1,6 +1,5 @@
 """From a table to the rows of a regression: a plan learnt from a sample, then applied in chunks."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -68,7 +67,8 @@ class Plan:
     columns: tuple[Column, ...]
     split: Column | None
     dropped: dict[str, str]  # the reason, for each column left out
-    warnings: tuple[str, ...]
+    in_time_order: str | None  # the column that shows it, unless the splits allow for it
+    leaks: dict[str, float]
     table_rows: int
 
     @property
@@ -132,8 +132,9 @@ def plan_training(
     require_few_columns(
         width(columns), f"{table.label} is encoded as", "leave some out with --drop"
     )
-    warnings = _warnings(columns, sample, y, check_order=not roles.split_in_time)
-    return Plan(target, tuple(columns), split, dropped, tuple(warnings), table.n_rows)
+    in_order = None if roles.split_in_time else diagnostics.time_order(columns, sample)
+    leaks = diagnostics.leaks(columns, sample, y)
+    return Plan(target, tuple(columns), split, dropped, in_order, leaks, table.n_rows)
 
 
 def _exact(roles: Roles, table: Table) -> Roles:
@@ -191,18 +192,3 @@ def _complete_rows(
     dropped.add("incomplete", split.name, frame[split.name], complete & ~known)
     complete &= known
     return frame[complete], y[complete], keys[complete]
-
-
-def _warnings(
-    columns: Sequence[Column], sample: pd.DataFrame, y: Floats, *, check_order: bool
-) -> Iterator[str]:
-    if check_order and (name := diagnostics.time_order(columns, sample)):
-        yield (
-            f"the rows are in time order (by {name!r}). Shuffled tests train on the future, so the "
-            f"error on later rows may be much larger; check with --time {shlex.quote(name)}"
-        )
-    for name, share in diagnostics.leaks(columns, sample, y).items():
-        yield (
-            f"{name!r} alone nearly determines the target ({share:.1%} of its variance); if it is "
-            f"not known beforehand, it is a leak: use --drop {shlex.quote(name)}"
-        )

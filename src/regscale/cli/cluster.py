@@ -1,0 +1,98 @@
+"""Reading a table on a Dask cluster, whose workers see the files at the same paths."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from tqdm import tqdm
+
+from regscale.cli.reading import show_progress
+from regscale.data.summary import Summary
+from regscale.data.types import Floats
+from regscale.tables.table import Part, Table
+from regscale.tables.training import Audit, Plan
+
+_PATIENCE_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """A connected ``distributed.Client``."""
+
+    client: Any
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        """Apply a function on the workers, yielding the results in order."""
+        futures = self.client.map(function, items, pure=False)[::-1]
+        bar = partial(tqdm, desc="checking", unit=" parts", leave=False, delay=0.3)
+        try:
+            for _ in bar(range(len(futures)), disable=not show_progress()):
+                yield futures.pop().result()
+        except FileNotFoundError as error:
+            raise ValueError(f"a worker cannot find {error.filename}; share the folder") from None
+
+    def summarize(self, table: Table, plan: Plan, audit: Audit, **options: Any) -> Summary:
+        """Summarise the table, with the folds that streaming it here would give.
+
+        Those depend on each row's position among the rows used, so a first pass counts them.
+        """
+        from regscale.streaming.cluster import summarize_parts  # needs Dask
+
+        threads = sum(self.client.nthreads().values())
+        step = -(-table.n_rows // threads)
+        spans = (
+            range(table.n_rows)[start : start + step] for start in range(0, table.n_rows, step)
+        )
+        parts = [part for span in spans for part in table.parts(span)]
+        lengths = []
+        for found in self.map(partial(_audit, plan), parts):
+            audit.update(found)
+            lengths.append(found.rows_used)
+        readers = [partial(_pairs, plan, part) for part in parts]
+        return summarize_parts(
+            readers,
+            plan.width,
+            client=self.client,
+            lengths=lengths,
+            progress=show_progress(),
+            **options,
+        )
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    """Connect to a scheduler that has at least one worker."""
+    try:
+        import distributed
+    except ImportError:
+        raise ImportError(
+            "--scheduler needs the dask extra: "
+            'run pip install ".[dask]" in the regscale source folder'
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"cannot reach the scheduler at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise ValueError(f"the scheduler at {address} has no workers; start one") from None
+        try:
+            yield Cluster(client)
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise ValueError(f"the cluster could not finish the job: {error}") from None
+
+
+def _audit(plan: Plan, part: Part) -> Audit:
+    audit = plan.new_audit()
+    for _ in plan.read([part], audit):
+        pass
+    return audit
+
+
+def _pairs(plan: Plan, part: Part) -> Iterator[tuple[Floats, Floats]]:
+    return ((chunk.X, chunk.y) for chunk in plan.read([part], plan.new_audit()))

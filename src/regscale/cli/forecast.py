@@ -1,0 +1,159 @@
+"""``regscale forecast``: the alpha to use at another size, and what more rows would buy."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields
+
+import numpy as np
+from scipy.special import stdtrit
+
+from regscale.cli import describe
+from regscale.cli.output import Report, common_format, figure, paragraph, percent, table
+from regscale.cli.pictures import draw_sizes
+from regscale.cli.problem import Problem, load_problem
+from regscale.data.warnings import ForecastWarning, warn
+from regscale.scaling.forecasts import forecast
+from regscale.scaling.result import Forecast
+from regscale.scaling.sweeps import sweep
+from regscale.selection.cross_validation import CrossValidation, cv_path
+
+_NEAR_BEST = 0.005
+_TODAY = ("n_today", "alpha_today", "risk_today", "level", "reliable")
+_MULTIPLES = {1: "today", 2: "2x", 10: "10x"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What holds at one size, under the names that `Forecast` uses."""
+
+    n: int
+    alpha: float
+    alpha_range: tuple[float, float]
+    risk: float
+    risk_interval: tuple[float, float]
+    gain: float = 0.0
+    gain_interval: tuple[float, float] = (0.0, 0.0)
+    reuse_cost: float = 0.0
+
+
+def run(arguments: Namespace) -> Report:
+    """Forecast at the target size, and at one, two and ten times today's."""
+    problem = load_problem(arguments)
+    today, target = problem.n_rows, _target_rows(problem)
+    if problem.plan.split:
+        warn(
+            "the forecast assumes exchangeable rows, and so ignores "
+            f"{'--time' if arguments.time else '--group'}; compare it with the test beside it",
+            ForecastWarning,
+        )
+    matched = None
+    if problem.plan.split or target <= today:
+        matched = cv_path(problem.X, problem.y, **problem.splits(), **problem.options())
+    sizes = sorted({target, *(multiple * today for multiple in _MULTIPLES)})
+    result = forecast(problem.X, problem.y, n=sizes, level=arguments.level, **problem.options())
+    answers = {n: _forecast_answer(result, place) for place, n in enumerate(sizes)}
+    measured = None if matched is None else _measured_answer(matched, today, arguments.level)
+    answer = measured if measured and target == today else answers[target]
+    if arguments.plot:
+        draw_sizes(problem, sweep(problem.X, problem.y, **problem.options()), result)
+
+    same_fields, same_lines = describe.equivalents(problem, answer.alpha, target)
+    caveats = list(_caveats(problem, result, measured, target))
+    shown = {n: each for n, each in answers.items() if n != today or answer is not measured}
+    found = {
+        **asdict(answer),
+        **same_fields,
+        "method": "cross_validation" if answer is measured else result.method,
+        **{name: getattr(result, name) for name in _TODAY},
+        "by_size": [asdict(each) for each in answers.values()],
+        "cross_validation": measured and asdict(measured),
+    }
+    lines = [
+        *_headline(problem, answer, result),
+        *(line for caveat in caveats for line in ["", *paragraph(caveat)]),
+        "",
+        *same_lines,
+        "",
+        *_growth(problem, shown),
+    ]
+    return describe.finish(problem, found, lines)
+
+
+def _target_rows(problem: Problem) -> int:
+    rows: int = problem.arguments.n.rows(problem.n_rows)
+    if rows < 2:
+        raise ValueError(f"--n must come to at least 2 rows, got {rows}")
+    # The file's own length means all the rows, even if a few of them were unusable.
+    return problem.n_rows if rows == problem.table.n_rows < 1.05 * problem.n_rows else rows
+
+
+def _forecast_answer(result: Forecast, place: int) -> Answer:
+    return Answer(*(getattr(result, field.name)[place].tolist() for field in fields(Answer)))
+
+
+def _measured_answer(result: CrossValidation, n_rows: int, level: float) -> Answer:
+    best = int(result.risk.argmin())
+    risk = float(result.risk[best])
+    near = result.alphas[result.risk <= (1 + _NEAR_BEST) * risk]
+    margin = float(result.risk_se[best] * stdtrit(len(result.fold_risk) - 1, (1 + level) / 2))
+    interval = float(np.maximum(risk - margin, 0)), risk + margin
+    return Answer(n_rows, result.alpha, (near.min(), near.max()), risk, interval)
+
+
+def _headline(problem: Problem, answer: Answer, result: Forecast) -> list[str]:
+    low, high = answer.alpha_range
+    sentences = [
+        f"For {answer.n:,} rows, use {describe.alpha_phrase(problem, answer.alpha)}.",
+        f"Any alpha from {low:.3g} to {high:.3g} is within {_NEAR_BEST:.1%} of the least error.",
+    ]
+    if answer.n != problem.n_rows:
+        cost = "less than 0.1%" if answer.reuse_cost < 0.001 else percent(answer.reuse_cost)
+        sentences.append(
+            f"Keeping today's best alpha ({result.alpha_today:.3g}) would add {cost} to the error."
+        )
+    if answer.n > problem.n_rows:
+        sentences.append(
+            f"The extra rows should cut the error by {percent(answer.gain)} "
+            f"({' to '.join(map(percent, answer.gain_interval))})."
+        )
+    return [line for sentence in sentences for line in paragraph(sentence)]
+
+
+def _caveats(
+    problem: Problem, result: Forecast, measured: Answer | None, target: int
+) -> Iterator[str]:
+    if measured is not None:
+        enough = "You already have all the rows, so plain cross-validation is enough. "
+        yield (
+            f"{enough if target <= problem.n_rows else ''}Tested {describe.testing(problem)}, "
+            f"today's rows give a mean squared error of {figure(measured.risk, 4)}"
+            f"{_bracket(measured.risk_interval)}, at alpha = {measured.alpha:.3g}."
+        ) + (
+            f" The forecast assumes exchangeable rows, and gives {figure(result.risk_today, 4)}. "
+            "Where the two differ, trust the test."
+            if problem.plan.split
+            else ""
+        )
+    if problem.plan.in_time_order:
+        yield "The forecast assumes exchangeable rows; these are in time order: see the warning."
+    if not result.reliable:
+        yield "The forecast failed its self-check, so it is only a rough guide: see the warning."
+
+
+def _bracket(interval: tuple[float, float]) -> str:
+    return "" if np.isnan(interval).any() else f" ({' to '.join(map(figure, interval))})"
+
+
+def _growth(problem: Problem, answers: dict[int, Answer]) -> list[str]:
+    labels = {multiple * problem.n_rows: label for multiple, label in _MULTIPLES.items()}
+    interval = f"{100 * problem.arguments.level:g}% interval"
+    least = min(answer.risk for answer in answers.values())
+    unit, error = common_format(least)
+    rows = [["", "rows", "alpha", "error", interval, "gain", interval]]
+    for n, answer in answers.items():
+        gain = [percent(answer.gain), " to ".join(map(percent, answer.gain_interval))]
+        risk = [error(answer.risk), " to ".join(map(error, answer.risk_interval))]
+        cells = [labels.get(n, "target"), f"{n:,}", f"{answer.alpha:.3g}", *risk]
+        rows.append(cells + (["", ""] if n == problem.n_rows else gain))
+    title = f"Forecast mean squared error on new rows{unit}, and gain over today:"
+    return [title, *table(rows, "<>>><><")]

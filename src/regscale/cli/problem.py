@@ -1,0 +1,196 @@
+"""The regression that the flags describe: its rows, loaded or streamed, and its options."""
+
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscale.cli.cluster import Cluster, connect
+from regscale.cli.files import check_outputs
+from regscale.cli.output import size
+from regscale.cli.reading import conventions, open_data, show_progress
+from regscale.data.summary import Summary, total_moments
+from regscale.data.types import Floats
+from regscale.solvers.models import check_model
+from regscale.solvers.options import FitOptions
+from regscale.streaming.memory import summary_bytes
+from regscale.streaming.one_pass import summarize
+from regscale.tables.names import listing
+from regscale.tables.progress import progress_bar
+from regscale.tables.table import Table
+from regscale.tables.training import Audit, Chunk, Plan, Roles, plan_training
+
+FOLDS = 5
+_LOADED_SHARE = 1 / 2  # of --memory: the solvers may copy the rows once
+_STREAMED_SHARE = 1 / 16  # beyond this, streaming gives the same fits in less memory
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Encoded rows, or their summary, with what was met on the way."""
+
+    arguments: Namespace
+    table: Table
+    plan: Plan
+    audit: Audit
+    X: Floats | Summary
+    y: Floats | None = None
+    keys: NDArray[Any] | None = None
+
+    @property
+    def n_rows(self) -> int:
+        """Number of rows used."""
+        return self.audit.rows_used
+
+    @property
+    def l1_ratio(self) -> float:
+        """The L1 share of the penalty."""
+        given = self.arguments.l1_ratio
+        return check_model(self.arguments.model, FitOptions(), l1_ratio=given).l1_ratio
+
+    def spreads(self) -> Floats:
+        """Return the standard deviation of each encoded column, and last that of the target."""
+        if isinstance(self.X, Summary):
+            return np.sqrt(total_moments(self.X).second_moments(centred=True).diagonal())
+        return np.array([np.std(column) for column in (*self.X.T, np.asarray(self.y))])
+
+    def options(self) -> dict[str, Any]:
+        """Return the keywords that `forecast`, `sweep` and `cv_path` share."""
+        arguments = self.arguments
+        mixed = {} if arguments.l1_ratio is None else {"l1_ratio": arguments.l1_ratio}
+        return mixed | {
+            "model": arguments.model,
+            "standardize": arguments.standardize,
+            "n_jobs": arguments.jobs,
+            "random_state": arguments.seed,
+            "progress": show_progress(),
+        }
+
+    def splits(self) -> dict[str, Any]:
+        """Return the keywords for the splits that --group or --time asks for."""
+        if self.keys is None or self.plan.split is None:
+            return {"cv": FOLDS}
+        distinct, name = np.unique(self.keys), self.plan.split.name
+        if len(distinct) < 2:
+            raise ValueError(f"{name!r} has only one value, so it cannot split the rows")
+        if self.arguments.group is not None:
+            return {"cv": min(FOLDS, len(distinct)), "groups": self.keys}
+        # The later half is tested in stretches. Rows of one time are never parted.
+        starts = np.quantile(self.keys, np.linspace(0.5, 1, FOLDS + 1)[:-1], method="higher")
+        edges = [*np.unique(np.maximum(starts, distinct[1])), np.inf]
+        return {
+            "cv": [
+                (np.flatnonzero(self.keys < a), np.flatnonzero((a <= self.keys) & (self.keys < b)))
+                for a, b in pairwise(edges)
+            ]
+        }
+
+
+def load_problem(arguments: Namespace) -> Problem:
+    """Read and encode the table."""
+    _check(arguments)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(connect(arguments.scheduler)) if arguments.scheduler else None
+        mapper = cluster.map if cluster else map
+        source = arguments.data
+        if arguments.example:
+            source = _write_example(stack.enter_context(tempfile.TemporaryDirectory()))
+        table = stack.enter_context(open_data(source, arguments, mapper))
+        if arguments.example:
+            table = replace(table, label=f"the {arguments.example} example")
+        plan = plan_training(table, _roles(arguments, table), conventions(table, arguments), mapper)
+        if _streams(arguments, plan):
+            return _stream(arguments, table, plan, cluster)
+        return _load(arguments, table, plan)
+
+
+def _check(arguments: Namespace) -> None:
+    if (arguments.data is None) == (arguments.example is None):
+        raise ValueError("give either a table to read or --example diabetes")
+    if arguments.l1_ratio is not None and arguments.model in ("lasso", "ridge"):
+        raise ValueError(f"--l1-ratio needs --model elastic_net or huber, not {arguments.model}")
+    if arguments.scheduler and arguments.data in (None, "-"):
+        raise ValueError("--scheduler needs a file or a folder that the workers can read")
+    if (arguments.stream or arguments.scheduler) and (flag := _needing_rows(arguments)):
+        raise ValueError(f"{flag} needs the rows in memory, so leave out --stream and --scheduler")
+    outputs = {"--out": getattr(arguments, "out", None), "--plot": arguments.plot}
+    check_outputs(outputs, [arguments.data])
+
+
+def _write_example(folder: str) -> str:
+    from sklearn.datasets import load_diabetes
+
+    path = Path(folder) / "diabetes.csv"
+    load_diabetes(as_frame=True).frame.to_csv(path, index=False)
+    return str(path)
+
+
+def _roles(arguments: Namespace, table: Table) -> Roles:
+    target = arguments.target or (arguments.example and "target")
+    if not target:
+        raise ValueError(f"name the column to predict with --target: {listing(table.names, 12)}")
+    split_by = arguments.group if arguments.time is None else arguments.time
+    in_time = arguments.time is not None
+    return Roles(target, arguments.drop, arguments.keep, arguments.categorical, split_by, in_time)
+
+
+def _needing_rows(arguments: Namespace) -> str | None:
+    if arguments.model == "huber":
+        return "--model huber"
+    return "--group" if arguments.group else "--time" if arguments.time else None
+
+
+def _streams(arguments: Namespace, plan: Plan) -> bool:
+    """Choose between loading and streaming, or refuse a table too large for both."""
+    budget, flag = arguments.memory, _needing_rows(arguments)
+    rows, summary = 8 * plan.table_rows * (plan.width + 1), summary_bytes(plan.width)
+    asked = bool(arguments.stream or arguments.scheduler)
+    can_load = not asked and rows <= _LOADED_SHARE * budget
+    can_stream = flag is None and summary <= budget
+    if can_load or can_stream:
+        return can_stream and (not can_load or rows > max(_STREAMED_SHARE * budget, summary))
+    needs = [] if asked else [f"{size(rows / _LOADED_SHARE)} to load"]
+    needs += [] if flag else [f"{size(summary)} to stream"]
+    raise ValueError(
+        f"{plan.table_rows:,} rows of {plan.width:,} encoded columns need {' or '.join(needs)}, "
+        f"and the limit is {size(budget)}; raise --memory, or --drop some columns"
+        + (f", or stream the table by leaving out {flag}" if flag else "")
+    )
+
+
+def _chunks(table: Table, plan: Plan, audit: Audit) -> Iterator[Chunk]:
+    with progress_bar("reading", show_progress(), total=table.n_rows) as bar:
+        done = 0
+        for chunk in plan.read(table.parts(), audit):
+            yield chunk
+            bar.update(audit.rows_read - done)
+            done = audit.rows_read
+
+
+def _load(arguments: Namespace, table: Table, plan: Plan) -> Problem:
+    audit = plan.new_audit()
+    X, targets, keys = np.empty((table.n_rows, plan.width)), [], []
+    for chunk in _chunks(table, plan, audit):
+        X[audit.rows_used - len(chunk.y) : audit.rows_used] = chunk.X
+        targets.append(chunk.y)
+        keys += [] if chunk.keys is None else [chunk.keys]
+    y, joined = np.concatenate(targets), np.concatenate(keys) if keys else None
+    return Problem(arguments, table, plan, audit, X[: len(y)], y, joined)
+
+
+def _stream(arguments: Namespace, table: Table, plan: Plan, cluster: Cluster | None) -> Problem:
+    audit = plan.new_audit()
+    options = {"random_state": arguments.seed, "max_memory": arguments.memory}
+    if cluster:
+        summary = cluster.summarize(table, plan, audit, **options)
+    else:
+        pairs = ((chunk.X, chunk.y) for chunk in _chunks(table, plan, audit))
+        summary = summarize(pairs, n_jobs=arguments.jobs, **options)
+    return Problem(arguments, table, plan, audit, summary)
