@@ -1,4 +1,4 @@
-"""The figures that --plot writes."""
+"""The figure of `forecast` and `sweep`."""
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from regscale.scaling.sweeps import Sweep
 def draw_sizes(problem: Problem, measured: Sweep, forecast: Forecast | None = None) -> None:
     """Draw the error against alpha, then the best alpha and its error against size."""
     figure, (by_alpha, best, learning) = plots.new_figure(3)
+    alphas = risks = None
+    drawn = measured.best_alpha
+    if forecast is not None:
+        drawn = np.append(drawn, forecast.alpha)
+        low, high = forecast.alpha_range.T
+        # The range often reaches down to no penalty at all, which would squash the rest.
+        alphas = plots.Series(forecast.n, forecast.alpha, np.maximum(low, drawn.min() / 3), high)
+        risks = plots.Series(forecast.n, forecast.risk, *forecast.risk_interval.T)
     at_best = np.arange(len(measured.sizes)), measured.risk.argmin(axis=1)
     risk, error = measured.risk[at_best], measured.risk_se[at_best]
-    alphas = risks = None
-    if forecast is None:
-        measured.plot(by_alpha)
-    else:
-        plots.draw_risk(forecast.alphas, forecast.risk_curve, sizes=forecast.n, ax=by_alpha)
-        alphas = plots.Series(forecast.n, forecast.alpha, *forecast.alpha_range.T)
-        risks = plots.Series(forecast.n, forecast.risk, *forecast.risk_interval.T)
+
+    plots.draw_risk(measured.alphas, measured.risk, sizes=measured.sizes, ax=by_alpha)
     plots.draw_best_alpha(
         plots.Series(measured.sizes, measured.best_alpha),
         alphas,
@@ -30,7 +33,7 @@ def draw_sizes(problem: Problem, measured: Sweep, forecast: Forecast | None = No
     plots.draw_learning_curve(
         plots.Series(measured.sizes, risk, risk - error, risk + error), risks, ax=learning
     )
-    plots.set_title(by_alpha, f"{'Forecast error' if forecast else 'Error'} at each size")
+    plots.set_title(by_alpha, "Measured error at each size")
     plots.set_title(best, f"Best alpha: {setting(problem)}")
     plots.set_title(learning, f"Least error in predicting {problem.plan.target.name}")
     plots.save_figure(figure, problem.arguments.plot)

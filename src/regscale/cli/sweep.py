@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from regscale.cli import describe
-from regscale.cli.output import Report, common_format, paragraph, table
+from regscale.cli.output import Report, common_format, figure, paragraph, table
 from regscale.cli.pictures import draw_sizes
 from regscale.cli.problem import load_problem
 from regscale.scaling.sweeps import Sweep, sweep
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> Report:
     ):
         best = risk.argmin()
         spread = "" if np.isnan(error[best]) else shown(error[best])
-        rows.append([f"{rows_at:,}", f"{alpha:.3g}", shown(risk[best]), spread])
+        rows.append([f"{rows_at:,}", figure(alpha), shown(risk[best]), spread])
     lines = [
         *paragraph(
             f"The best for {result.sizes[-1]:,} training rows is "

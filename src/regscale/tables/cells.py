@@ -15,6 +15,7 @@ Series: TypeAlias = "pd.Series[Any]"
 _NO_VALUE = ("", "?", ".", "..", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n")
 _NOT_KNOWN = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing")
 MISSING = frozenset(_NO_VALUE + _NOT_KNOWN)
+USUAL_MISSING = ["", "NA", "NaN", "nan"]  # which the quick routes for plain numbers allow
 _LONGEST_MISSING = max(map(len, MISSING))
 
 

@@ -21,6 +21,7 @@ from typing import IO, Any
 
 import pandas as pd
 
+from regscale.tables.cells import USUAL_MISSING
 from regscale.tables.layout import Layout, find_layout
 from regscale.tables.names import unique_names
 from regscale.tables.progress import progress_bar
@@ -150,7 +151,7 @@ class DelimitedFile:
                 dtype={name: object for name in columns if columns[name] != decimal},
                 decimal=decimal,
                 keep_default_na=False,
-                na_values={name: ["", "NA", "NaN", "nan"] for name in numeric},
+                na_values=dict.fromkeys(numeric, USUAL_MISSING),
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from regscale.data.types import Floats
 from regscale.tables import dates, numbers
-from regscale.tables.cells import Cells, Series
+from regscale.tables.cells import USUAL_MISSING, Cells, Series
 from regscale.tables.columns import Column, Tally, read_texts, read_values, stored_kind
 
 Vote = TypeVar("Vote")
@@ -33,6 +34,21 @@ class Conventions:
     point_is_usual: bool = True  # false for semicolons and tabs, which go with decimal commas
 
 
+def convert_plain(frame: pd.DataFrame, names: Iterable[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Convert the named columns that are plainly numbers with a decimal point, and list them.
+
+    This only saves time: such columns have the most distinct texts, and the least to work out.
+    """
+    converted = {}
+    for name in names:
+        cells = frame[name]
+        if cells.dtype == object and numbers.decimal_votes(list(map(str, cells.head(20))))["."]:
+            with suppress(TypeError, ValueError):
+                converted[name] = cells.mask(cells.isin(USUAL_MISSING)).astype(np.float64)
+    columns = {name: converted.get(name, frame[name]) for name in frame.columns}
+    return pd.DataFrame(columns, copy=False), list(converted)
+
+
 def recognise(frame: pd.DataFrame, categorical: Collection[str] = ()) -> list[Column]:
     """Decide whether each column holds numbers, dates or categories."""
     return [
@@ -42,11 +58,15 @@ def recognise(frame: pd.DataFrame, categorical: Collection[str] = ()) -> list[Co
 
 
 def settle_spelling(
-    columns: Sequence[Column], frame: pd.DataFrame, conventions: Conventions
+    columns: Sequence[Column],
+    frame: pd.DataFrame,
+    conventions: Conventions,
+    plain: Collection[str] = (),
 ) -> list[Column]:
     """Choose each column's decimal mark or order of day and month.
 
     Its own cells decide; failing that ``conventions``, then the other columns if they agree.
+    ``plain`` comes from `convert_plain`.
     """
     texts = {
         column.name: Cells.of(frame[column.name]).texts
@@ -55,6 +75,7 @@ def settle_spelling(
     }
     spelled = [column for column in columns if column.name in texts]
     marks = {c.name: numbers.decimal_votes(texts[c.name]) for c in spelled if c.kind == "number"}
+    marks |= {name: Counter(".") for name in plain}
     orders = {c.name: dates.dayfirst_votes(texts[c.name]) for c in spelled if c.kind == "date"}
     shared_mark, shared_order = _agreed(marks.values()), _agreed(orders.values())
 

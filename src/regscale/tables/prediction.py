@@ -6,7 +6,7 @@ import pandas as pd
 
 from regscale.data.types import Floats
 from regscale.tables.columns import Tally, encode, read_values
-from regscale.tables.inference import Conventions, settle_spelling
+from regscale.tables.inference import Conventions, convert_plain, settle_spelling
 from regscale.tables.model_file import TableModel
 from regscale.tables.names import find_names
 from regscale.tables.table import Table, chunk_rows
@@ -24,7 +24,8 @@ def predict(
     if table.n_rows == 0:
         return
     sample = table.sample(own).set_axis(names, axis="columns")
-    columns = settle_spelling(model.columns, sample, conventions)
+    sample, plain = convert_plain(sample, [c.name for c in model.columns if c.kind == "number"])
+    columns = settle_spelling(model.columns, sample, conventions, plain)
     for column in columns:
         if column.kind != "category":
             met, cells = Tally(), sample[column.name]

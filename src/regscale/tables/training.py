@@ -12,7 +12,13 @@ from regscale.data.types import Floats
 from regscale.tables import diagnostics
 from regscale.tables.cells import Cells, locate
 from regscale.tables.columns import Column, Tally, encode, read_values, wanted, width
-from regscale.tables.inference import Conventions, learn_encoding, recognise, settle_spelling
+from regscale.tables.inference import (
+    Conventions,
+    convert_plain,
+    learn_encoding,
+    recognise,
+    settle_spelling,
+)
 from regscale.tables.names import listing
 from regscale.tables.table import Mapper, Part, Table, chunk_rows, require_few_columns
 
@@ -103,38 +109,40 @@ def plan_training(
     groups = [] if roles.split_by is None or roles.split_in_time else [roles.split_by]
     dropped = dict.fromkeys(roles.drop, "--drop") | dict.fromkeys(groups, "--group")
     names = [name for name in table.names if name not in dropped or name == roles.split_by]
-    sample = table.sample(names, mapper)
 
-    required = [roles.target] if roles.split_by is None else [roles.target, roles.split_by]
-    inputs = [name for name in names if name != roles.target and name not in dropped]
-    recognised = recognise(sample, [*roles.categorical, *groups])
-    spelled = {column.name: column for column in settle_spelling(recognised, sample, conventions)}
-    target, split = spelled[roles.target], spelled.get(roles.split_by or "")
+    categorical = {*roles.categorical, *groups}
+    sample = table.sample(names, mapper)
+    sample, plain = convert_plain(sample, [name for name in names if name not in categorical])
+    spelled = settle_spelling(recognise(sample, categorical), sample, conventions, plain)
+    target = spelled[names.index(roles.target)]
+    split = None if roles.split_by is None else spelled[names.index(roles.split_by)]
     _require_kind(target, sample, ["number"], "the target must hold numbers")
     if split and roles.split_in_time:
         _require_kind(split, sample, ["number", "date"], "--time needs dates or numbers")
+    sample, y = _usable_sample(sample, target, split, table.n_rows)
 
-    among = f"{len(sample):,} rows" + (" sampled" if len(sample) < table.n_rows else "")
-    sample, y, _ = _complete_rows(sample, target, split, Tally())
-    _require_enough_rows(
-        len(y), f"{len(y)} of the {among} have {' and '.join(map(repr, required))}"
-    )
-    if y.min() == y.max():
-        raise ValueError(f"the target {target.name!r} is constant: {y[0]:g} in the {among}")
-
-    columns, useless = learn_encoding(
-        [spelled[n] for n in inputs], sample, table.n_rows, roles.keep
-    )
+    inputs = [column for column in spelled if column is not target and column.name not in dropped]
+    columns, useless = learn_encoding(inputs, sample, table.n_rows, roles.keep)
     dropped |= useless
     if not columns:
         reasons = listing([f"{name} ({why})" for name, why in dropped.items()])
         raise ValueError(f"no column is left to predict from; dropped: {reasons}")
-    require_few_columns(
-        width(columns), f"{table.label} is encoded as", "leave some out with --drop"
-    )
+    require_few_columns(width(columns), f"{table.label} is encoded as", "--drop some")
     in_order = None if roles.split_in_time else diagnostics.time_order(columns, sample)
     leaks = diagnostics.leaks(columns, sample, y)
     return Plan(target, tuple(columns), split, dropped, in_order, leaks, table.n_rows)
+
+
+def _usable_sample(
+    sample: pd.DataFrame, target: Column, split: Column | None, table_rows: int
+) -> tuple[pd.DataFrame, Floats]:
+    among = f"{len(sample):,} rows" + (" sampled" if len(sample) < table_rows else "")
+    required = " and ".join(repr(column.name) for column in (target, split) if column)
+    sample, y, _ = _complete_rows(sample, target, split, Tally())
+    _require_enough_rows(len(y), f"{len(y)} of the {among} have {required}")
+    if y.min() == y.max():
+        raise ValueError(f"the target {target.name!r} is constant: {y[0]:g} in the {among}")
+    return sample, y
 
 
 def _exact(roles: Roles, table: Table) -> Roles:
