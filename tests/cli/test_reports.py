@@ -146,3 +146,9 @@ def test_the_users_text_stays_text_in_reports_and_plots(run, command):
 def test_the_other_models_are_named_with_their_mixing(run, model):
     text = run(f"forecast houses.csv --target price --drop agent --model {model}").text
     assert re.search(r"(ElasticNet|Huber)\(alpha=\S+, l1_ratio=(0.3|0)\b", text)
+
+
+def test_an_unlabelled_row_of_totals_warns(run):
+    frame = houses()
+    pd.concat([frame, frame[["rooms", "price"]].sum().to_frame().T]).to_csv("t.csv", index=False)
+    assert "the sum of the others" in run("fit t.csv --target price --out m.json --alpha 1").err

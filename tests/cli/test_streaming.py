@@ -55,4 +55,4 @@ def test_a_late_fault_names_its_file_and_line(run, request, on_cluster):
     flag = "--stream"
     if on_cluster:
         flag = f"--scheduler {request.getfixturevalue('cluster').scheduler.address}"
-    assert "c.tsv, line 1002 has 2 cells" in run(f"{FIT} {flag}").refusal
+    assert "c.tsv, line 1002 has 2 cell" in run(f"{FIT} {flag}").refusal

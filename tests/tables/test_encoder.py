@@ -129,6 +129,7 @@ def test_useless_columns_are_dropped_with_a_reason():
             "order_id": rng.choice(10**6, 50, replace=False),
             "code": [f"A{i}" for i in range(50)],
             "note": [f"called back on day {i}" for i in range(50)],
+            "weight": [f"{i} {'kg' if i % 2 else 'lb'}" for i in range(50)],
             "same": 1.0,
             "blank": np.nan,
             "year": np.arange(1970, 2020),
@@ -140,6 +141,7 @@ def test_useless_columns_are_dropped_with_a_reason():
     assert encoder.dropped_ == {
         **dict.fromkeys(["n", "order_id", "code"], "identifier"),
         **{"note": "free text", "same": "constant", "blank": "empty"},
+        "weight": "numbers mixed with text or other units",
     }
     assert "n" in TableEncoder(keep=["N"]).fit(frame).kinds_
 

@@ -141,6 +141,7 @@ HEADER, *BODY = ROWS
 @pytest.mark.parametrize(
     "text",
     [
+        "# made by, a, b, c, and d\n" + as_text(ROWS),
         "sep=;\n" + as_text(ROWS, ";"),
         '12" pipes\n' + as_text(ROWS),
         "```csv\n" + as_text(ROWS) + "```\n",
@@ -155,7 +156,7 @@ HEADER, *BODY = ROWS
         as_text(ROWS).replace("Köln", "Ko\u0308ln\0 ", 2),
         as_text([HEADER, *([*row[:4], f"${row[4]:,}"] for row in BODY)]),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_surrounds_a_table_is_ignored(save, text):
     pd.testing.assert_frame_equal(read(save(text))[0], EXPECTED, check_exact=True)
@@ -253,8 +254,8 @@ def long_table(**lines):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1,5,a,2", "has 4 cells where the header has 3"),
-        ("1.5,2", "has 2 cells where the header has 3"),
+        ("1,5,a,2", "has 4 cell"),
+        ("1.5,2", "has 2 cell"),
         ('1.5,"a,2', "a quoted cell starts here"),
     ],
 )

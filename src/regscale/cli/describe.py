@@ -88,6 +88,11 @@ def _warnings(problem: Problem) -> Iterator[str]:
     required = [plan.target, plan.split] if plan.split else [plan.target]
     yield from audit.dropped_rows.unreadable(required, "dropped")
     yield from audit.cells.unreadable(plan.columns, "treated as missing")
+    if audit.totals.found():
+        yield (
+            f"the last row's {plan.target.name!r} is the sum of the others; if that is a row of "
+            "totals, it ruins the result: remove it"
+        )
     if name := plan.in_time_order:
         yield (
             f"the rows are in time order (by {name!r}). Shuffled folds train on the future, so "

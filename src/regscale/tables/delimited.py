@@ -129,8 +129,8 @@ class DelimitedFile:
             if any(cells[width:]) or (len(cells) < width and any(cells)):
                 cause = "it is cut short" if len(cells) < width else "a cell may need quotes"
                 raise ValueError(
-                    f"{self.label}, line {number} has {len(cells)} cells where the header has "
-                    f"{width}: {cause}, or --separator or --header-line is needed"
+                    f"{self.label}, line {number} has {len(cells)} cell(s) for {width} columns: "
+                    f"{cause}, or --separator or --header-line is needed"
                 )
 
     def _parse(self, batch: list[Record], columns: Mapping[str, str | None]) -> pd.DataFrame:

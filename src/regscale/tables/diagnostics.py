@@ -1,5 +1,6 @@
 """Signs that a table's cross-validated error will be too hopeful."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -68,6 +69,31 @@ class Duplicates:
             self.hashes.append(hashes)
             self.targets.append(targets)
             self.held += len(hashes)
+
+
+@dataclass
+class Totals:
+    """Notices a last row that is the sum of the others."""
+
+    earlier: float = 0.0
+    largest: float = 0.0
+    last: float = 0.0
+
+    def add(self, y: Floats) -> None:
+        """Take note of some targets."""
+        if len(y):
+            rest = y[:-1]
+            self.update(Totals(rest.sum(), np.abs(rest).max(initial=0), y[-1]))
+
+    def update(self, later: "Totals") -> None:
+        """Add what was noted of later rows."""
+        self.earlier += self.last + later.earlier
+        self.largest = max(self.largest, abs(self.last), later.largest)
+        self.last = later.last
+
+    def found(self) -> bool:
+        """Whether the last target stands out, and is the sum to within rounding."""
+        return abs(self.last) > self.largest and math.isclose(self.last, self.earlier, rel_tol=1e-3)
 
 
 def time_order(columns: Sequence[Column], sample: pd.DataFrame) -> str | None:

@@ -166,6 +166,14 @@ def _counts_rows(name: str, values: Floats, n_rows: int) -> bool:
     return bool(unbroken and (values.min() in (0, 1) or len(values) >= _MORE_THAN_YEARS))
 
 
+def _why_useless(name: str, texts: Sequence[str]) -> str:
+    """Say what a column is whose values hardly repeat."""
+    values = numbers.read_numbers(texts, ".", numbers.common_unit(texts))
+    if np.isfinite(values).mean() > 0.25 and not _ID_NAME.search(name):
+        return "numbers mixed with text or other units"
+    return "free text" if np.mean([text.count(" ") for text in texts]) >= 2 else "identifier"
+
+
 def _learn_levels(name: str, cells: Series, keep: bool) -> Column | str:
     texts = Cells.of(cells)
     counts = dict(zip(texts.texts, texts.counts().tolist(), strict=True))
@@ -180,10 +188,7 @@ def _learn_levels(name: str, cells: Series, keep: bool) -> Column | str:
     covered = sum(counts[level] for level in levels)
     mostly_unique = len(counts) > max(_FEW, sum(counts.values()) / 2)
     if not levels or (mostly_unique and covered < sum(counts.values()) / 4 and not keep):
-        if not mostly_unique and max(counts.values()) > 1:
-            return "only rare levels"
-        wordy = np.mean([level.count(" ") for level in counts]) >= 2
-        return "free text" if wordy else "identifier"
+        return _why_useless(name, list(counts))
     pooled = len(levels) < len(counts)
     # Two outputs that always sum to one would be the same column twice.
     baseline = levels.pop(0) if len(levels) + pooled + indicator == 2 else None

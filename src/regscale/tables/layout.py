@@ -105,7 +105,8 @@ def _header_place(rows: Sequence[Row]) -> int:
         if not _has_numbers(rows[place + 1][1]) or any(c.lower() in MISSING for c in cells if c):
             continue
         after_gap = number > rows[place - 1][0] + 1 and place <= best + 5
-        if _filled(cells) + after_gap > _filled(rows[best][1]):
+        after_comment = place == best + 1 and rows[best][1][0].startswith("# ")
+        if _filled(cells) + (after_gap or after_comment) > _filled(rows[best][1]):
             best = place
     return best
 

@@ -21,8 +21,13 @@ def unique_names(header: Iterable[object]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def find_names(wanted: Iterable[str], names: Sequence[str], source: str) -> list[str]:
-    """Return the entry of ``names`` for each wanted name, ignoring case and spaces if need be."""
+def find_names(
+    wanted: Iterable[str], names: Sequence[str], source: str, hint: str = ""
+) -> list[str]:
+    """Return the entry of ``names`` for each wanted name, ignoring case and spaces if need be.
+
+    ``hint`` ends the error if no name is near.
+    """
     wanted = [tidy(name) for name in wanted]
     exact = set(names).intersection(wanted)
     loose: dict[str, list[str]] = {}
@@ -33,7 +38,10 @@ def find_names(wanted: Iterable[str], names: Sequence[str], source: str) -> list
     for name in wanted:
         matches = [name] if name in exact else loose.pop(_key(name), [])
         if len(matches) != 1:
-            raise ValueError(f"{source} has no column {name!r}; {_suggestion(name, names, exact)}")
+            advice = (
+                _suggestion(name, names, exact) or f"its columns are {listing(names, 12)}{hint}"
+            )
+            raise ValueError(f"{source} has no column {name!r}; {advice}")
         found += matches
     return found
 
@@ -57,6 +65,4 @@ def _suggestion(wanted: str, names: Sequence[str], taken: set[str]) -> str:
     close = difflib.get_close_matches(key, keys.values(), n=1, cutoff=0.7)
     near = [name for name in keys if keys[name] in close]
     near = near or [name for name in keys if len(key) > 2 and key in keys[name]]
-    if near:
-        return f"did you mean {' or '.join(map(repr, near[:3]))}?"
-    return f"its columns are {listing(names, 12)}"
+    return f"did you mean {' or '.join(map(repr, near[:3]))}?" if near else ""

@@ -69,7 +69,8 @@ class Table:
 
     def find(self, wanted: Iterable[str]) -> list[str]:
         """Return the table's own spelling of each name."""
-        return [find_names([name], self.names, self.label)[0] for name in wanted]
+        hint = " (if these are not its names, give --header-line or --separator)"
+        return [find_names([name], self.names, self.label, hint)[0] for name in wanted]
 
     def parts(self, rows: Rows | None = None) -> list[Part]:
         """Locate the given rows, or all of them, in the files."""

@@ -42,6 +42,7 @@ class Audit:
     """What a pass over the rows met."""
 
     duplicates: diagnostics.Duplicates
+    totals: diagnostics.Totals = field(default_factory=diagnostics.Totals)
     cells: Tally = field(default_factory=Tally)
     dropped_rows: Tally = field(default_factory=Tally)
     rows_read: int = 0
@@ -50,6 +51,7 @@ class Audit:
     def update(self, later: "Audit") -> None:
         """Add the audit of later rows."""
         self.duplicates.update(later.duplicates)
+        self.totals.update(later.totals)
         self.cells.update(later.cells)
         self.dropped_rows.update(later.dropped_rows)
         self.rows_read += later.rows_read
@@ -97,6 +99,7 @@ class Plan:
                 X = encode(self.columns, frame, audit.cells)
                 audit.rows_used += len(y)
                 audit.duplicates.add(X, y)
+                audit.totals.add(y)
                 yield Chunk(X, y, keys)
 
 
