@@ -69,6 +69,12 @@ class CentredRows:
         coefs = _scale_rows(coefs, self.squared_norms > 0)
         return _scale_rows(self.stored @ coefs - self._offset @ coefs, self.roots)
 
+    def predict(self, coef: Floats) -> Floats:
+        """Return ``(X - mean) @ coef``, with zeros for the rows of weight zero."""
+        if not coef.any():
+            return np.zeros(len(self.roots))
+        return np.asarray(self.dot(coef) / np.where(self.roots > 0, self.roots, 1.0))
+
     def transpose_dot(self, values: Floats) -> Floats:
         """Return ``Aᵀ @ values``."""
         if self._by_blocks:

@@ -13,10 +13,12 @@ from regscale.data.validation import check_count, check_number, finite_array, re
 from regscale.data.warnings import warn
 from regscale.solvers.designs import Design, design_of
 from regscale.solvers.elastic_net import entry_penalty, solve_elastic_net, spreads
+from regscale.solvers.huber import huber_working_data, solve_huber
 from regscale.solvers.options import Fit, FitOptions
 from regscale.solvers.ridge import solve_ridge
 
 _DEFAULT_L1_RATIO = {"lasso": 1.0, "ridge": 0.0, "elastic_net": 0.5, "huber": 0.0}
+_HUBER_ROWS = "the Huber loss needs each row's residual"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Model:
         """Solve for each of the falling alphas."""
         l1, l2 = self.penalties(alphas, data.weight)
         if self.needs_rows:
-            raise NotImplementedError("huber")
+            return solve_huber(require_rows(data, _HUBER_ROWS), l1, l2, self.options, self.delta)
         kinked = np.count_nonzero(l1)
         parts = []
         if kinked:
@@ -57,6 +59,8 @@ class Model:
 
     def measure(self, data: Dataset | Moments | Design) -> Moments | Design:
         """Return what `grid` works from, for callers that need it more than once."""
+        if self.needs_rows and not isinstance(data, Design):
+            data = huber_working_data(require_rows(data, _HUBER_ROWS), self.options, self.delta)
         if not isinstance(data, Dataset):
             return data
         return design_of(data, self.options.fit_intercept)

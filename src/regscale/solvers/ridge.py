@@ -14,6 +14,7 @@ from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.solvers.centred import CentredRows
+from regscale.solvers.elastic_net import solve_elastic_net
 from regscale.solvers.options import Fit, FitOptions
 from regscale.solvers.ridge_dual import Kernel
 from regscale.solvers.ridge_gram import bands, solve_band
@@ -37,8 +38,6 @@ _POSITIVE_TOL = 1e-12
 def solve_ridge(data: Dataset | Moments, l2: Floats, options: FitOptions) -> Fit:
     """Solve for each l2. Closed-form solutions report a gap of zero and one iteration."""
     if options.positive:
-        from regscale.solvers.elastic_net import solve_elastic_net
-
         tight = replace(options, tol=min(options.tol, _POSITIVE_TOL))
         return solve_elastic_net(data, np.zeros(len(l2)), l2, tight)
     if isinstance(data, Moments):
@@ -91,17 +90,18 @@ class RidgeProblem:
 
     def __init__(self, data: Dataset, targets: Floats, options: FitOptions) -> None:
         self.options = options
+        self.method = ""  # the one that gave the last solution
         n, p = data.n_rows, data.n_columns
         self._room = max(_DENSE_ENTRIES, data.X.size) if data.is_sparse else np.inf
         self.is_wide = p >= n
         self.has_gram = min(n, p) ** 2 <= self._room
         self.has_root = min(n, p) * p <= self._room
-        self._moments = Moments.of(data) if self.has_gram and not self.is_wide else None
-        if self._moments is None:
+        self.moments = Moments.of(data) if self.has_gram and not self.is_wide else None
+        if self.moments is None:
             statistics = column_statistics(data)
         else:
-            variance = self._moments.scatter.diagonal()[:p] / self._moments.weight
-            statistics = ColumnStatistics(self._moments.mean[:p], variance)
+            variance = self.moments.scatter.diagonal()[:p] / self.moments.weight
+            statistics = ColumnStatistics(self.moments.mean[:p], variance)
         self.design = CentredRows(data, statistics, options.fit_intercept)
         self.factor = options.penalty_weights(statistics.variance)[1]
         self._target_mean = weighted_mean(targets, data.shares()) * options.fit_intercept
@@ -111,8 +111,8 @@ class RidgeProblem:
     @cached_property
     def normal_equations(self) -> tuple[Floats, Floats]:
         """``AᵀA`` and ``Aᵀ targets``, for tall rows."""
-        assert self._moments is not None
-        second = self._moments.second_moments(centred=self.options.fit_intercept)
+        moments = self.moments or Moments.of(self.design.data)
+        second = moments.second_moments(centred=self.options.fit_intercept)
         single = self.targets.shape[1] == 1
         cross = second[:-1, -1:] if single else self.design.transpose_dot(self.targets)
         return second[:-1, :-1], cross
@@ -140,7 +140,8 @@ class RidgeProblem:
         coefs = np.empty((len(l2), self.targets.shape[1], len(self.factor)))
         for band in bands(l2):
             solved = self._attempt(l2[band], method) if self.has_gram else None
-            if solved is None and not self.has_root:
+            self.method = method if solved is not None else "svd" if self.has_root else "lsmr"
+            if self.method == "lsmr":
                 return self._with_intercepts(self._iterate(l2))
             coefs[band] = self.spectrum.solve(l2[band]) if solved is None else solved
         return self._with_intercepts([_exact(path) for path in coefs.swapaxes(0, 1)])

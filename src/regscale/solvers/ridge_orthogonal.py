@@ -38,11 +38,11 @@ def root_of_rows(design: CentredRows, targets: Floats) -> Root:
     triangle = np.empty((0, first + p + targets.shape[1]))
     for part, block in design.blocks(least_rows=8 * p):
         rows = np.hstack([design.roots[part, None][:, :first], block, targets[part]])
-        triangle = _triangle(np.vstack([triangle, rows]))
+        triangle = triangle_of(np.vstack([triangle, rows]))
     return Root(triangle[first:, first : first + p], triangle[first:, first + p :], noise)
 
 
-def _triangle(matrix: Floats) -> Floats:
+def triangle_of(matrix: Floats) -> Floats:
     """Return the R of a QR factorisation, without its rows of zeros."""
     return np.asarray(qr(matrix, mode="raw", check_finite=False)[1])
 
@@ -122,7 +122,7 @@ def _truncated_svd(matrix: Floats, noise: Floats) -> tuple[Floats, Floats, Float
     if matrix.size:
         # The rank is judged in units of each column's noise, so a small column is not lost.
         scaled = matrix / noise
-        square = _triangle(scaled.T).T if columns > rows else scaled
+        square = triangle_of(scaled.T).T if columns > rows else scaled
         left, values, _ = svd(square, full_matrices=False, check_finite=False)
         span = left[:, values > np.sqrt(columns)]
     if span.size == 0:
@@ -148,7 +148,7 @@ def solve_by_virtual_rows(root: Root, ridge: Floats) -> Floats | None:
     stacked = np.block([[root.matrix, root.targets], [np.diag(np.sqrt(ridge)), np.zeros((p, k))]])
     norms = np.linalg.norm(stacked, axis=0)
     norms[norms == 0] = 1
-    triangle = _triangle(stacked / norms)
+    triangle = triangle_of(stacked / norms)
     spread = svd(triangle[:p, :p], compute_uv=False)
     residual = np.linalg.norm(triangle[p:, p:], axis=0).max()
     # The error of least squares grows as κ + κ² times the relative residual.
