@@ -1,14 +1,12 @@
 """Deal a stream of rows to random blocks, and keep the centred moments of each block."""
 
 from cython cimport floating
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
 
 import numpy as np
 
 cimport blas
-
-cdef double LARGEST_SQUARE = 1e280
 
 
 def deal(uint64_t key, uint64_t start, int levels, int slots, Py_ssize_t[::1] out):
@@ -36,24 +34,28 @@ def deal(uint64_t key, uint64_t start, int levels, int slots, Py_ssize_t[::1] ou
 cdef class RunningMoments:
     """Adds rows to the weight, mean and scatter of each block, in the caller's arrays.
 
-    Rows wait in a queue for their block until there are enough for syrk to run at full speed, so
-    the cost does not depend on how they were chunked. Only the upper triangles are kept until
-    `finish`. Threads may work on different blocks at once.
+    This is Welford's update, a queue of rows at a time, so syrk runs at full speed however the rows
+    were chunked. Rows join the queue less their block's mean. A queue never outweighs its block, so
+    moving to the new mean cancels at most half of what the queue adds.
+
+    Only the upper triangles are kept until `finish`. Threads may work on different blocks at once.
     """
 
     cdef double[::1] weight
     cdef double[:, ::1] mean
     cdef double[:, :, ::1] scatter
-    cdef double[:, :, ::1] queue  # with two spare rows a block, for flush to work in
-    cdef double[:, ::1] queue_weights
-    cdef Py_ssize_t[::1] waiting
+    cdef double[:, :, ::1] queue  # rows of sqrt(weight) (z - mean)
+    cdef double[:, ::1] queue_sum  # of weight (z - mean); a NaN stays here for good
+    cdef double[::1] queue_weight
+    cdef Py_ssize_t[::1] queue_length
 
     def __cinit__(self, weight, mean, scatter, Py_ssize_t queue_rows):
         self.weight, self.mean, self.scatter = weight, mean, scatter
         blocks, width = mean.shape
-        self.queue = np.empty((blocks, queue_rows + 2, width))
-        self.queue_weights = np.empty((blocks, queue_rows))
-        self.waiting = np.zeros(blocks, dtype=np.intp)
+        self.queue = np.empty((blocks, queue_rows, width))
+        self.queue_sum = np.zeros((blocks, width))
+        self.queue_weight = np.zeros(blocks)
+        self.queue_length = np.zeros(blocks, dtype=np.intp)
 
     def add(
         self,
@@ -64,82 +66,103 @@ cdef class RunningMoments:
         Py_ssize_t first,
         Py_ssize_t stop,
     ):
-        """Add the rows with first <= block < stop. False if one of them cannot be squared."""
-        cdef Py_ssize_t p = X.shape[1], i, j, block, place
+        """Add the rows with first <= block < stop. False if one held NaN or infinity."""
+        cdef Py_ssize_t p = X.shape[1], stride = X.strides[1] // <Py_ssize_t>sizeof(floating)
+        cdef Py_ssize_t i, j, block
+        cdef unsigned char[::1] touched = bytearray(stop)
+        cdef bint finite = True
+        cdef double root
         cdef double* row
+        cdef double* mean
+        cdef double* total
         with nogil:
             for i in range(X.shape[0]):
                 block = blocks[i]
                 if not first <= block < stop:
                     continue
-                place = self.waiting[block]
-                row = &self.queue[block, place, 0]
-                for j in range(p):
-                    row[j] = X[i, j]
-                row[p] = y[i]
-                if not blas.dot(p + 1, row, row) < LARGEST_SQUARE:
-                    with gil:
-                        return False
-                if weights[i] > 0:
-                    self.queue_weights[block, place] = weights[i]
-                    self.waiting[block] = place + 1
-                    if place + 1 == self.queue_weights.shape[1]:
-                        self.flush(block)
-        return True
+                touched[block] = True
+                if self.queue_weight[block] + weights[i] > self.weight[block]:
+                    self.flush(block)
+                if weights[i] > self.weight[block]:
+                    self.add_heavy_row(block, X, i, y[i], weights[i])
+                    continue
+                row = &self.queue[block, self.queue_length[block], 0]
+                mean, total = &self.mean[block, 0], &self.queue_sum[block, 0]
+                root = sqrt(weights[i])
+                if stride == 1:  # spelled out so that the compiler uses vectors
+                    enqueue(p, &X[i, 0], 1, mean, root, row, total)
+                else:
+                    enqueue(p, &X[i, 0], stride, mean, root, row, total)
+                enqueue(1, &y[i], 1, mean + p, root, row + p, total + p)
+                self.queue_weight[block] += weights[i]
+                self.queue_length[block] += weights[i] > 0
+                if self.queue_length[block] == self.queue.shape[1]:
+                    self.flush(block)
+            for block in range(first, stop):
+                if touched[block]:
+                    for j in range(p + 1):
+                        finite &= fabs(self.queue_sum[block, j]) < INFINITY
+        return finite
 
     def finish(self, Py_ssize_t block):
-        """Add the rows that still wait for this block, and make its scatter symmetric."""
+        """Bring this block up to date in the caller's arrays, so they can be read or changed."""
         cdef Py_ssize_t i, j
         with nogil:
-            if self.waiting[block]:
-                self.flush(block)
+            self.flush(block)
             for i in range(self.mean.shape[1]):
                 for j in range(i):
                     self.scatter[block, i, j] = self.scatter[block, j, i]
 
     cdef void flush(self, Py_ssize_t block) noexcept nogil:
-        """Centre the queue on its own mean and merge it in. One more row joins the two means."""
-        cdef Py_ssize_t count = self.waiting[block], width = self.mean.shape[1], i, j, heaviest = 0
-        cdef const double* weights = &self.queue_weights[block, 0]
-        cdef double* rows = &self.queue[block, 0, 0]
-        cdef double* centre = rows + (count + 1) * width
-        cdef double* gap = rows + count * width
-        cdef double* mean = &self.mean[block, 0]
-        cdef double old = self.weight[block], new = 0, scale
-        for i in range(count):
-            new += weights[i]
-            if weights[i] > weights[heaviest]:
-                heaviest = i
-        average(count, width, rows, weights, new, rows + heaviest * width, centre)
-        for i in range(count):
-            scale = sqrt(weights[i])
-            for j in range(width):
-                rows[i * width + j] = (rows[i * width + j] - centre[j]) * scale
-        scale = sqrt(old * (new / (old + new)))
+        cdef Py_ssize_t count = self.queue_length[block], width = self.mean.shape[1], j
+        cdef double* total = &self.queue_sum[block, 0]
+        cdef double* scatter = &self.scatter[block, 0, 0]
+        if count == 0:
+            return
+        self.weight[block] += self.queue_weight[block]
+        self.queue_weight[block], self.queue_length[block] = 0, 0
+        blas.add_gram(False, width, count, &self.queue[block, 0, 0], width, scatter)
+        add_outer(width, total, -1, self.weight[block], scatter)
         for j in range(width):
-            gap[j] = (centre[j] - mean[j]) * scale
-            # Stepping from the heavier side keeps the digits that matter.
-            if old >= new:
-                mean[j] += (centre[j] - mean[j]) * (new / (old + new))
-            else:
-                mean[j] = centre[j] + (mean[j] - centre[j]) * (old / (old + new))
-        blas.add_gram(False, width, count + 1, rows, width, &self.scatter[block, 0, 0])
-        self.weight[block] = old + new
-        self.waiting[block] = 0
+            self.mean[block, j] += total[j] / self.weight[block]
+            total[j] *= 0
+
+    cdef void add_heavy_row(
+        self, Py_ssize_t block, const floating[:, :] X, Py_ssize_t i, double y, double weight
+    ) noexcept nogil:
+        """Add a row that outweighs its block, whose mean may be too far off to measure from."""
+        cdef Py_ssize_t p = X.shape[1], j
+        cdef double* gap = &self.queue[block, 0, 0]
+        cdef double value, share = self.weight[block] / (self.weight[block] + weight)
+        for j in range(p + 1):
+            value = X[i, j] if j < p else y
+            gap[j] = self.mean[block, j] - value
+            self.mean[block, j] = value + share * gap[j]
+            self.queue_sum[block, j] += 0 * value
+        if share > 0:
+            add_outer(p + 1, gap, share * weight, 1, &self.scatter[block, 0, 0])
+        self.weight[block] += weight
 
 
-cdef inline void average(
-    Py_ssize_t count, Py_ssize_t width, const double* rows, const double* weights, double total,
-    const double* anchor, double* out,
+cdef inline void enqueue(
+    Py_ssize_t size, const floating* x, Py_ssize_t stride, const double* mean, double root,
+    double* row, double* total,
 ) noexcept nogil:
-    """The weighted mean of the rows, summed about one of them so that a constant stays exact."""
+    cdef Py_ssize_t j
+    cdef double value
+    for j in range(size):
+        value = (x[j * stride] - mean[j]) * root
+        row[j] = value
+        total[j] += value * root
+
+
+cdef inline void add_outer(
+    Py_ssize_t size, const double* x, double times, double over, double* upper
+) noexcept nogil:
+    """Add x x' times / over to an upper triangle."""
     cdef Py_ssize_t i, j
-    cdef double share
-    for j in range(width):
-        out[j] = 0
-    for i in range(count):
-        share = weights[i] / total
-        for j in range(width):
-            out[j] += share * (rows[i * width + j] - anchor[j])
-    for j in range(width):
-        out[j] += anchor[j]
+    cdef double factor
+    for i in range(size):
+        factor = x[i] * times / over
+        for j in range(i, size):
+            upper[i * size + j] += factor * x[j]

@@ -81,6 +81,14 @@ def test_very_sparse_chunks_over_several_flushes(monkeypatch):
     assert_same_blocks(summary, rs.summarize(X, y, random_state=0))
 
 
+def test_dense_rows_may_wait_while_sparse_ones_are_added(monkeypatch):
+    monkeypatch.setattr(accumulator, "_SPARSE_ENTRIES", 0)
+    X, y = table(mean=1e6)
+    first, (middle_X, middle_y), last = cut([1000, 2000], X[:, ::-1], y)
+    summary = rs.summarize([first, (sparse.csr_array(middle_X), middle_y), last], random_state=0)
+    assert_stands_for(summary, X[:, ::-1], y)
+
+
 def test_float32_is_summed_in_float64():
     X, y = table(mean=1e4)
     X = X.astype(np.float32)
@@ -134,12 +142,12 @@ def test_a_chunk_is_released_before_the_next_is_read(progress, capsys):
 
 def test_too_many_columns_are_refused_at_the_first_chunk():
     chunks = iter([table(2, 5000), "unread"])
-    with pytest.raises(ValueError, match=r"5,000 columns needs up to 49.25 GB.* 4 GB allows 1,379"):
+    with pytest.raises(ValueError, match=r"5,000 columns needs up to 60.02 GB.* 4 GB allows 1,290"):
         rs.summarize(chunks)
     assert next(chunks) == "unread"
-    assert rs.summarize(*table(2, 10), max_memory=8 * 240 * 11 * 139).n_columns == 10
+    assert rs.summarize(*table(2, 10), max_memory=8 * 240 * 11 * 75).n_columns == 10
     with pytest.raises(ValueError, match="allows 9 columns"):
-        rs.summarize(*table(2, 10), max_memory=8 * 240 * 11 * 139 - 1)
+        rs.summarize(*table(2, 10), max_memory=8 * 240 * 11 * 75 - 1)
 
 
 ONES, ONE = np.ones((2, 2)), np.ones(2)
@@ -151,8 +159,8 @@ ONES, ONE = np.ones((2, 2)), np.ones(2)
         (([[1, 1], [1, np.nan]], ONE), r"X contains NaN, first at \[1, 1\]"),
         (([[1, 1], [np.inf, 1]], ONE, [1, 0]), "X contains infinity"),
         ((sparse.csr_array(ONES * np.nan), ONE), "X contains NaN"),
-        ((ONES * [1, -1e200], ONE), "column 1 of X has values too large"),
-        ((ONES, ONE * 1e200), "y has values too large"),
+        (([[1, 1], [np.inf, 1]], ONE, [1, 1e9]), "X contains infinity"),
+        ((np.r_[[[1, np.nan]], np.ones((9999, 2))], np.ones(10_000)), "X contains NaN"),
         ((ONES, [1, np.nan]), "y contains NaN"),
         ((ONES, []), "y must have one value for each row"),
         ((ONES[:0], ONE), "X has no rows"),
@@ -179,6 +187,8 @@ def test_a_bad_chunk_is_located(chunk, message):
         ([[(ONES, ONE)]], {"sample_weight": ONE}, "sample_weight must be left out"),
         ([ONES, ONE], {"sample_weight": 0 * ONE}, "sample_weight is zero for every row"),
         ([ONES, ONE], {"sample_weight": 1e308 * ONE}, "sample_weight is too large"),
+        ([np.eye(2) * [1, -1e200], ONE], {}, "column 1 of X has values too large"),
+        ([ONES, [0, 1e200]], {}, "y has values too large"),
         ([np.eye(2) * [1, 1e-200], ONE], {}, "column 1 of X has values too small"),
         ([ONES, ONE], {"max_memory": "4 GB"}, "max_memory must be a number"),
         ([ONES, ONE], {"random_state": -1}, "random_state"),

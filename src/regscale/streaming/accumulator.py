@@ -1,6 +1,7 @@
 """One pass over consecutive chunks, in memory that does not grow with the rows."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +16,7 @@ from regscale.data.threads import map_threads
 from regscale.data.types import Floats, Indices, Seed
 from regscale.data.validation import check_random_state, require_finite
 from regscale.streaming.chunks import Chunk, check_chunk, column_names, locate_errors
-from regscale.streaming.memory import BLOCKS, QUEUE_ROWS, require_memory
+from regscale.streaming.memory import BLOCKS, queue_rows, require_memory
 
 _PRODUCTS_BETWEEN_POLLS = 2**32
 _LONGEST_STEP = 2**18
@@ -59,16 +60,19 @@ def check_complete(summary: Summary | None, name: str) -> Summary:
     filled = [block for level in summary.levels for block in level if block.weight != 0]
     if not filled:
         raise ValueError("sample_weight is zero for every row")
-    with np.errstate(over="ignore", invalid="ignore"):
-        weight = sum(block.weight for block in filled)
-        variance = np.sum([block.scatter.diagonal() for block in filled], axis=0) / weight
-    if not np.isfinite(np.append(variance, weight)).all():
+    weight = sum(block.weight for block in filled)
+    if weight == np.inf:
         raise ValueError("sample_weight is too large to sum; rescale it")
+    with np.errstate(over="ignore", invalid="ignore"):
+        variance = np.sum([block.scatter.diagonal() for block in filled], axis=0) / weight
     magnitude = np.abs([block.mean for block in filled]).max(axis=0)
-    tiny = (variance < 1e-280) & (magnitude > 0) & (magnitude < 1e-120)
-    if tiny.any():
-        name = "y" if tiny[-1] else f"column {np.argmax(tiny)} of X"
-        raise ValueError(f"{name} has values too small to square in float64; rescale it")
+    for size, refused in (
+        ("large", ~(variance < 1e280) | (magnitude > 1e140)),
+        ("small", (variance < 1e-280) & (magnitude > 0) & (magnitude < 1e-120)),
+    ):
+        if refused.any():
+            name = "y" if refused[-1] else f"column {np.argmax(refused)} of X"
+            raise ValueError(f"{name} has values too {size} to square in float64; rescale it")
     return summary
 
 
@@ -82,7 +86,9 @@ class _Accumulator:
         self._n_rows = np.zeros(BLOCKS, dtype=np.int64)
         self._weight, self._mean = np.zeros(BLOCKS), np.zeros((BLOCKS, width))
         self._scatter = np.zeros((BLOCKS, width, width))
-        self._running = kernel.RunningMoments(self._weight, self._mean, self._scatter, QUEUE_ROWS)
+        self._running = kernel.RunningMoments(
+            self._weight, self._mean, self._scatter, queue_rows(width)
+        )
         self._sparse_queue: list[tuple[sparse.csr_array, Floats, Floats, Indices]] = []
         self._sparse_entries = 0
 
@@ -101,10 +107,7 @@ class _Accumulator:
                 self._add_sparse(X[rows], y, weights, blocks)
             elif not self._add_dense(X[rows], y, weights, blocks):
                 require_finite(X, "X")
-                largest = np.maximum(X.max(axis=0), -X.min(axis=0))
-                in_y = np.abs(y).max() > largest.max()
-                name = "y" if in_y else f"column {np.argmax(largest)} of X"
-                raise ValueError(f"{name} has values too large to square in float64; rescale it")
+                raise ValueError("X, y or sample_weight is too large for float64; rescale it")
 
     def finish(self, columns: tuple[str, ...] | None) -> Summary:
         """Empty the queues and hand over the blocks."""
@@ -125,15 +128,11 @@ class _Accumulator:
 
     def _add_dense(self, X: Floats, y: Floats, weights: Floats, blocks: Indices) -> bool:
         """Give each thread its own slots, so that the result does not depend on their number."""
+        add = partial(self._running.add, X, y, weights, blocks)
         if X.size * X.shape[1] < _PRODUCTS_WORTH_A_THREAD:
-            return self._running.add(X, y, weights, blocks, 0, BLOCKS)
-        threads = self._threads
-        edges = [LEVELS * (SLOTS * thread // threads) for thread in range(threads + 1)]
-
-        def add(span: tuple[int, int]) -> bool:
-            return self._running.add(X, y, weights, blocks, *span)
-
-        return all(map_threads(add, list(pairwise(edges)), threads))
+            return add(0, BLOCKS)
+        edges = [LEVELS * (SLOTS * thread // self._threads) for thread in range(self._threads + 1)]
+        return all(map_threads(lambda span: add(*span), list(pairwise(edges)), self._threads))
 
     def _add_sparse(self, X: sparse.csr_array, y: Floats, weights: Floats, blocks: Indices) -> None:
         self._sparse_queue.append((X.copy(), y.copy(), weights.copy(), blocks))
@@ -151,6 +150,7 @@ class _Accumulator:
         self._sparse_queue, self._sparse_entries = [], 0
 
         def add(block: int) -> None:
+            self._running.finish(block)
             total = merge([self._moments(block), Moments.of(data, np.flatnonzero(blocks == block))])
             self._weight[block], self._mean[block] = total.weight, total.mean
             self._scatter[block] = total.scatter

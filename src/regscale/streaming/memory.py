@@ -7,13 +7,20 @@ from regscale.data.validation import check_number
 
 DEFAULT_MAX_MEMORY = 4e9
 BLOCKS = LEVELS * SLOTS
-QUEUE_ROWS = 128  # a block's rows are multiplied this many at a time
+
+
+def queue_rows(width: int) -> int:
+    """Return how many of a block's rows are multiplied at once.
+
+    Short queues stay in cache, but each has to pay for a pass over its scatter matrix.
+    """
+    return max(64, width // 4)
 
 
 def summary_bytes(n_columns: int) -> int:
     """Return the most that the blocks' scatter matrices and queues can take, at any row count."""
     width = n_columns + 1
-    return 8 * BLOCKS * width * (width + QUEUE_ROWS)
+    return 8 * BLOCKS * width * (width + queue_rows(width))
 
 
 def require_memory(n_columns: int, max_memory: float = DEFAULT_MAX_MEMORY) -> None:
