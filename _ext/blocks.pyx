@@ -121,8 +121,9 @@ cdef class RunningMoments:
             return
         self.weight[block] += self.queue_weight[block]
         self.queue_weight[block], self.queue_length[block] = 0, 0
-        blas.add_gram(False, width, count, &self.queue[block, 0, 0], width, scatter)
+        # In this order, the sequential pass brings the scatter into cache for syrk.
         add_outer(width, total, -1, self.weight[block], scatter)
+        blas.add_gram(False, width, count, &self.queue[block, 0, 0], width, scatter)
         for j in range(width):
             self.mean[block, j] += total[j] / self.weight[block]
             total[j] *= 0
