@@ -56,8 +56,10 @@ cdef inline void extend_cholesky(
     cdef int n = <int>size, m = <int>extra, lda = <int>a_stride
     cdef double one = 1, minus_one = -1
     cdef double* corner = a + size * a_stride + size
-    if extra == 1:
-        cython_blas.dtrsv(b"L", b"N", b"N", &n, a, &lda, a + size, &lda)
+    cdef Py_ssize_t i
+    if extra <= 3:  # too few to repay the repacking of L11
+        for i in range(extra):
+            cython_blas.dtrsv(b"L", b"N", b"N", &n, a, &lda, a + size + i, &lda)
     else:
         cython_blas.dtrsm(b"R", b"L", b"T", b"N", &m, &n, &one, a, &lda, a + size, &lda)
     cython_blas.dsyrk(b"L", b"N", &m, &n, &minus_one, a + size, &lda, &one, corner, &lda)

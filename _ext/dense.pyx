@@ -5,6 +5,12 @@ from libc.math cimport fabs
 
 cimport blas
 
+import numpy as np
+
+
+cdef extern from "prefetch.h" nogil:
+    void prefetch(const void*)
+
 
 cdef inline bint by_rows(const floating[:, :] X) noexcept nogil:
     """Whether walking along a row is the cheaper direction."""
@@ -34,46 +40,91 @@ def gather(
                     out[i, j] = (X[rows[i], column] - shift[j]) * scale[i]
 
 
+cdef inline void fetch(const floating* start, Py_ssize_t count) noexcept nogil:
+    """Ask for a short stretch of memory, which the processor would not see coming."""
+    cdef Py_ssize_t line
+    for line in range(count * <Py_ssize_t>sizeof(floating) // 64 + 1):
+        prefetch(<const char*>start + 64 * line)
+
+
+cdef void pack_rows(
+    const floating[:, :] X,
+    const Py_ssize_t[::1] rows,
+    const double[::1] roots,
+    const double[::1] shift,
+    double[:, ::1] out,
+) noexcept nogil:
+    """Set out[i, j] = (X[rows[i], j] - shift[j]) * roots[i]."""
+    cdef Py_ssize_t i, j, row, count = rows.shape[0], p = X.shape[1]
+    cdef double root
+    for i in range(count):
+        row, root = rows[i], roots[i]
+        if X.strides[1] == sizeof(floating):
+            fetch(&X[rows[min(i + 2, count - 1)], 0], min(p, 256))
+            for j in range(p):
+                out[i, j] = ((&X[row, 0])[j] - shift[j]) * root
+        else:
+            for j in range(p):
+                out[i, j] = (X[row, j] - shift[j]) * root
+
+
+cdef void pack_columns(
+    const floating[:, :] X,
+    const Py_ssize_t[::1] rows,
+    const double[::1] roots,
+    const double[::1] shift,
+    double[:, ::1] out,
+) noexcept nogil:
+    """Set out[j, i] = (X[rows[i], j] - shift[j]) * roots[i]."""
+    cdef Py_ssize_t i, j, first = rows[0], count = rows.shape[0], p = X.shape[1]
+    cdef bint adjacent = X.strides[0] == sizeof(floating)
+    cdef double centre
+    for i in range(count):
+        adjacent &= rows[i] == first + i
+    for j in range(p):
+        centre = shift[j]
+        if adjacent:
+            fetch(&X[first, min(j + 2, p - 1)], min(count, 256))
+            for i in range(count):
+                out[j, i] = ((&X[first, j])[i] - centre) * roots[i]
+        else:
+            for i in range(count):
+                prefetch(&X[rows[i], min(j + 1, p - 1)])
+                out[j, i] = (X[rows[i], j] - centre) * roots[i]
+
+
 def add_scatter(
     const floating[:, :] X,
     const double[::1] y,
     const Py_ssize_t[::1] rows,
-    const double[::1] root_weights,
+    const double[::1] roots,
     const double[::1] shift,
-    double[::1] buffer,
+    Py_ssize_t height,
     double[:, ::1] scatter,
 ):
-    """Add Z'Z to the upper triangle of scatter, where Z = root_weights * [(X, y)[rows] - shift, 1].
+    """Add Z'Z to the upper triangle of scatter, where Z = roots * [(X, y)[rows] - shift, 1].
 
-    Z is built a buffer at a time, in X's own order, so X is read once and never copied whole.
+    Z is built `height` rows at a time, in X's own order, so X is read once and never copied whole.
     """
-    cdef Py_ssize_t p = X.shape[1], width = p + 2, height = buffer.shape[0] // width
-    cdef Py_ssize_t start = 0, count, i, j, row
-    cdef double root, centre
+    cdef Py_ssize_t p = X.shape[1], start = 0, stop, i
+    cdef bint across = by_rows(X)
+    cdef double[:, ::1] Z = np.empty((height, p + 2) if across else (p + 2, height))
+    cdef double target
     with nogil:
         while start < rows.shape[0]:
-            count = min(height, rows.shape[0] - start)
-            if by_rows(X):
-                for i in range(count):
-                    row, root = rows[start + i], root_weights[start + i]
-                    for j in range(p):
-                        buffer[i * width + j] = (X[row, j] - shift[j]) * root
-                    buffer[i * width + p] = (y[row] - shift[p]) * root
-                    buffer[i * width + p + 1] = root
-                blas.add_gram(False, width, count, &buffer[0], width, &scatter[0, 0])
+            stop = min(start + height, rows.shape[0])
+            if across:
+                pack_rows(X, rows[start:stop], roots[start:stop], shift, Z)
             else:
-                for j in range(p):
-                    centre = shift[j]
-                    for i in range(count):
-                        buffer[j * count + i] = (
-                            (X[rows[start + i], j] - centre) * root_weights[start + i]
-                        )
-                for i in range(count):
-                    root = root_weights[start + i]
-                    buffer[p * count + i] = (y[rows[start + i]] - shift[p]) * root
-                    buffer[(p + 1) * count + i] = root
-                blas.add_gram(True, width, count, &buffer[0], count, &scatter[0, 0])
-            start += count
+                pack_columns(X, rows[start:stop], roots[start:stop], shift, Z)
+            for i in range(start, stop):
+                target = (y[rows[i]] - shift[p]) * roots[i]
+                if across:
+                    Z[i - start, p], Z[i - start, p + 1] = target, roots[i]
+                else:
+                    Z[p, i - start], Z[p + 1, i - start] = target, roots[i]
+            blas.add_gram(not across, p + 2, stop - start, &Z[0, 0], Z.shape[1], &scatter[0, 0])
+            start = stop
 
 
 def column_sums(

@@ -19,11 +19,16 @@ cdef inline double same_side(double value, double reference) noexcept nogil:
     return value if reference != 0 and (value < 0) == (reference < 0) else 0
 
 
+cdef inline void copy(const double[::1] source, double[::1] out) noexcept nogil:
+    memcpy(&out[0], &source[0], source.shape[0] * sizeof(double))
+
+
 include "descent/storage.pxi"
 include "descent/problem.pxi"
 include "descent/factor.pxi"
 include "descent/newton.pxi"
 include "descent/anderson.pxi"
+include "descent/predictor.pxi"
 
 cdef double FEWEST_PASSES = 3  # what coordinate descent is assumed to need, until it needs more
 
@@ -40,7 +45,7 @@ cdef class Descent:
     cdef Problem problem
     cdef NewtonStep newton, free_newton
     cdef Anderson anderson
-    cdef double[::1] earlier  # the solution before the last
+    cdef Predictor predictor
     cdef double tol, gap, objective, target
     cdef Py_ssize_t max_iter, iterations, passes
     cdef bint has_free
@@ -58,8 +63,8 @@ cdef class Descent:
         if self.has_free:
             self.free_newton = NewtonStep(self.problem, largest_factor, True)
         self.anderson = Anderson(self.problem)
-        self.earlier = np.array(start)
-        self.tol, self.max_iter, self.settled = min(tol, 1), max_iter, tol * tol
+        self.predictor = Predictor(self.problem)
+        self.tol, self.max_iter, self.settled = tol, max_iter, tol * tol
         self.hardness = larger(hardness, FEWEST_PASSES)
 
     def run(
@@ -84,36 +89,19 @@ cdef class Descent:
                 stride = 0
                 if t >= 2 and l1[t - 1] < l1[t - 2]:
                     stride = (l1[t] - l1[t - 1]) / (l1[t - 1] - l1[t - 2])
-                self.predict(stride)
+                self.predictor.advance(stride)
                 self.solve()
-                if t:
-                    memcpy(&self.earlier[0], &coefs[t - 1, 0], self.problem.size * sizeof(double))
-                memcpy(&coefs[t, 0], &self.problem.w[0], self.problem.size * sizeof(double))
+                copy(self.problem.w, coefs[t])
                 gaps[t], objectives[t], iterations[t] = self.gap, self.objective, self.iterations
                 roundings[t] = self.problem.rounding()
-
-    cdef int predict(self, double stride) except -1 nogil:
-        """Move the last solution to the new penalty, as if its support did not change."""
-        cdef Py_ssize_t j
-        cdef double w, before
-        if self.newton_pays():
-            return self.newton.take()
-        if stride > 0:  # a lasso path is piecewise linear in l1
-            before = self.problem.keep()
-            for j in range(self.problem.size):
-                w = self.problem.w[j]
-                self.problem.w[j] = same_side(w + stride * (w - self.earlier[j]), w)
-            self.problem.judge(before)
-        return 0
 
     cdef int solve(self) except -1 nogil:
         cdef Py_ssize_t j
         cdef double progress = INFINITY
         self.iterations = self.passes = 0
-        while not self.certify() and self.iterations < self.max_iter and progress > 0:
+        self.objective = self.problem.objective()
+        while True:
             self.iterations += 1
-            if self.passes:
-                self.settled = progress / self.objective * (self.target / self.gap) ** 2
             # Every eighth round is a full pass, in case rounding keeps the Newton steps short.
             if self.iterations % 8 and self.newton_pays():
                 for j in range(self.problem.size):
@@ -123,7 +111,10 @@ cdef class Descent:
                 self.regret = 0
             else:
                 progress = self.descend()
-        return 0
+            if self.certify() or self.iterations >= self.max_iter or progress == 0:
+                return 0
+            if self.passes:
+                self.settled = progress / self.objective * (self.target / self.gap) ** 2
 
     cdef double descend(self) except -1 nogil:
         """Pass over every column, then over the support. Returns the last pass's progress."""
@@ -167,9 +158,9 @@ cdef class Descent:
         if self.has_free:
             # No dual point is feasible until the unpenalised columns are fitted exactly.
             self.free_newton.take()
+        if not self.problem.is_fresh:
+            self.problem.refresh()
         self.problem.spend(self.problem.size * self.problem.storage.read_cost)
         self.gap, self.objective = self.problem.gap(), self.problem.objective()
-        # A prediction may lack a column that one cheap round would bring in, so it must do better.
-        cdef double tol = self.tol if self.iterations else self.tol * self.tol
-        self.target = larger(tol * self.objective, self.problem.rounding())
+        self.target = larger(self.tol * self.objective, self.problem.rounding())
         return self.gap <= self.target

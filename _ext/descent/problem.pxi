@@ -18,6 +18,7 @@ cdef class Problem:
     cdef Storage storage
     cdef Py_ssize_t size
     cdef bint positive
+    cdef bint is_fresh  # whether the storage's state was computed from this very w
     cdef const double[::1] l1_weight, l2_weight
     cdef double l1, l2
     cdef double[::1] w, kept, norm
@@ -46,6 +47,7 @@ cdef class Problem:
         """Bring the storage and the rounding level in step with a w that was written directly."""
         cdef Py_ssize_t j
         self.storage.reset(self.w)
+        self.is_fresh = True
         self.magnitude = sqrt(self.storage.target_square)
         for j in range(self.size):
             self.magnitude += self.norm[j] * fabs(self.w[j])
@@ -61,16 +63,19 @@ cdef class Problem:
     cdef inline double update(self, Py_ssize_t j) noexcept nogil:
         """Minimise over w[j]. Returns twice the least that this lowers the objective by."""
         cdef double curvature = self.storage.curvature[j], old = self.w[j]
-        cdef double stiffness = curvature + self.l2 * self.l2_weight[j], new = 0, pull
+        cdef double stiffness = curvature + self.l2 * self.l2_weight[j], new = 0
+        cdef double pull, compliance
         if curvature > 0:
+            # Dividing first takes the division off the chain from one coordinate to the next.
+            compliance = 1 / stiffness
             pull = self.storage.correlation(j) + curvature * old
             if self.positive:
                 pull = larger(pull, 0)
-            new = soft_threshold(pull, self.l1 * self.l1_weight[j]) / stiffness
+            new = soft_threshold(pull, self.l1 * self.l1_weight[j]) * compliance
         # A move within rounding would cost a column and could make a spurious non-zero.
         if new == old or (new != 0 and stiffness * fabs(new - old) <= self.noise * self.norm[j]):
             return 0
-        self.w[j] = new
+        self.w[j], self.is_fresh = new, False
         self.storage.move(j, new - old)
         return stiffness * (new - old) * (new - old)
 
@@ -84,7 +89,7 @@ cdef class Problem:
 
     cdef double keep(self) noexcept nogil:
         """Remember w before a trial, and return the objective to beat."""
-        memcpy(&self.kept[0], &self.w[0], self.size * sizeof(double))
+        copy(self.w, self.kept)
         return self.objective()
 
     cdef bint judge(self, double before) noexcept nogil:
@@ -93,7 +98,7 @@ cdef class Problem:
         self.refresh()
         if self.objective() <= allowed:
             return True
-        memcpy(&self.w[0], &self.kept[0], self.size * sizeof(double))
+        copy(self.kept, self.w)
         self.refresh()
         return False
 

@@ -1,7 +1,7 @@
 # The three ways to hold a least-squares problem. The descent sees only these column operations.
 #
 # Rows are already centred and scaled, so the loss is |y - X w|² / 2. A storage keeps whatever
-# function of w makes `correlation` cheap; `move` and `reset` keep it in step with w.
+# state makes `correlation` cheap; `move` and `reset` keep it in step with w.
 #
 # Costs, here and in the other parts, count multiply-adds of a BLAS level-1 loop.
 
@@ -13,6 +13,7 @@ cdef class Storage:
     cdef Py_ssize_t size
     cdef const double[::1] curvature  # x_j' x_j
     cdef readonly double target_square  # y' y
+    cdef double[::1] state  # affine in w
     cdef double read_cost, move_cost, cross_cost
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:
@@ -49,31 +50,30 @@ cdef class GramStorage(Storage):
 
     cdef const double[:, ::1] gram
     cdef const double[::1] target
-    cdef double[::1] correlations
 
     def __init__(self, gram, const double[::1] target, double target_square):
         self.size = target.shape[0]
         self.gram, self.target, self.target_square = gram, target, target_square
         self.curvature = gram.diagonal()[:self.size].copy()
-        self.correlations = np.empty(self.size)
+        self.state = np.empty(self.size)
         self.read_cost = self.cross_cost = SCATTERED_COST
         self.move_cost = CALL_COST + self.size
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:
-        return self.correlations[j]
+        return self.state[j]
 
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
-        blas.axpy(self.size, -step, &self.gram[j, 0], &self.correlations[0])
+        blas.axpy(self.size, -step, &self.gram[j, 0], &self.state[0])
 
     cdef void clear(self) noexcept nogil:
-        memcpy(&self.correlations[0], &self.target[0], self.size * sizeof(double))
+        copy(self.target, self.state)
 
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
         return larger(
             0,
             self.target_square
             - blas.dot(self.size, &w[0], &self.target[0])
-            - blas.dot(self.size, &w[0], &self.correlations[0]),
+            - blas.dot(self.size, &w[0], &self.state[0]),
         )
 
     cdef void cross(
@@ -90,7 +90,6 @@ cdef class DenseStorage(Storage):
 
     cdef const double[:, ::1] columns
     cdef const double[::1] y
-    cdef double[::1] residual
     cdef Py_ssize_t n_rows
 
     def __init__(
@@ -99,20 +98,20 @@ cdef class DenseStorage(Storage):
         self.size, self.n_rows = columns.shape[0], columns.shape[1]
         self.columns, self.curvature, self.y = columns, curvature, y
         self.target_square = blas.dot(self.n_rows, &y[0], &y[0])
-        self.residual = np.empty(self.n_rows)
+        self.state = np.empty(self.n_rows)
         self.read_cost = self.move_cost = self.cross_cost = CALL_COST + self.n_rows
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:
-        return blas.dot(self.n_rows, &self.columns[j, 0], &self.residual[0])
+        return blas.dot(self.n_rows, &self.columns[j, 0], &self.state[0])
 
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
-        blas.axpy(self.n_rows, -step, &self.columns[j, 0], &self.residual[0])
+        blas.axpy(self.n_rows, -step, &self.columns[j, 0], &self.state[0])
 
     cdef void clear(self) noexcept nogil:
-        memcpy(&self.residual[0], &self.y[0], self.n_rows * sizeof(double))
+        copy(self.y, self.state)
 
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
-        return blas.dot(self.n_rows, &self.residual[0], &self.residual[0])
+        return blas.dot(self.n_rows, &self.state[0], &self.state[0])
 
     cdef void cross(
         self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
@@ -128,14 +127,14 @@ cdef class SparseStorage(Storage):
 
     The residual is `partial + offset u`, where partial = y - S w and offset = mean' w. It is
     orthogonal to u, so its product with x_j is s_j' partial + offset mean_j, and a move costs
-    only the column's non-zeros.
+    only the column's non-zeros. The state is `partial` followed by `offset`.
     """
 
     cdef const double[::1] values, mean, y
     cdef const int[::1] rows
     cdef const Py_ssize_t[::1] starts
-    cdef double[::1] partial, spread
-    cdef double offset
+    cdef double[::1] spread
+    cdef Py_ssize_t n_rows
 
     def __init__(
         self,
@@ -150,7 +149,8 @@ cdef class SparseStorage(Storage):
         self.values, self.rows, self.starts = values, rows, starts
         self.mean, self.curvature, self.y = mean, curvature, y
         self.target_square = blas.dot(y.shape[0], &y[0], &y[0])
-        self.partial, self.spread = np.empty(y.shape[0]), np.zeros(y.shape[0])
+        self.n_rows = y.shape[0]
+        self.state, self.spread = np.empty(self.n_rows + 1), np.zeros(self.n_rows)
         self.read_cost = CALL_COST + SCATTERED_COST * values.shape[0] / self.size
         self.move_cost = self.cross_cost = self.read_cost
 
@@ -162,21 +162,21 @@ cdef class SparseStorage(Storage):
         return total
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:
-        return self.product(j, self.partial) + self.offset * self.mean[j]
+        return self.product(j, self.state) + self.state[self.n_rows] * self.mean[j]
 
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
         cdef Py_ssize_t k
         for k in range(self.starts[j], self.starts[j + 1]):
-            self.partial[self.rows[k]] -= step * self.values[k]
-        self.offset += step * self.mean[j]
+            self.state[self.rows[k]] -= step * self.values[k]
+        self.state[self.n_rows] += step * self.mean[j]
 
     cdef void clear(self) noexcept nogil:
-        memcpy(&self.partial[0], &self.y[0], self.y.shape[0] * sizeof(double))
-        self.offset = 0
+        copy(self.y, self.state)
+        self.state[self.n_rows] = 0
 
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
-        cdef double square = blas.dot(self.y.shape[0], &self.partial[0], &self.partial[0])
-        return larger(0, square - self.offset * self.offset)
+        cdef double square = blas.dot(self.n_rows, &self.state[0], &self.state[0])
+        return larger(0, square - self.state[self.n_rows] * self.state[self.n_rows])
 
     cdef void cross(
         self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out

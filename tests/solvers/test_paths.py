@@ -120,7 +120,7 @@ def test_a_large_sparse_support_is_solved_without_a_factor():
         assert primal - np.mean(point * (y - y.mean() - point / 2)) <= 1e-7 * primal
 
 
-@pytest.mark.parametrize("shape", [(80, 30), (40, 400)])
+@pytest.mark.parametrize("shape", [(80, 30), (200, 210)])
 def test_a_solution_that_misses_tol_warns_and_reports_its_gap(shape):
     X, y = regression(0, *shape, shared=3)
     with pytest.warns(rs.ConvergenceWarning, match="missed tol=1e-12"):

@@ -14,9 +14,9 @@ def add_scatter(
     X: _Matrix,
     y: _Floats,
     rows: _Indices,
-    root_weights: _Floats,
+    roots: _Floats,
     shift: _Floats,
-    buffer: _Floats,
+    height: int,
     scatter: _Floats,
 ) -> None: ...
 def column_sums(

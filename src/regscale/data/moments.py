@@ -115,14 +115,14 @@ def _of_dense(data: Dataset, rows: Indices, shares: Floats) -> tuple[Floats, Flo
 def _about(shift: Floats, data: Dataset, rows: Indices, shares: Floats) -> tuple[Floats, Floats]:
     """Return the mean less ``shift``, and the covariance."""
     width = data.n_columns + 2
-    buffer = np.empty(min(len(rows), max(_BUFFER_ROWS, 2**14 // width)) * width)
+    height = min(len(rows), max(_BUFFER_ROWS, 2**14 // width))
     sums = np.zeros((width, width))
     roots = np.sqrt(shares)
     step = max(_BUFFER_ROWS, _PRODUCTS_BETWEEN_POLLS // width**2)
     for start in range(0, len(rows), step):
         poll()
         part = slice(start, start + step)
-        dense.add_scatter(data.X, data.y, rows[part], roots[part], shift, buffer, sums)
+        dense.add_scatter(data.X, data.y, rows[part], roots[part], shift, height, sums)
     covariance = np.empty((width - 1, width - 1))
     dense.centre_scatter(sums, covariance)
     return sums[:-1, -1], covariance

@@ -21,9 +21,13 @@ from regscale.data.centring import (
 from regscale.data.dataset import Dataset
 from regscale.data.threads import poll
 from regscale.data.types import Floats, Indices
+from regscale.solvers.products import TransposedProduct
 
-_BLOCK_ENTRIES = 2**16  # converted at a time, so that the product finds them in cache
-_PRODUCTS_BETWEEN_POLLS = 2**32
+# Costs, in multiply-adds of a matrix product: of the bookkeeping of a run, of reading an entry
+# of X from memory, and of copying one to the working set.
+_RUN_OVERHEAD, _READ_COST, _GATHER_COST = 1e7, 12, 100
+_IDLE_COST = 3e4  # of carrying a column that stays at zero through a run
+_BATCH_ENTRIES = 2**20
 
 
 class Design(ABC):
@@ -46,7 +50,15 @@ class Design(ABC):
 
     @abstractmethod
     def correlations(self, residuals: Floats) -> Floats:
-        """Return the product of each residual, one to a row, with every column."""
+        """Multiply every column by each row of ``residuals``.
+
+        The result has a row for each column of X and a column for each residual, perhaps with
+        columns of zeros after those. The next call may overwrite it.
+        """
+
+    @abstractmethod
+    def spare_columns(self, size: int) -> int:
+        """Count the newcomers to a set of ``size`` that cost as much as one more run would."""
 
     @abstractmethod
     def load(self, members: Indices, slots: Indices) -> Storage:
@@ -62,82 +74,79 @@ class DenseDesign(Design):
 
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
         super().__init__(data, fit_intercept)
-        X = data.X
         # Residuals sum to zero, so a modest mean can stay in X while it is multiplied.
         modest = (self.mean**2 <= CANCELLATION_LIMIT**2 * self.variance) | (self.variance == 0)
-        self._in_place = X.dtype == np.float64 and X.flags.forc and modest.all()
+        self._product = TransposedProduct(data.X, None if modest.all() else self.mean)
         self._rows = np.arange(data.n_rows)
         self._size = 0
         self._columns = np.empty((0, data.n_rows))
         self._gram: Floats | None = np.empty((0, 0))
+        # A move costs the set's size on the Gram matrix, and 2 n on the rows, where a Newton step
+        # and the gap cost more too.
+        self._largest_gram = max(3 * data.n_rows, 256)
+        self._target = np.empty(min(self._largest_gram, data.n_columns))
 
     def correlations(self, residuals: Floats) -> Floats:
-        """Return the product of each residual, one to a row, with every column."""
-        X, (n, p) = self.data.X, self.data.X.shape
-        weighted = residuals * self.roots
-        out = np.zeros((len(residuals), p))
-        if self._in_place:
-            step = max(1, _PRODUCTS_BETWEEN_POLLS // (n * max(len(residuals), 16)))
-            for start in range(0, p, step):
-                poll()
-                part = slice(start, start + step)
-                np.matmul(weighted, X[:, part], out=out[:, part])
-            return out
-        height, width = min(n, 256), min(p, max(256, _BLOCK_ENTRIES // n))
-        buffer = np.empty((height, width), order="F" if X.flags.f_contiguous else "C")
-        for start in range(0, p, width):
-            poll()
-            part = slice(start, start + width)
-            for top in range(0, n, height):
-                block = X[top : top + height, part]
-                centred = buffer[: block.shape[0], : block.shape[1]]
-                np.subtract(block, self.mean[part], out=centred)
-                out[:, part] += weighted[:, top : top + height] @ centred
-        return out
+        """Multiply every column by each row of ``residuals``."""
+        return self._product(residuals * self.roots)
+
+    def spare_columns(self, size: int) -> int:
+        """Count the newcomers that cost as much as one more run would."""
+        n, p = self.data.X.shape
+        return int((_RUN_OVERHEAD + _READ_COST * n * p) / (n * (size + _GATHER_COST) + _IDLE_COST))
 
     def load(self, members: Indices, slots: Indices) -> Storage:
         """Work on the columns ``members``. Only those at ``slots`` differ from the last call."""
-        size, n = len(members), self.data.n_rows
-        # A move costs `size` on the Gram matrix and 2 n on the rows.
-        if size > max(2 * n, 256):
+        size, kept = len(members), min(self._size, len(members))
+        self._size = kept
+        if size > len(self._columns):
+            capacity = self._capacity(size, self.data.n_columns)
+            self._columns = _grown(self._columns[:kept], capacity, self.data.n_rows)
+        if size > self._largest_gram:
             self._gram = None
-        self._reserve(size)
-        self._size = min(self._size, size)
-        columns = self._columns[:size]
-        step = max(32, min(_PRODUCTS_BETWEEN_POLLS // (n * size), self.data.n_columns // 8))
+        elif self._gram is None:
+            self._gram, self._size, slots = np.empty((0, 0)), 0, np.arange(size)
+        if self._gram is not None and size > len(self._gram):
+            capacity = self._capacity(size, self._largest_gram)
+            self._gram = _grown(self._gram[: self._size, : self._size], capacity, capacity)
+        step = max(32, min(_BATCH_ENTRIES // self.data.n_rows, 256))
         for start in range(0, len(slots), step):
             poll()
             self._fill(members, slots[start : start + step])
+        columns = self._columns[:size]
         if self._gram is None:
             return DenseStorage(columns, self.curvature[members], self.y)
-        return GramStorage(self._gram, columns @ self.y, self.target_square)
+        return GramStorage(self._gram, self._target[:size], self.target_square)
 
     def residuals(self, coefs: Floats) -> Floats:
         """Return ``y - X w`` for each row of coefficients of the loaded columns."""
         return self.y - coefs @ self._columns[: self._size]
 
-    def _fill(self, members: Indices, slots: Indices) -> None:
-        fresh = np.empty((len(slots), self.data.n_rows))
-        chosen = members[slots]
-        dense.gather(self.data.X, self._rows, chosen, self.mean[chosen], self.roots, fresh.T)
-        self._columns[slots] = fresh
-        self._size = max(self._size, int(slots[-1]) + 1)
-        if self._gram is not None:
-            products = fresh @ self._columns[: self._size].T
-            self._gram[slots, : self._size] = products
-            self._gram[: self._size, slots] = products.T
+    def _capacity(self, size: int, most: int) -> int:
+        """Leave room to grow, which is nearly free until it is written to."""
+        p = self.data.n_columns
+        return min(max(2 * size, min(4 * size, p // 4)), most, p)
 
-    def _reserve(self, size: int) -> None:
-        if size <= len(self._columns):
-            return
-        used, capacity = self._size, min(2 * size, self.data.n_columns)
-        columns = np.empty((capacity, self.data.n_rows))
-        columns[:used] = self._columns[:used]
-        self._columns = columns
+    def _fill(self, members: Indices, slots: Indices) -> None:
+        chosen, first, end = members[slots], int(slots[0]), int(slots[-1]) + 1
+        adjacent = end - first == len(slots)
+        fresh = self._columns[first:end] if adjacent else np.empty((len(slots), len(self._rows)))
+        dense.gather(self.data.X, self._rows, chosen, self.mean[chosen], self.roots, fresh.T)
+        if not adjacent:
+            self._columns[slots] = fresh
+        self._size = max(self._size, end)
         if self._gram is not None:
-            gram = np.empty((capacity, capacity))
-            gram[:used, :used] = self._gram[:used, :used]
-            self._gram = gram
+            self._target[slots] = fresh @ self.y
+            products = fresh @ self._columns[: self._size].T
+            place = slice(first, end) if adjacent else slots
+            self._gram[place, : self._size] = products
+            self._gram[: self._size, place] = products.T
+
+
+def _grown(used: Floats, height: int, width: int) -> Floats:
+    grown = np.empty((height, width))
+    grown[: used.shape[0], : used.shape[1]] = used
+    return grown
 
 
 class SparseDesign(Design):
@@ -153,8 +162,12 @@ class SparseDesign(Design):
         self._X = sparse.csc_array((X.data * self.roots[X.indices], X.indices, X.indptr), X.shape)
 
     def correlations(self, residuals: Floats) -> Floats:
-        """Return the product of each residual, one to a row, with every column."""
-        return np.asarray((self._X.T @ residuals.T).T)
+        """Multiply every column by each row of ``residuals``."""
+        return np.asarray(self._X.T @ residuals.T)
+
+    def spare_columns(self, size: int) -> int:
+        """Count the newcomers that cost as much as one more run would."""
+        return self.data.n_columns // 16 + 64
 
     def load(self, members: Indices, slots: Indices) -> Storage:
         """Work on the columns ``members``."""

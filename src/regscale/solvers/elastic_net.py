@@ -80,7 +80,7 @@ def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
     if not penalised.all():
         coef = solve_elastic_net(data, np.array([2 * ceiling + 1]), np.zeros(1), options).coefs[0]
     if isinstance(data, Design):
-        entry = WorkingSetPath(data, options, coef).entry
+        entry = WorkingSetPath(data, options, coef).outlook.entry
     else:
         second = data.second_moments(centred=options.fit_intercept)
         pressure = (second[-1, :-1] - second[:-1, :-1] @ coef)[penalised] / weight[penalised]

@@ -1,168 +1,141 @@
-"""Solve runs of penalties on a few columns, then check each run against them all in one product.
-
-A column's *pressure* is its correlation with the residual over its L1 weight. A column outside
-the working set is rightly zero while its pressure is at most l1.
-"""
+"""Solve runs of penalties on a few columns, then check each run against them all in one product."""
 
 import numpy as np
 
+from regscale._ext.screening import greatest_pressures
 from regscale.data.types import Floats, Indices
-from regscale.solvers.descent import descend, feasible_start
+from regscale.solvers.descent import Run, descend, feasible_start
 from regscale.solvers.designs import Design
 from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.outlook import Outlook
 
-_LONGEST_RUN = 24
-_SHORTEST_RUN = 4
-_FEWEST_NEWCOMERS = 96
-_GROWTH = 0.75
-_MARGIN = 0.85  # a column is taken in when its pressure is expected to reach this fraction of l1
+_RUN_LENGTHS = (8, 16, 24, 32)  # whole panels of the product that checks a run
+_FEWEST_NEWCOMERS = 48
 _STEEPEST_STEP = 0.5  # a longer step in l1 is bridged, which keeps the support small on the way
 _MOST_BRIDGES = 20
 
 
 class WorkingSetPath:
-    """The state of one path. Every solution before ``done`` is final."""
+    """The state of one path: the working columns, their coefficients, and who may join next."""
 
     def __init__(self, design: Design, options: FitOptions, start: Floats | None) -> None:
         self.design, self.options = design, options
         self.weights = options.penalty_weights(design.variance)
         self.usable = design.curvature > 0
         self.penalised = self.usable & (self.weights[0] > 0)
-        self.inverse_weight = np.divide(
-            1, self.weights[0], out=np.zeros(len(self.usable)), where=self.penalised
-        )
-        self.coef = feasible_start(start, design.curvature, options.positive)
-        self.members = np.flatnonzero((self.usable & ~self.penalised) | (self.coef != 0))
-        residuals = design.y[None]
+        self.inverse_weight = self.penalised / np.where(self.penalised, self.weights[0], 1)
+        start = feasible_start(start, design.curvature, options.positive)
+        self.members = np.flatnonzero((self.usable & ~self.penalised) | (start != 0))
+        self.coef = start[self.members]
+        residual = design.y[None]
         if len(self.members):
             design.load(self.members, np.arange(len(self.members)))
-            residuals = design.residuals(self.coef[None, self.members])
+            residual = design.residuals(self.coef[None])
+        pressure = design.correlations(residual)[:, 0] * self.inverse_weight
+        self.outlook = Outlook(pressure, options.positive)
         self.hardness = 0.0
-        # The last pressures measured, signed; the l1 they belong to; and their slope in l1.
-        self.pressure = self._pressures(residuals)[0]
-        self.level = self.entry = float(self._outward(self.pressure).max(initial=0))
-        self.slope = np.zeros(len(self.usable))
-        self.overdue = np.zeros(len(self.usable))  # pressure over l1, in solutions that failed
+        self.stalled = False  # whether the last run gave no solution
 
     def solve(self, l1: Floats, l2: Floats) -> Fit:
         """Solve every pair of penalties, strongest first."""
-        design = self.design
         fit = Fit(
             np.zeros((len(l1), len(self.usable))),
-            np.full(len(l1), design.target_mean),
+            np.full(len(l1), self.design.target_mean),
             np.zeros(len(l1)),
             np.ones(len(l1), dtype=bool),
             np.zeros(len(l1), dtype=np.intp),
         )
-        l1, l2, places = _bridge(l1, l2, self.entry)
-        done = tried = 0
+        l1, l2, places = _bridge(l1, l2, self.outlook.entry)
+        done = 0
         while done < len(l1) and self.usable.any():
-            length, score = self._plan(l1[done:], tried - done)
-            tried = done + length
-            done += self._advance(l1[done:tried], l2[done:tried], score, fit, places[done:tried])
+            length, slots = self._plan(l1[done:])
+            part = slice(done, done + length)
+            run = self._descend(slots, l1[part], l2[part])
+            gaps = self._check(run, l1[part])
+            self._store(fit, run, gaps, places[done : done + len(gaps)])
+            self.coef = run.coefs[min(len(gaps), length - 1)]
+            self.stalled = len(gaps) == 0
+            done += len(gaps)
         return fit
 
-    def _plan(self, l1: Floats, failed: int) -> tuple[int, Floats]:
-        """Choose the longest run whose likely newcomers fit, and score the columns for it."""
-        if l1[0] == 0:
-            return min(len(l1), _LONGEST_RUN), np.where(self.usable, np.inf, 0)
-        l1 = l1[l1 > 0]
-        length = min(len(l1), _LONGEST_RUN)
-        idle = self.coef == 0
-        while True:
-            last = l1[length - 1]
-            expected = self._outward(self.pressure + (last - self.level) * self.slope) / last
-            score = np.maximum(expected, self.overdue)
-            crowded = np.count_nonzero(idle & (score > _MARGIN)) > self._room()
-            if not crowded or length <= _SHORTEST_RUN:
-                return length, score
-            length = max(length * 2 // 3, _SHORTEST_RUN)
-
-    def _room(self) -> int:
-        return _FEWEST_NEWCOMERS + int(_GROWTH * np.count_nonzero(self.coef))
-
-    def _admit(self, score: Floats, stalled: bool) -> Indices:
-        """Bring in the best-scoring outsiders, and return the slots that they took."""
-        outside = np.ones(len(score), dtype=bool)
+    def _plan(self, l1: Floats) -> tuple[int, Indices]:
+        """Choose the longest run whose likely newcomers fit, and admit them."""
+        outside = self.usable.copy()
         outside[self.members] = False
-        newcomers = np.flatnonzero(outside & (score > _MARGIN))
-        room = self._room()
-        if len(newcomers) > room and np.isfinite(score).all():
-            # Columns that have already spoilt a solution come first.
-            rank = np.where(self.overdue > 1, self.overdue + score.max(), score)[newcomers]
-            newcomers = np.sort(newcomers[np.argpartition(-rank, room)[:room]])
-        elif len(self.members) + len(newcomers) == 0:
+        if l1[0] == 0:
+            return len(l1), self._admit(np.flatnonzero(outside), np.empty(0, dtype=np.intp))
+        support = int(np.count_nonzero(self.coef))
+        room = self.design.spare_columns(len(self.members))
+        if not self.outlook.has_trend:
+            room = min(room, _FEWEST_NEWCOMERS)
+        lengths = sorted({min(length, int(np.count_nonzero(l1))) for length in _RUN_LENGTHS})
+        for trial in lengths:
+            trial_scores = self.outlook.scores(l1[trial - 1])
+            likely = np.flatnonzero(outside & (trial_scores > 1))
+            if trial > lengths[0] and len(likely) > room:
+                break
+            length, scores, newcomers = trial, trial_scores, likely
+        limit = max(room, _FEWEST_NEWCOMERS) + support // 2
+        if len(newcomers) > limit:
+            newcomers = self.outlook.best(newcomers, scores, limit)
+        elif len(newcomers) + len(self.members) == 0:
             newcomers = np.flatnonzero(self.usable)[:1]
-        members = self.members
-        idle = (self.coef[members] == 0) & (score[members] < _MARGIN) & self.penalised[members]
+        idle = (self.coef == 0) & (scores[self.members] < 1) & self.penalised[self.members]
         # Without progress nobody leaves, so the set grows and the loop must end.
-        vacant = np.flatnonzero(idle & (not stalled))[: len(newcomers)]
-        members[vacant] = newcomers[: len(vacant)]
-        self.members = np.concatenate([members, newcomers[len(vacant) :]])
-        return np.concatenate([vacant, np.arange(len(members), len(self.members))])
+        return length, self._admit(newcomers, np.flatnonzero(idle & (not self.stalled)))
 
-    stalled = False
+    def _admit(self, newcomers: Indices, vacant: Indices) -> Indices:
+        """Put the newcomers in vacant slots, then in new ones. Returns the slots, rising."""
+        members, coef, size = self.members, self.coef, len(self.members)
+        values = np.zeros(len(newcomers))
+        if size > len(vacant) > len(newcomers) + size // 4:
+            # So many slots would stay idle that it pays to move the last members down.
+            size -= len(vacant) - len(newcomers)
+            moved = np.setdiff1d(np.arange(size, len(members)), vacant, assume_unique=True)
+            newcomers, values = np.append(newcomers, members[moved]), np.append(values, coef[moved])
+        vacant = vacant[vacant < size][: len(newcomers)]
+        added = len(newcomers) - len(vacant)
+        slots = np.concatenate([vacant, np.arange(size, size + added)])
+        self.members = np.concatenate([members[:size], newcomers[:added]])
+        self.coef = np.concatenate([coef[:size], values[:added]])
+        self.members[slots], self.coef[slots] = newcomers, values
+        return slots
 
-    def _advance(self, l1: Floats, l2: Floats, score: Floats, fit: Fit, places: Indices) -> int:
-        """Solve one run, store the solutions that hold for every column, and count them."""
-        design, options = self.design, self.options
-        slots = self._admit(score, self.stalled)
-        members = self.members
+    def _descend(self, slots: Indices, l1: Floats, l2: Floats) -> Run:
+        design, members = self.design, self.members
+        weights = self.weights[0][members], self.weights[1][members]
+        storage = design.load(members, slots)
         run = descend(
-            design.load(members, slots),
-            l1,
-            l2,
-            (self.weights[0][members], self.weights[1][members]),
-            self.coef[members],
-            options,
-            design.largest_factor,
-            self.hardness,
+            storage, l1, l2, weights, self.coef, self.options, design.largest_factor, self.hardness
         )
         self.hardness = run.hardness
-        gaps, clear = run.gaps, np.ones(len(l1), dtype=bool)
-        if len(members) < np.count_nonzero(self.usable):
-            pressures = self._pressures(design.residuals(run.coefs))
-            self._learn_trend(pressures, l1)
-            outward = self._outward(pressures)
-            outward[:, members] = 0
-            # Shrinking the dual point by this factor makes it feasible for the outsiders too.
-            # The dual is concave and is zero at zero, so it keeps at least that share of its value.
-            shrink = l1 / np.maximum(outward.max(axis=1), l1)
-            gaps = shrink * gaps + (1 - shrink) * run.objectives
-            clear = shrink == 1
-        converged = gaps <= run.allowed
-        final = converged | clear
-        count = len(l1) if final.all() else int(np.argmin(final))
-        self.overdue = np.zeros(len(self.usable))
-        if count < len(l1):
-            self.overdue = (outward[count:] / l1[count:, None]).max(axis=0)
-        self.stalled = count == 0
-        self.coef[members] = run.coefs[min(count, len(l1) - 1)]
-        keep = np.flatnonzero(places[:count] >= 0)
-        rows = places[keep]
-        fit.coefs[rows[:, None], members] = run.coefs[keep]
-        fit.intercepts[rows] -= run.coefs[keep] @ design.mean[members]
-        fit.gaps[rows], fit.converged[rows] = gaps[keep], converged[keep]
+        return run
+
+    def _check(self, run: Run, l1: Floats) -> Floats:
+        """Return the full problem's gaps, up to the first solution that outsiders spoil."""
+        if len(self.members) == np.count_nonzero(self.usable):
+            return run.gaps
+        correlations = self.design.correlations(self.design.residuals(run.coefs))
+        outsiders = self.inverse_weight.copy()
+        outsiders[self.members] = 0
+        greatest = greatest_pressures(correlations, outsiders, self.options.positive)[: len(l1)]
+        # Shrinking the dual point by this factor makes it feasible for the outsiders too. The
+        # dual is concave and is zero at zero, so it keeps at least that share of its value.
+        shrink = l1 / np.maximum(greatest, l1)
+        gaps = shrink * run.gaps + (1 - shrink) * run.objectives
+        spoilt = np.flatnonzero((shrink < 1) & (gaps > run.allowed))
+        accepted = int(spoilt[0]) if len(spoilt) else len(l1)
+        self.outlook.learn(correlations, self.inverse_weight, l1, accepted)
+        return gaps[:accepted]
+
+    def _store(self, fit: Fit, run: Run, gaps: Floats, places: Indices) -> None:
+        keep = np.flatnonzero(places >= 0)
+        rows, coefs = places[keep], run.coefs[keep]
+        used = np.flatnonzero(coefs.any(axis=0))
+        fit.coefs[rows[:, None], self.members[used]] = coefs[:, used]
+        fit.intercepts[rows] -= coefs @ self.design.mean[self.members]
+        fit.gaps[rows], fit.converged[rows] = gaps[keep], gaps[keep] <= run.allowed[keep]
         fit.iterations[rows] = run.iterations[keep]
-        return count
-
-    def _learn_trend(self, pressures: Floats, l1: Floats) -> None:
-        earlier = max(len(l1) - 4, 0)
-        pressure, level = (
-            (pressures[earlier], l1[earlier]) if len(l1) > 1 else (self.pressure, self.level)
-        )
-        if level > l1[-1]:
-            self.slope = (pressures[-1] - pressure) / (l1[-1] - level)
-        self.pressure, self.level = pressures[-1].copy(), l1[-1]
-
-    def _pressures(self, residuals: Floats) -> Floats:
-        correlations = self.design.correlations(residuals)
-        correlations *= self.inverse_weight
-        return correlations
-
-    def _outward(self, pressures: Floats) -> Floats:
-        """Keep the part of each pressure that could move a coefficient off zero."""
-        return np.maximum(pressures, 0) if self.options.positive else np.abs(pressures)
 
 
 def _bridge(l1: Floats, l2: Floats, entry: float) -> tuple[Floats, Floats, Indices]:

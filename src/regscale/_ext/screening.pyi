@@ -1,0 +1,14 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float64]
+
+HAS_PANELS: bool
+WIDTH: int
+
+def add_products(X: NDArray[np.floating[Any]], panels: _Floats, out: _Floats) -> None: ...
+def greatest_pressures(
+    correlations: _Floats, inverse_weight: _Floats, positive: bool
+) -> _Floats: ...
