@@ -1,0 +1,41 @@
+import os
+import subprocess
+import sys
+from importlib import import_module
+from importlib.resources import files
+from pkgutil import iter_modules
+
+import numpy as np
+import pytest
+
+import regscale as rs
+from regscale._ext import dense
+
+
+def test_importing_loads_no_heavy_package():
+    code = "import sys, regscale; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    heavy = {"sklearn", "pandas", "matplotlib", "dask", "distributed", "pyarrow", "tqdm"}
+    assert "regscale" in loaded.stdout.split()
+    assert not heavy & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize("name", rs.__all__)
+def test_every_public_name_exists_and_is_documented(name):
+    assert getattr(rs, name).__doc__
+
+
+def test_type_information_ships_for_every_kernel():
+    assert (files("regscale") / "py.typed").is_file()
+    kernels = [module.name for module in iter_modules(import_module("regscale._ext").__path__)]
+    assert "descent" in kernels
+    assert all((files("regscale._ext") / f"{name}.pyi").is_file() for name in kernels)
+
+
+@pytest.mark.skipif(os.environ.get("REGSCALE_DEBUG") != "1", reason="needs the debug build")
+def test_the_debug_build_checks_bounds():
+    past_the_end, ones = np.array([2]), np.ones(1)
+    with pytest.raises(IndexError):
+        dense.gather(np.eye(3)[:2], past_the_end, past_the_end, ones, ones, np.empty((1, 1)))
