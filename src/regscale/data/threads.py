@@ -2,10 +2,12 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
+from time import monotonic
 from typing import Any, TypeVar
 
 from regscale.data.validation import check_count
@@ -13,6 +15,7 @@ from regscale.data.validation import check_count
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_TURN_SECONDS = 0.02
 _worker = threading.local()
 
 
@@ -20,11 +23,11 @@ def poll() -> None:
     """Stop here if the job was interrupted. Long computations call this several times a second.
 
     In the main thread, running any Python code delivers Ctrl-C. Workers get no signals, so they
-    look at a flag that `map_threads` sets.
+    ask their job, which may also have them wait for another task's turn.
     """
-    cancelled = getattr(_worker, "cancelled", None)
-    if cancelled is not None and cancelled.is_set():
-        raise CancelledError
+    job = getattr(_worker, "job", None)
+    if job is not None:
+        job.poll()
 
 
 def check_jobs(n_jobs: int | None) -> int:
@@ -93,22 +96,73 @@ def map_threads(
 
         if threads == 1 or len(items) <= 1:
             return [run(item) for item in items]
-        cancelled = threading.Event()
-        pool = ThreadPoolExecutor(
-            threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled)
-        )
-        try:
-            futures = [pool.submit(run, item) for item in items]
-            pending = set(futures)
-            while pending:
-                # The timeout lets Ctrl-C through on platforms where a bare wait would not.
-                done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
-                for future in done:
-                    future.result()
-            return [future.result() for future in futures]
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
+        return _Job(threads).map(run, items)
+
+
+class _Job:
+    """Tasks that share a number of seats, one for each thread that may run at a time.
+
+    Five equal tasks on two threads would take three rounds, the last half idle. So the tasks that
+    do not divide evenly start at once, on threads of their own, and all take turns in the seats.
+    """
+
+    def __init__(self, seats: int) -> None:
+        self._seats = self._free = seats
+        self._lock = threading.Lock()
+        self._waiting: deque[threading.Event] = deque()
+        self._cancelled = False
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        def seated(item: Item) -> Result:
+            _worker.job = self
+            self._sit()
+            try:
+                return function(item)
+            finally:
+                self._rise()
+
+        extra = len(items) % self._seats
+        with ThreadPoolExecutor(self._seats) as pool, ThreadPoolExecutor(self._seats) as side:
+            try:
+                futures = [
+                    (side if place < extra else pool).submit(seated, item)
+                    for place, item in enumerate(items)
+                ]
+                pending = set(futures)
+                while pending:
+                    # The timeout lets Ctrl-C through on platforms where a bare wait would not.
+                    done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
+                return [future.result() for future in futures]
+            finally:
+                self._cancelled = True
+
+    def poll(self) -> None:
+        if self._waiting and monotonic() > _worker.seated_at + _TURN_SECONDS:
+            self._rise()
+            self._sit()
+        if self._cancelled:
+            raise CancelledError
+
+    def _sit(self) -> None:
+        """Wait in line. A semaphore would let the thread that just rose sit straight down."""
+        turn = threading.Event()
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                turn.set()
+            else:
+                self._waiting.append(turn)
+        turn.wait()
+        _worker.seated_at = monotonic()
+
+    def _rise(self) -> None:
+        with self._lock:
+            if self._waiting:
+                self._waiting.popleft().set()
+            else:
+                self._free += 1
 
 
 @contextmanager
