@@ -13,6 +13,7 @@ from sklearn import linear_model
 from sklearn.datasets import load_diabetes
 
 import regscale as rs
+from regscale.data.moments import Moments
 
 # Between them these reach the whole Gram matrix, lazy Gram columns, dense rows and sparse rows.
 SHAPES = [(60, 1), (80, 12), (25, 60), (40, 400), (150, 170), (12, 700)]
@@ -164,3 +165,15 @@ def test_the_result_describes_itself_and_keeps_column_names():
     assert repr(path).startswith("Path(alphas=[1, 0.5, 0.1], columns=2")
     assert_array_equal(path.to_frame()[["age", "dose"]], path.coefs)
     assert any(np.array_equal(line.get_ydata(), path.coefs[:, 0]) for line in path.plot().lines)
+
+
+@pytest.mark.parametrize(("lowest", "whole_gram"), [(0.3, False), (1e-4, True)])
+def test_a_tall_path_forms_the_gram_matrix_only_if_most_columns_enter(
+    lowest, whole_gram, monkeypatch
+):
+    X, y = regression(0, 2000, 500)
+    calls, measure = [], Moments.of
+    monkeypatch.setattr(Moments, "of", lambda data: calls.append(data) or measure(data))
+    path = rs.lasso_path(X, y, alphas=np.geomspace(1, lowest, 20), tol=1e-10)
+    assert worst_violation(X, y, path) < 1e-9
+    assert bool(calls) == whole_gram

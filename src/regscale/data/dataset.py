@@ -109,7 +109,8 @@ def _check_sparse(X: Matrix) -> Matrix:
             X = (X if X.dtype.kind == "b" else X.astype(np.float64, copy=False)).tocsc()
         # A new wrapper, because SciPy's checks replace attributes and cache flags.
         layout = sparse.csr_array if X.format == "csr" else sparse.csc_array
-        X = layout((X.data.astype(np.float64, copy=False), X.indices, X.indptr), shape=X.shape)
+        values = np.ascontiguousarray(X.data, dtype=np.float64)
+        X = layout((values, *map(np.ascontiguousarray, (X.indices, X.indptr))), shape=X.shape)
         X.check_format(full_check=True)
     except ValueError as error:
         raise ValueError(f"X is not a valid sparse matrix: {error}") from None

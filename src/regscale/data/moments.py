@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from regscale._ext import dense
+from regscale._ext import dense, sparse_rows
 from regscale.data.centring import (
     CANCELLATION_LIMIT,
     require_representable,
@@ -21,7 +20,7 @@ _BUFFER_ROWS = 256  # deep enough for syrk to reach full speed, small enough to 
 _PRODUCTS_BETWEEN_POLLS = 2**32
 _SHIFT_SAMPLE = 32
 # A product costs about this many times more in a sparse multiplication than in syrk.
-SPARSE_PRODUCT_COST = 200
+SPARSE_PRODUCT_COST = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +122,11 @@ def _about(shift: Floats, data: Dataset, rows: Indices, shares: Floats) -> tuple
         poll()
         part = slice(start, start + step)
         dense.add_scatter(data.X, data.y, rows[part], roots[part], shift, height, sums)
-    covariance = np.empty((width - 1, width - 1))
+    return _centre(sums)
+
+
+def _centre(sums: Floats) -> tuple[Floats, Floats]:
+    covariance = np.empty((len(sums) - 1,) * 2)
     dense.centre_scatter(sums, covariance)
     return sums[:-1, -1], covariance
 
@@ -136,12 +139,20 @@ def _of_sparse(data: Dataset, shares: Floats) -> tuple[Floats, Floats]:
     if SPARSE_PRODUCT_COST * products > data.n_rows * data.n_columns**2:
         offset, covariance = _by_dense_blocks(near_zero)
     else:
-        Z = sparse.hstack([X, sparse.csr_array(near_zero.y[:, None])], format="csr")
-        offset = shares @ Z
-        Z.data *= np.repeat(np.sqrt(shares), np.diff(Z.indptr))
-        covariance = (Z.T @ Z).toarray(order="C")
-        covariance -= np.outer(offset, offset)
+        offset, covariance = _by_non_zeros(near_zero, shares, products)
     return np.append(shift, target_mean) + offset, covariance
+
+
+def _by_non_zeros(data: Dataset, shares: Floats, products: float) -> tuple[Floats, Floats]:
+    X = data.X if data.X.has_sorted_indices else data.X.sorted_indices()
+    starts = X.indptr.astype(np.intp, copy=False)
+    sums = np.zeros((data.n_columns + 2,) * 2)
+    step = 1 + int(data.n_rows * _PRODUCTS_BETWEEN_POLLS / (SPARSE_PRODUCT_COST * products + 1))
+    for start in range(0, data.n_rows, step):
+        poll()
+        part = slice(start, start + step)
+        sparse_rows.add_scatter(X.data, X.indices, starts[start:], data.y[part], shares[part], sums)
+    return _centre(sums)
 
 
 def _by_dense_blocks(data: Dataset) -> tuple[Floats, Floats]:

@@ -47,6 +47,14 @@ class Design(ABC):
         # A lasso has about as many non-zeros as rows, at most. The factor may always hold those,
         # within reason, and may be as large as X.
         self.largest_factor = max(512, min(2 * data.n_rows, 4096), isqrt(data.X.size))
+        # Forming it takes a few p x p arrays, which together must not outgrow X.
+        self.may_form_gram = not data.is_sparse and data.n_rows >= 4 * data.n_columns
+
+    def rows_cost(self, size: int, final_size: int, n_penalties: int) -> float:
+        """Estimate the work, for each entry of a dense X, of finishing a path on working sets."""
+        p, final_size = self.data.n_columns, max(size, final_size)
+        growth = (final_size - size) * (_GATHER_COST + 0.75 * (final_size + size))
+        return growth / p + n_penalties * (1 + _READ_COST / 8) * (1 + final_size / p)
 
     @abstractmethod
     def correlations(self, residuals: Floats) -> Floats:

@@ -28,9 +28,12 @@ def solve_elastic_net(
     l1, l2 = (np.ascontiguousarray(penalty, dtype=np.float64) for penalty in (l1, l2))
     if isinstance(data, Dataset):
         data = prepare(data, len(l1), options)
-    if isinstance(data, Moments):
-        return _solve_moments(data, l1, l2, options, start)
-    return WorkingSetPath(data, options, start).solve(l1, l2)
+    if isinstance(data, Design):
+        fit = WorkingSetPath(data, options, start).solve(l1, l2)
+        if fit is not None:
+            return fit
+        data = Moments.of(data.data)
+    return _solve_moments(data, l1, l2, options, start)
 
 
 def prepare(data: Dataset, n_penalties: int, options: FitOptions) -> Moments | Design:

@@ -27,11 +27,18 @@ class Outlook:
     def scores(self, l1: float) -> Floats:
         """Score each column for a run that ends at ``l1``. Those above 1 may enter."""
         distance = max(np.log(self._level / l1), 0) if self._level > 0 else 0
-        scores = self._outward(self._pressure / l1 + (1 - self._level / l1) * self._slope)
+        scores = self._guess(l1)
         if self.overdue is not None:
             np.maximum(scores, self.overdue, out=scores)
         scores += min(_LEAST_ALLOWANCE + _CONFIDENCE * self._error * distance, _MOST_ALLOWANCE)
         return scores
+
+    def entering(self, l1: float) -> int:
+        """Guess how many columns will have entered by ``l1``."""
+        return int(np.count_nonzero(self._guess(l1) >= 1))
+
+    def _guess(self, l1: float) -> Floats:
+        return self._outward(self._pressure / l1 + (1 - self._level / l1) * self._slope)
 
     def learn(
         self, correlations: Floats, inverse_weight: Floats, l1: Floats, accepted: int

@@ -36,8 +36,11 @@ class WorkingSetPath:
         self.hardness = 0.0
         self.stalled = False  # whether the last run gave no solution
 
-    def solve(self, l1: Floats, l2: Floats) -> Fit:
-        """Solve every pair of penalties, strongest first."""
+    def solve(self, l1: Floats, l2: Floats) -> Fit | None:
+        """Solve every pair of penalties, strongest first.
+
+        Gives up, with ``None``, on seeing that the whole Gram matrix would be cheaper.
+        """
         fit = Fit(
             np.zeros((len(l1), len(self.usable))),
             np.full(len(l1), self.design.target_mean),
@@ -48,6 +51,8 @@ class WorkingSetPath:
         l1, l2, places = _bridge(l1, l2, self.outlook.entry)
         done = 0
         while done < len(l1) and self.usable.any():
+            if self._gram_is_cheaper(l1[done:]):
+                return None
             length, slots = self._plan(l1[done:])
             part = slice(done, done + length)
             run = self._descend(slots, l1[part], l2[part])
@@ -57,6 +62,12 @@ class WorkingSetPath:
             self.stalled = len(gaps) == 0
             done += len(gaps)
         return fit
+
+    def _gram_is_cheaper(self, l1: Floats) -> bool:
+        if not self.design.may_form_gram or not (self.outlook.has_trend or l1[-1] == 0):
+            return False
+        final = self.outlook.entering(l1[-1]) if l1[-1] > 0 else len(self.usable)
+        return self.design.rows_cost(len(self.members), final, len(l1)) > len(self.usable) / 2
 
     def _plan(self, l1: Floats) -> tuple[int, Indices]:
         """Choose the longest run whose likely newcomers fit, and admit them."""

@@ -1,0 +1,15 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float64]
+
+def add_scatter(
+    values: _Floats,
+    columns: NDArray[np.signedinteger[Any]],
+    starts: NDArray[np.intp],
+    y: _Floats,
+    weights: _Floats,
+    scatter: _Floats,
+) -> None: ...
