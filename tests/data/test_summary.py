@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,18 @@ def test_summaries_of_any_sizes_merge():
 def test_merging_many_parts_still_reaches_small_subsamples():
     first, *rest = (rs.summarize(*table(500, 1, seed=k), random_state=k) for k in range(40))
     assert 100 <= sum(block.n_rows for block in first.merge(*rest).blocks[0]) < 300
+
+
+def test_a_merged_summary_does_not_keep_its_parts_alive():
+    tracemalloc.start()
+    try:
+        merged = rs.summarize(*table(20, 30), random_state=0)
+        for seed in range(1, 10):
+            merged = merged.merge(rs.summarize(*table(20, 30), random_state=seed))
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert held < 240 * 8 * 31**2
 
 
 def test_a_shared_seed_warns_even_after_saving(tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -129,4 +129,11 @@ def _count_rows(level: Sequence[Moments]) -> int:
 
 
 def _merge_slots(levels: Sequence[Sequence[Moments]]) -> tuple[Moments, ...]:
-    return tuple(map(merge, zip(*levels, strict=True)))
+    return tuple(_detach(merge(slot)) for slot in zip(*levels, strict=True))
+
+
+def _detach(block: Moments) -> Moments:
+    """Copy a block that went through a merge as a view, and would keep its whole part alive."""
+    if block.scatter.base is None:
+        return block
+    return replace(block, mean=block.mean.copy(), scatter=block.scatter.copy())

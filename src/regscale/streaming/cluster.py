@@ -4,7 +4,6 @@ Each task is a pure function of its rows, its key and its position, so Dask can 
 losing a worker, and no block is lost or counted twice.
 """
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -80,12 +79,8 @@ def _tree(nodes: list[Any]) -> Any:
 
 
 def _current_client() -> Any:
-    if "distributed" not in sys.modules:
-        return None
-    try:
-        return sys.modules["distributed"].get_client()
-    except ValueError:
-        return None
+    """Return the client whose ``get`` is Dask's scheduler. The local ones are plain functions."""
+    return getattr(dask.base.get_scheduler(), "__self__", None)
 
 
 def _compute(leaves: list[Any], client: Any, progress: bool) -> Any:
