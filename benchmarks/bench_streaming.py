@@ -6,7 +6,6 @@ reading there is, and so the hardest baseline. The last test prints the table of
 
 import json
 import os
-import platform
 import subprocess
 import sys
 import time
@@ -55,11 +54,11 @@ def test_summarize_and_sweep_beside_reading_and_multiplying(compare, path, chunk
 
 
 def measure(path, rows):
-    start = time.perf_counter()
+    start = time.process_time()
     summary = rs.summarize(read(path, rows), random_state=0)
-    middle = time.perf_counter()
+    middle = time.process_time()
     sweep = rs.sweep(summary, random_state=0)
-    end = time.perf_counter()
+    end = time.process_time()
     # Unlike getrusage, this does not count the parent's memory.
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     return {
@@ -88,7 +87,7 @@ def report(runs):
         for run in runs
     ]
     minutes = runs[-1]["summarize"] / runs[-1]["rows"] * 1e9 / 60
-    lines.append(f"\nA billion rows at that rate: {minutes:.0f} minutes ({platform.machine()})")
+    lines.append(f"\nA billion rows at that rate: {minutes:.0f} minutes")
     return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@ import weakref
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -87,6 +88,12 @@ def test_dense_rows_may_wait_while_sparse_ones_are_added(monkeypatch):
     first, (middle_X, middle_y), last = cut([1000, 2000], X[:, ::-1], y)
     summary = rs.summarize([first, (sparse.csr_array(middle_X), middle_y), last], random_state=0)
     assert_stands_for(summary, X[:, ::-1], y)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pa.table])
+def test_column_names_are_kept(form):
+    X = form({"column_names": [1.0, 2.0], "columns": [3.0, 5.0]})
+    assert rs.summarize(X, [1, 2]).columns == ("column_names", "columns")
 
 
 def test_float32_is_summed_in_float64():

@@ -31,8 +31,9 @@ def check_chunk(chunk: Chunk) -> Dataset | None:
 
 
 def column_names(X: object) -> tuple[str, ...] | None:
-    """Return the names of a DataFrame's columns."""
-    names = getattr(X, "column_names", getattr(X, "columns", None))
+    """Return the names of the columns of a DataFrame or an Arrow table."""
+    # Ask the class, since a DataFrame's own columns are attributes too.
+    names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", None)
     return None if names is None else tuple(map(str, names))
 
 
