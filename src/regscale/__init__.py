@@ -19,17 +19,35 @@ from regscale.streaming.one_pass import summarize
 from regscale.theory.units import convert_penalty
 
 if TYPE_CHECKING:
+    from regscale.estimators.bayesian import BayesianLinearRegression
+    from regscale.estimators.early_stopping import EarlyStoppingRegressor
+    from regscale.estimators.elastic_net import ElasticNet, Lasso
+    from regscale.estimators.elastic_net_cv import ElasticNetCV, LassoCV
+    from regscale.estimators.ridge import Ridge
+    from regscale.estimators.ridge_cv import RidgeCV
+    from regscale.estimators.robust import Huber, HuberCV, LaplaceRegressor
     from regscale.estimators.search import ExtrapolatedSearchCV
     from regscale.tables.encoder import TableEncoder
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BayesianLinearRegression",
     "ConvergenceWarning",
+    "EarlyStoppingRegressor",
+    "ElasticNet",
+    "ElasticNetCV",
     "ExtrapolatedSearchCV",
     "ForecastWarning",
     "GridEdgeWarning",
+    "Huber",
+    "HuberCV",
+    "LaplaceRegressor",
+    "Lasso",
+    "LassoCV",
     "RegscaleWarning",
+    "Ridge",
+    "RidgeCV",
     "Summary",
     "TableEncoder",
     "convert_penalty",
@@ -46,7 +64,18 @@ __all__ = [
 
 # These need scikit-learn or pandas, which are slow to import, so they load on first use.
 _LAZY_MODULES: dict[str, str] = {
+    "BayesianLinearRegression": "regscale.estimators.bayesian",
+    "EarlyStoppingRegressor": "regscale.estimators.early_stopping",
+    "ElasticNet": "regscale.estimators.elastic_net",
+    "ElasticNetCV": "regscale.estimators.elastic_net_cv",
     "ExtrapolatedSearchCV": "regscale.estimators.search",
+    "Huber": "regscale.estimators.robust",
+    "HuberCV": "regscale.estimators.robust",
+    "LaplaceRegressor": "regscale.estimators.robust",
+    "Lasso": "regscale.estimators.elastic_net",
+    "LassoCV": "regscale.estimators.elastic_net_cv",
+    "Ridge": "regscale.estimators.ridge",
+    "RidgeCV": "regscale.estimators.ridge_cv",
     "TableEncoder": "regscale.tables.encoder",
 }
 

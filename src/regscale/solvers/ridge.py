@@ -42,7 +42,7 @@ def solve_ridge(data: Dataset | Moments, l2: Floats, options: FitOptions) -> Fit
         return solve_elastic_net(data, np.zeros(len(l2)), l2, tight)
     if isinstance(data, Moments):
         return _solve_moments(data, l2, options)
-    return RidgeProblem(data, data.y[:, None], options).solve(l2)[0]
+    return RidgeProblem(data, None, options).solve(l2)[0]
 
 
 def _solve_moments(moments: Moments, l2: Floats, options: FitOptions) -> Fit:
@@ -85,17 +85,19 @@ def _exact(coefs: Floats) -> Fit:
 class RidgeProblem:
     """Rows with one or more targets, and the factorisations that they share, made on first use.
 
-    ``targets`` has one column for each; the first is ``data.y``. ``positive`` is not honoured.
+    ``targets`` has one column for each; the first, and by default the only one, is ``data.y``.
+    ``positive`` is not honoured.
     """
 
-    def __init__(self, data: Dataset, targets: Floats, options: FitOptions) -> None:
+    def __init__(self, data: Dataset, targets: Floats | None, options: FitOptions) -> None:
+        targets = data.y[:, None] if targets is None else targets
         self.options = options
         self.method = ""  # the one that gave the last solution
         n, p = data.n_rows, data.n_columns
-        self._room = max(_DENSE_ENTRIES, data.X.size) if data.is_sparse else np.inf
+        room = max(_DENSE_ENTRIES, data.X.size) if data.is_sparse else np.inf
         self.is_wide = p >= n
-        self.has_gram = min(n, p) ** 2 <= self._room
-        self.has_root = min(n, p) * p <= self._room
+        self.has_gram = min(n, p) ** 2 <= room
+        self.has_root = min(n, p) * p <= room
         self.moments = Moments.of(data) if self.has_gram and not self.is_wide else None
         if self.moments is None:
             statistics = column_statistics(data)
@@ -145,6 +147,14 @@ class RidgeProblem:
                 return self._with_intercepts(self._iterate(l2))
             coefs[band] = self.spectrum.solve(l2[band]) if solved is None else solved
         return self._with_intercepts([_exact(path) for path in coefs.swapaxes(0, 1)])
+
+    def solve_each(self, l2: Floats, method: str = "cholesky") -> list[Fit]:
+        """Solve each target for its own l2."""
+        fits = {}
+        for penalty in np.unique(l2):
+            solved = self.solve(np.array([penalty]), method)
+            fits.update({k: solved[k] for k in np.flatnonzero(l2 == penalty)})
+        return [fits[k] for k in sorted(fits)]
 
     def _attempt(self, l2: Floats, method: str) -> Floats | None:
         if method == "cholesky" and self.is_wide:

@@ -1,0 +1,140 @@
+"""What every linear estimator shares: validation, fitted attributes and prediction."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from regscale.data.dataset import Dataset, check_dataset
+from regscale.data.source import check_source
+from regscale.data.summary import Summary
+from regscale.data.types import Floats, Matrix
+from regscale.data.validation import real_array, require_finite
+from regscale.solvers.models import require_rows
+from regscale.solvers.options import Fit, FitOptions, check_options
+
+_OPTIONS = ("fit_intercept", "standardize", "penalty_factor", "positive", "tol", "max_iter")
+
+
+class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A regressor that predicts ``X @ coef_.T + intercept_``."""
+
+    coef_: Floats
+    intercept_: float | Floats
+    dual_gap_: Any
+    n_iter_: Any
+    _multi_output = False
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store the ``locals()`` of ``__init__`` unchanged, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._multi_output
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def predict(self, X: Matrix) -> Floats:
+        """Return the fitted value for each row of X, in the units of y."""
+        return self._fitted_values(self._new_rows(X))
+
+    def _fitted_values(self, X: Matrix) -> Floats:
+        return np.asarray(X @ self.coef_.T + self.intercept_)
+
+    def _new_rows(self, X: Matrix) -> Matrix:
+        check_is_fitted(self)
+        return self._matrix(X, reset=False)
+
+    def _matrix(self, X: Matrix, *, reset: bool, name: str = "X") -> Matrix:
+        """Convert X, and record or compare its columns. Fitting finds NaN in its own first pass."""
+        if isinstance(X, Summary):
+            require_rows(X, "a prediction needs rows")
+        if np.ma.isMaskedArray(X):
+            X = real_array(X, name)
+        try:
+            return validate_data(
+                self,
+                X,
+                reset=reset,
+                accept_sparse=["csr", "csc"],
+                dtype=[np.float64, np.float32],
+                ensure_all_finite=not reset,
+            )
+        except ValueError as error:
+            raise ValueError(f"{name} cannot be used: {error}") from None
+
+    def _source(
+        self, X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> tuple[Dataset | Summary, Floats | None]:
+        """Validate the arguments of ``fit``. A two-dimensional y is returned too, as it is."""
+        if isinstance(X, Summary):
+            self.n_features_in_ = X.n_columns
+            self.__dict__.pop("feature_names_in_", None)
+            return check_source(X, y, sample_weight), None
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        X, target = self._matrix(X, reset=True), self._target(y)
+        if isinstance(sample_weight, Real):
+            sample_weight = np.full(X.shape[0], sample_weight)
+        if target.ndim == 1:
+            return check_dataset(X, target, sample_weight, scan=False), None
+        return check_dataset(X, target[:, 0], sample_weight, scan=False), target
+
+    def _target(self, y: ArrayLike) -> Floats:
+        if np.ma.isMaskedArray(y):
+            y = real_array(y, "y")
+        try:
+            target = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)
+            target = target if self._multi_output else column_or_1d(target, warn=True)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"y cannot be used: {error}") from None
+        require_finite(target, "y")
+        return np.asarray(target)
+
+    def _rows(
+        self, X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None, reason: str
+    ) -> Dataset:
+        """Validate the arguments of a ``fit`` that a summary cannot serve."""
+        return require_rows(self._source(X, y, sample_weight)[0], reason)
+
+    def _options(self) -> FitOptions:
+        """Validate those of the shared options that this estimator has."""
+        given = {name: getattr(self, name) for name in _OPTIONS if hasattr(self, name)}
+        if given.get("max_iter") is None:
+            given.pop("max_iter", None)
+        return check_options(self.n_features_in_, **given)
+
+    def _store(self, fits: list[Fit], targets: Floats | None = None) -> None:
+        """Keep one solution for each target, in the shapes that scikit-learn gives them."""
+        coefs = np.concatenate([fit.coefs for fit in fits])
+        intercepts = np.concatenate([fit.intercepts for fit in fits])
+        self.coef_ = coefs[0] if len(coefs) == 1 else coefs
+        self.intercept_ = float(intercepts[0]) if targets is None else intercepts
+
+    def _store_single(self, fit: Fit) -> None:
+        self._store([fit])
+        self.dual_gap_, self.n_iter_ = float(fit.gaps[0]), max(int(fit.iterations[0]), 1)
+
+
+def each_target(source: Dataset | Summary, targets: Floats | None) -> list[Dataset | Summary]:
+    """Return the data once for each column of ``targets``, sharing X."""
+    if targets is None or isinstance(source, Summary):
+        return [source]
+    return [replace(source, y=np.ascontiguousarray(column)) for column in targets.T]
+
+
+def check_choice(value: object, name: str, choices: tuple[str | None, ...]) -> None:
+    """Raise unless ``value`` is one of ``choices``."""
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")

@@ -1,0 +1,72 @@
+"""`BayesianLinearRegression`."""
+
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from regscale.data.types import Matrix
+from regscale.data.validation import check_number
+from regscale.estimators.base import LinearModel
+from regscale.solvers.bayesian import check_prior, solve_bayesian
+
+
+class BayesianLinearRegression(LinearModel):
+    """The posterior of w, given ``y ~ N(X w + b, σ²)`` and ``w ~ N(prior_mean, prior_covariance)``.
+
+    With a prior of mean 0 and covariance τ², the posterior mean is `Ridge` at ``alpha = σ² / τ²``.
+
+    Parameters
+    ----------
+    prior_mean : float or array of shape (n_columns,), default 0
+    prior_covariance : float or array of shape (n_columns,) or (n_columns, n_columns), default 1
+        One variance, one for each column, or a positive semi-definite matrix. A variance of zero
+        fixes a coefficient at its prior mean.
+    noise_variance : float, optional
+        σ², in the units of y squared. By default, the value that makes y most likely under the
+        prior.
+    fit_intercept : bool, default True
+        The intercept b has a flat prior.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        Posterior means.
+    sigma_ : ndarray of shape (n_columns, n_columns)
+        The posterior covariance of w.
+    noise_variance_ : float
+    """
+
+    def __init__(
+        self,
+        *,
+        prior_mean: ArrayLike = 0.0,
+        prior_covariance: ArrayLike = 1.0,
+        noise_variance: float | None = None,
+        fit_intercept: bool = True,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Update the prior with these rows. A weight of 2 counts a row twice."""
+        data = self._rows(X, y, sample_weight, "the posterior is computed by QR on the rows")
+        mean, root = check_prior(self.prior_mean, self.prior_covariance, data.n_columns)
+        noise = self.noise_variance
+        if noise is not None:
+            noise = check_number(noise, "noise_variance", 0, strict=True)
+        posterior = solve_bayesian(data, mean, root, noise, self._options().fit_intercept)
+        self._posterior = posterior
+        self.coef_, self.intercept_ = posterior.coef, posterior.intercept
+        self.sigma_ = posterior.root @ posterior.root.T
+        self.noise_variance_ = posterior.noise_variance
+        return self
+
+    def predict(self, X: Matrix, return_std: bool = False) -> Any:
+        """Return the predictive mean, and with ``return_std`` the standard deviation of a new y.
+
+        That includes the noise, and the uncertainty of the coefficients and the intercept.
+        """
+        X = self._new_rows(X)
+        mean = self._fitted_values(X)
+        return (mean, self._posterior.predictive_std(X)) if return_std else mean

@@ -1,0 +1,132 @@
+"""`Lasso` and `ElasticNet`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from regscale.data.dataset import Dataset
+from regscale.data.moments import Moments
+from regscale.data.source import whole
+from regscale.data.types import Floats, Matrix, Seed
+from regscale.data.validation import check_flag, check_number, finite_array
+from regscale.estimators.base import LinearModel, check_choice, each_target
+from regscale.solvers.elastic_net import solve_elastic_net
+from regscale.solvers.models import Model, check_model
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Fit, warn_unconverged
+
+
+class ElasticNet(LinearModel):
+    """Minimise ``RSS / (2n) + alpha l1_ratio |w|₁ + alpha (1 - l1_ratio) |w|² / 2``.
+
+    The objective is in the units of y squared, as in scikit-learn's class of this name.
+
+    Parameters
+    ----------
+    alpha : float, default 1
+        Zero gives the least-squares solution of smallest norm.
+    l1_ratio : float, default 0.5
+        The L1 share of the penalty, from 0 to 1.
+    fit_intercept, standardize, penalty_factor, positive, tol, max_iter
+        As in `lasso_path`.
+    warm_start : bool, default False
+        Start from the last ``coef_``.
+    precompute, copy_X, random_state, selection
+        Accepted for scikit-learn's sake, and without effect.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_columns,) or (n_targets, n_columns)
+    intercept_, dual_gap_, n_iter_
+        One for each target.
+    """
+
+    _multi_output = True
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = DEFAULT_MAX_ITER,
+        warm_start: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        random_state: Seed = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+    ) -> Self:
+        """Fit to rows with one or several targets, or to a summary. Input is always checked."""
+        source, targets = self._source(X, y, sample_weight)
+        check_choice(self.selection, "selection", ("cyclic", "random"))
+        model = check_model("elastic_net", self._options(), l1_ratio=self.l1_ratio)
+        alphas = np.array([check_number(self.alpha, "alpha", 0)])
+        problems = each_target(source, targets)
+        starts = self._starts(len(problems))
+        fits = [_solve(model, whole(one), alphas, starts[k]) for k, one in enumerate(problems)]
+        warn_unconverged([fit.converged for fit in fits], model.options)
+        self._store(fits, targets)
+        gaps = np.array([fit.gaps[0] for fit in fits])
+        passes = [max(int(fit.iterations[0]), 1) for fit in fits]
+        self.dual_gap_, self.n_iter_ = (gaps[0], passes[0]) if len(fits) == 1 else (gaps, passes)
+        return self
+
+    def _starts(self, n_targets: int) -> list[Floats | None]:
+        if check_flag(self.warm_start, "warm_start") and hasattr(self, "coef_"):
+            previous = np.atleast_2d(finite_array(self.coef_, "coef_")).copy()
+            if previous.shape == (n_targets, self.n_features_in_):
+                return list(previous)
+        return [None] * n_targets
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """``coef_`` as a sparse matrix with a row for each target."""
+        return sparse.csr_matrix(self.coef_)
+
+
+def _solve(model: Model, data: Dataset | Moments, alphas: Floats, start: Floats | None) -> Fit:
+    l1, l2 = model.penalties(alphas, data.weight)
+    if start is None or l1[0] == 0:
+        return model.fit(data, alphas)
+    return solve_elastic_net(data, l1, l2, model.options, start)
+
+
+class Lasso(ElasticNet):
+    """Minimise ``RSS / (2n) + alpha |w|₁``, in the units of y squared, as scikit-learn's does.
+
+    The parameters and attributes are those of `ElasticNet`, with ``l1_ratio`` fixed at 1.
+    """
+
+    l1_ratio = 1.0
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = DEFAULT_MAX_ITER,
+        warm_start: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        random_state: Seed = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self._keep(locals())

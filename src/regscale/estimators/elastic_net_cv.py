@@ -1,0 +1,105 @@
+"""`LassoCV` and `ElasticNetCV`."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from regscale.data.types import Seed
+from regscale.estimators.path_cv import PathCV
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
+
+
+class ElasticNetCV(PathCV):
+    """`ElasticNet` at the alpha and ``l1_ratio`` of least held-out error.
+
+    Parameters
+    ----------
+    l1_ratio : float or list of float, default 0.5
+    alphas : int or array, default 100
+        The values, or how many to start with. An automatic grid is extended until the minimum is
+        inside it or the error is flat; a given one warns if it falls short.
+    eps : float, optional
+        The automatic grid's last alpha over its first, before any extension. By default as in
+        `enet_path`.
+    cv : int, splitter or iterable of (train, test) rows, default 5
+        A count makes consecutive folds, or folds of whole groups. One split is enough.
+    scoring : {"neg_mean_squared_error", "neg_mean_absolute_error"}, optional
+        Squared error by default.
+    rule : {"min", "1se"}, default "min"
+        "1se" takes the largest alpha whose error is within one standard error of the least.
+    fit_intercept, standardize, penalty_factor, positive, tol, max_iter
+        As in `lasso_path`. Scaling uses each fold's training rows alone.
+    n_jobs : int, optional
+        Threads: one by default, -1 for every core.
+    verbose : int, default 0
+        If not zero, show a progress bar.
+    random_state : int, optional
+        Seeds the folds of a summary.
+    precompute, copy_X, selection
+        Accepted for scikit-learn's sake, and without effect.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_ : float
+    alphas_ : ndarray of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+    mse_path_ : ndarray of shape (n_alphas, n_folds) or (n_l1_ratios, n_alphas, n_folds)
+        In the units of y squared. With absolute error it is ``mae_path_``, in the units of y.
+    coef_, intercept_, dual_gap_, n_iter_
+        Of the refit on all the rows.
+    """
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: float | ArrayLike = 0.5,
+        alphas: int | ArrayLike = 100,
+        eps: float | None = None,
+        cv: Any = None,
+        scoring: str | None = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = DEFAULT_MAX_ITER,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Seed = None,
+        precompute: Any = "auto",
+        copy_X: bool = True,
+        selection: str = "cyclic",
+    ) -> None:
+        self._keep(locals())
+
+
+class LassoCV(PathCV):
+    """`Lasso` at the alpha of least held-out error.
+
+    The parameters and attributes are those of `ElasticNetCV`, with ``l1_ratio`` fixed at 1.
+    """
+
+    l1_ratio = 1.0
+
+    def __init__(
+        self,
+        *,
+        alphas: int | ArrayLike = 100,
+        eps: float | None = None,
+        cv: Any = None,
+        scoring: str | None = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = DEFAULT_MAX_ITER,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Seed = None,
+        precompute: Any = "auto",
+        copy_X: bool = True,
+        selection: str = "cyclic",
+    ) -> None:
+        self._keep(locals())

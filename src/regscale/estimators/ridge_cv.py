@@ -1,0 +1,169 @@
+"""`RidgeCV`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import get_scorer
+
+from regscale.data.dataset import Dataset
+from regscale.data.summary import Summary
+from regscale.data.threads import check_jobs
+from regscale.data.types import Floats, Matrix
+from regscale.data.validation import check_flag
+from regscale.estimators.base import LinearModel, check_choice
+from regscale.estimators.path_cv import LOSSES, RULES, choose_alpha, fold_risks, refit, splitter
+from regscale.selection.cross_validation import standard_error
+from regscale.selection.ridge_search import Loss, RidgeSearch
+from regscale.solvers.models import Model, check_alphas, check_model, require_rows
+from regscale.solvers.options import warn_unconverged
+
+
+class RidgeCV(LinearModel):
+    """`Ridge` at the alpha of least held-out error, by exact leave-one-out unless ``cv`` is given.
+
+    Parameters
+    ----------
+    alphas : int or array, default 100
+        The values, or how many to start with, as in `ElasticNetCV`.
+    cv : int, splitter or iterable of (train, test) rows, optional
+        As in `ElasticNetCV`. Leave-one-out costs about as much as a few fits.
+    scoring : str or callable, optional
+        Any scikit-learn scorer of predictions. Squared error by default.
+    rule : {"min", "1se"}, default "min"
+    fit_intercept, standardize, penalty_factor
+        As in `lasso_path`. Leave-one-out scales by all the rows of X, folds by their own.
+    alpha_per_target : bool, default False
+        Choose an alpha for each column of y.
+    store_cv_results : bool, default False
+        Keep ``cv_results_``. For leave-one-out only.
+    n_jobs : int, optional
+        Threads over the folds of ``cv``.
+    gcv_mode
+        Accepted for scikit-learn's sake, and without effect.
+
+    Attributes
+    ----------
+    alpha_, best_score_ : float or ndarray of shape (n_targets,)
+        The alpha chosen and its score: minus the mean squared error, in the units of y squared,
+        unless ``scoring`` says otherwise.
+    alphas_ : ndarray of shape (n_alphas,)
+        In the order given, or falling.
+    cv_results_ : ndarray of shape (n_rows, n_alphas) or (n_rows, n_targets, n_alphas)
+        Each row's weight times its squared leave-one-out error; with ``scoring``, its prediction.
+    coef_, intercept_
+    """
+
+    _multi_output = True
+
+    def __init__(
+        self,
+        alphas: int | ArrayLike = 100,
+        *,
+        cv: Any = None,
+        scoring: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        alpha_per_target: bool = False,
+        store_cv_results: bool = False,
+        n_jobs: int | None = None,
+        gcv_mode: str | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Choose alpha and refit. Rows with one label in ``groups`` stay in one fold of ``cv``."""
+        source, targets = self._source(X, y, sample_weight)
+        check_choice(self.rule, "rule", RULES)
+        check_flag(self.alpha_per_target, "alpha_per_target")
+        if check_flag(self.store_cv_results, "store_cv_results") and self.cv is not None:
+            raise ValueError("store_cv_results needs leave-one-out; leave cv out")
+        if self.cv is None and groups is not None:
+            raise ValueError("groups needs cv, since leave-one-out would split them; pass cv=5")
+        self.__dict__.pop("cv_results_", None)
+        model, alphas = check_model("ridge", self._options()), check_alphas(self.alphas)
+        cv = None if self.cv is None else splitter(self.cv, source, groups)
+        loss, threads = self._loss(), check_jobs(self.n_jobs)
+        if cv is not None and targets is None and isinstance(loss, str):
+            self._fit_by_moments(source, model, alphas, cv, groups, loss, threads)
+            return self
+        reason = "leave-one-out (cv=None)" if cv is None else "this scoring"
+        data = require_rows(source, f"{reason} needs each row")
+        search = RidgeSearch(data, targets, model, loss, self.alpha_per_target)
+        self._choose(*search.run(alphas, cv, groups, threads))
+        count = search.targets.shape[1]
+        fits = search.problem.solve_each(np.full(count, self.alpha_) / data.weight)
+        warn_unconverged([fit.converged for fit in fits], model.options)
+        self._store(fits, targets)
+        if self.store_cv_results:
+            self.cv_results_ = self._results(search, data, targets)
+        return self
+
+    def _fit_by_moments(
+        self,
+        source: Dataset | Summary,
+        model: Model,
+        alphas: int | Floats,
+        cv: Any,
+        groups: ArrayLike | None,
+        loss: str,
+        threads: int,
+    ) -> None:
+        [(grid, risk)], everything = fold_risks(
+            source, [model], alphas, cv, groups, loss=loss, threads=threads
+        )
+        self._choose(grid, risk.mean(axis=0)[None], standard_error(risk)[None])
+        self._store([refit(model, source, everything, float(self.alpha_))])
+
+    def _loss(self) -> Loss:
+        if not callable(self.scoring) and self.scoring in tuple(LOSSES):
+            return LOSSES[self.scoring]
+        if not (callable(self.scoring) or isinstance(self.scoring, str)):
+            raise TypeError(f"scoring must be a name or a scorer, got {self.scoring!r}")
+        if self.rule == "1se" and self.cv is None:
+            raise ValueError("rule='1se' with leave-one-out needs squared or absolute scoring")
+        try:
+            scorer = get_scorer(self.scoring)
+        except ValueError as error:
+            raise ValueError(f"scoring: {error}") from None
+
+        def loss(predictions: Floats, truth: Floats, weights: Floats | None) -> float:
+            extra = {} if weights is None else {"sample_weight": weights}
+            return -float(scorer(_Predictions(), predictions, truth, **extra))
+
+        return loss
+
+    def _choose(self, grid: Floats, risk: Floats, risk_se: Floats) -> None:
+        """Pick an alpha for each row of ``risk``."""
+        pairs = zip(risk, risk_se, strict=True)
+        chosen = np.array([choose_alpha(grid, *pair, self.rule) for pair in pairs])
+        scores = -risk[np.arange(len(risk)), np.argmax(grid == chosen[:, None], axis=1)]
+        self.alpha_: Any = chosen if len(risk) > 1 else float(chosen[0])
+        self.best_score_ = scores if len(risk) > 1 else float(scores[0])
+        given = np.ndim(self.alphas) > 0
+        self.alphas_ = np.array(self.alphas, dtype=np.float64) if given else grid
+
+    def _results(self, search: RidgeSearch, data: Dataset, targets: Floats | None) -> Floats:
+        residuals = search.leave_one_out(self.alphas_)
+        if self.scoring is None:
+            results = residuals**2 * (1 if data.weights is None else data.weights)
+        else:
+            results = search.targets.T - residuals
+        return np.asarray((results[:, 0] if targets is None else results).T)
+
+
+class _Predictions(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Hands ready-made predictions to a scorer, which wants an estimator."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        return predictions

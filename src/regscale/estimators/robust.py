@@ -1,0 +1,169 @@
+"""Regression that withstands outliers in y: `Huber`, `HuberCV` and `LaplaceRegressor`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale.data.types import Matrix
+from regscale.data.validation import check_number
+from regscale.estimators.base import LinearModel
+from regscale.estimators.path_cv import PathCV
+from regscale.solvers.huber import HuberFit
+from regscale.solvers.laplace import solve_laplace
+from regscale.solvers.models import check_model
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Fit, warn_unconverged
+
+
+class Huber(LinearModel):
+    """Minimise the mean Huber loss plus the penalty of `ElasticNet`, in the units of y squared.
+
+    The loss of a residual r is ``r² / 2`` up to ``|r| = delta`` and ``delta |r| - delta² / 2``
+    beyond.
+
+    Parameters
+    ----------
+    alpha : float, default 0
+    l1_ratio : float, default 0
+        The L1 share of the penalty, from 0 to 1.
+    delta : float, optional
+        In the units of y. By default, 1.345 times the MAD scale of the residuals about zero,
+        re-estimated until it settles.
+    fit_intercept, standardize, penalty_factor, positive
+        As in `lasso_path`.
+    tol : float, default 1e-8
+        Bounds the relative duality gap, and the relative change of an estimated delta.
+    max_iter : int, default 100000
+        Most Newton steps, and most passes within one.
+
+    Attributes
+    ----------
+    coef_, intercept_, dual_gap_, n_iter_
+    delta_ : float
+        The delta used.
+    outliers_ : ndarray of shape (n_rows,)
+        True for the training rows whose residual is beyond it.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.0,
+        l1_ratio: float = 0.0,
+        delta: float | None = None,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        tol: float = 1e-8,
+        max_iter: int = DEFAULT_MAX_ITER,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit to rows. A weight of 2 counts a row twice, in the scale estimate too."""
+        data = self._rows(X, y, sample_weight, "the Huber loss needs each row's residual")
+        model = check_model("huber", self._options(), l1_ratio=self.l1_ratio, delta=self.delta)
+        fit = model.fit(data, np.array([check_number(self.alpha, "alpha", 0)]))
+        warn_unconverged(fit.converged, model.options)
+        self._store_single(fit)
+        self.delta_ = _delta_of(fit)
+        self.outliers_ = np.abs(data.y - self._fitted_values(data.X)) > self.delta_
+        return self
+
+
+class HuberCV(PathCV):
+    """`Huber` at the alpha and ``l1_ratio`` of least held-out error.
+
+    Parameters
+    ----------
+    l1_ratio : float or list of float, default 0
+    delta : float, optional
+        As in `Huber`. By default each fit estimates its own, from its training rows.
+    scoring : str, default "neg_mean_absolute_error"
+        Or "neg_mean_squared_error", which held-out outliers can dominate.
+    alphas, eps, cv, rule, fit_intercept, standardize, penalty_factor, positive, tol, max_iter
+        As in `ElasticNetCV`.
+    n_jobs, verbose
+        As in `ElasticNetCV`.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_, alphas_, mae_path_, coef_, intercept_, dual_gap_, n_iter_
+        As in `ElasticNetCV`.
+    delta_ : float
+        The delta of the refit.
+    """
+
+    _model_name = "huber"
+    random_state = None  # the folds of rows are never random
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: float | ArrayLike = 0.0,
+        delta: float | None = None,
+        alphas: int | ArrayLike = 100,
+        eps: float | None = None,
+        cv: Any = None,
+        scoring: str | None = "neg_mean_absolute_error",
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = DEFAULT_MAX_ITER,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
+
+    def _store_single(self, fit: Fit) -> None:
+        super()._store_single(fit)
+        self.delta_ = _delta_of(fit)
+
+
+def _delta_of(fit: Fit) -> float:
+    assert isinstance(fit, HuberFit)
+    return float(fit.deltas[0])
+
+
+class LaplaceRegressor(LinearModel):
+    """Minimise ``mean |y - X w - b| + alpha |w|₁``, in the units of y, by linear programming.
+
+    This is the maximum-likelihood fit under Laplace noise, and it estimates the median of y.
+
+    Parameters
+    ----------
+    alpha : float, default 0
+        Twice the alpha of scikit-learn's ``QuantileRegressor`` at the median.
+    fit_intercept, standardize, penalty_factor, positive
+        As in `lasso_path`.
+
+    Attributes
+    ----------
+    coef_, intercept_
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.0,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit to rows."""
+        data = self._rows(X, y, sample_weight, "the absolute error needs each row's residual")
+        alpha = check_number(self.alpha, "alpha", 0)
+        self.coef_, self.intercept_ = solve_laplace(data, alpha, self._options())
+        return self
