@@ -120,7 +120,8 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         coefs = np.concatenate([fit.coefs for fit in fits])
         intercepts = np.concatenate([fit.intercepts for fit in fits])
         self.coef_ = coefs[0] if len(coefs) == 1 else coefs
-        self.intercept_ = float(intercepts[0]) if targets is None else intercepts
+        several = targets is not None and self.fit_intercept
+        self.intercept_ = intercepts if several else float(intercepts[0])
 
     def _store_single(self, fit: Fit) -> None:
         self._store([fit])

@@ -66,8 +66,13 @@ class PathCV(LinearModel):
         self.alpha_ = choose_alpha(grid, risk.mean(axis=0), standard_error(risk), self.rule)
         self.l1_ratio_ = models[best].l1_ratio
         self._store_curves(curves, loss, shared_grid=not isinstance(alphas, int))
-        self._store_single(refit(models[best], source, everything, self.alpha_))
+        self._refit(models[best], source, everything)
         return self
+
+    def _refit(
+        self, model: Model, source: Dataset | Summary, everything: Dataset | Moments
+    ) -> None:
+        self._store_single(refit(model, source, everything, self.alpha_))
 
     def _models(self) -> list[Model]:
         options, ratios = self._options(), np.atleast_1d(finite_array(self.l1_ratio, "l1_ratio"))

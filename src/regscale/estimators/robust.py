@@ -1,18 +1,25 @@
 """Regression that withstands outliers in y: `Huber`, `HuberCV` and `LaplaceRegressor`."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regscale.data.dataset import Dataset
+from regscale.data.moments import Moments
+from regscale.data.summary import Summary
 from regscale.data.types import Matrix
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
 from regscale.estimators.path_cv import PathCV
 from regscale.solvers.huber import HuberFit
 from regscale.solvers.laplace import solve_laplace
-from regscale.solvers.models import check_model
-from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Fit, warn_unconverged
+from regscale.solvers.models import Model, check_model
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_unconverged
+
+# Newton's method needs only a step or two for the extra digits.
+_SINGLE_FIT_TOL = 1e-8
 
 
 class Huber(LinearModel):
@@ -55,7 +62,7 @@ class Huber(LinearModel):
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
         positive: bool = False,
-        tol: float = 1e-8,
+        tol: float = _SINGLE_FIT_TOL,
         max_iter: int = DEFAULT_MAX_ITER,
     ) -> None:
         self._keep(locals())
@@ -66,10 +73,7 @@ class Huber(LinearModel):
         """Fit to rows. A weight of 2 counts a row twice, in the scale estimate too."""
         data = self._rows(X, y, sample_weight, "the Huber loss needs each row's residual")
         model = check_model("huber", self._options(), l1_ratio=self.l1_ratio, delta=self.delta)
-        fit = model.fit(data, np.array([check_number(self.alpha, "alpha", 0)]))
-        warn_unconverged(fit.converged, model.options)
-        self._store_single(fit)
-        self.delta_ = _delta_of(fit)
+        _fit_huber(self, model, data, check_number(self.alpha, "alpha", 0))
         self.outliers_ = np.abs(data.y - self._fitted_values(data.X)) > self.delta_
         return self
 
@@ -94,7 +98,7 @@ class HuberCV(PathCV):
     alpha_, l1_ratio_, alphas_, mae_path_, coef_, intercept_, dual_gap_, n_iter_
         As in `ElasticNetCV`.
     delta_ : float
-        The delta of the refit.
+        The delta of the refit, which uses `Huber`'s ``tol`` unless this one is tighter.
     """
 
     _model_name = "huber"
@@ -121,14 +125,19 @@ class HuberCV(PathCV):
     ) -> None:
         self._keep(locals())
 
-    def _store_single(self, fit: Fit) -> None:
-        super()._store_single(fit)
-        self.delta_ = _delta_of(fit)
+    def _refit(
+        self, model: Model, source: Dataset | Summary, everything: Dataset | Moments
+    ) -> None:
+        tight = replace(model.options, tol=min(model.options.tol, _SINGLE_FIT_TOL))
+        _fit_huber(self, replace(model, options=tight), everything, self.alpha_)
 
 
-def _delta_of(fit: Fit) -> float:
+def _fit_huber(estimator: LinearModel, model: Model, data: Dataset | Moments, alpha: float) -> None:
+    fit = model.fit(data, np.array([alpha]))
     assert isinstance(fit, HuberFit)
-    return float(fit.deltas[0])
+    warn_unconverged(fit.converged, model.options)
+    estimator._store_single(fit)
+    estimator.delta_ = float(fit.deltas[0])
 
 
 class LaplaceRegressor(LinearModel):

@@ -24,7 +24,7 @@ from regscale.solvers.options import Fit, FitOptions
 # 95% efficiency under normal noise, whose median absolute value is ndtri(0.75) deviations.
 _DELTA_PER_MEDIAN = 1.345 / float(ndtri(0.75))
 # Where most rows fit exactly the scale is zero. Delta stops at this fraction of y's spread.
-_LEAST_DELTA = 1e-9
+_LEAST_DELTA = 1e-8
 _STAGE = 8.0  # delta falls by at most this factor at a time
 _STAGE_TOL = 1e-3
 _TIGHTEST_TOL = 1e-12
