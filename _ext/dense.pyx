@@ -12,6 +12,11 @@ cdef extern from "prefetch.h" nogil:
     void prefetch(const void*)
 
 
+cdef enum:
+    LINE = 8  # doubles in a cache line
+    STREAMS = 8
+
+
 cdef inline bint by_rows(const floating[:, :] X) noexcept nogil:
     """Whether walking along a row is the cheaper direction."""
     return X.shape[1] > 1 and fabs(X.strides[1]) <= fabs(X.strides[0])
@@ -68,6 +73,17 @@ cdef void pack_rows(
                 out[i, j] = (X[row, j] - shift[j]) * root
 
 
+cdef inline void pack_line(
+    const floating* x, double centre, const double* roots, double* out
+) noexcept nogil:
+    cdef double[LINE] values  # all are read before any is written, so the loops vectorise
+    cdef Py_ssize_t i
+    for i in range(LINE):
+        values[i] = (x[i] - centre) * roots[i]
+    for i in range(LINE):
+        out[i] = values[i]
+
+
 cdef void pack_columns(
     const floating[:, :] X,
     const Py_ssize_t[::1] rows,
@@ -76,21 +92,28 @@ cdef void pack_columns(
     double[:, ::1] out,
 ) noexcept nogil:
     """Set out[j, i] = (X[rows[i], j] - shift[j]) * roots[i]."""
-    cdef Py_ssize_t i, j, first = rows[0], count = rows.shape[0], p = X.shape[1]
+    cdef Py_ssize_t i, j, group, line, grouped = 0
+    cdef Py_ssize_t first = rows[0], count = rows.shape[0], p = X.shape[1]
     cdef bint adjacent = X.strides[0] == sizeof(floating)
     cdef double centre
     for i in range(count):
         adjacent &= rows[i] == first + i
+    if adjacent:
+        # One column's stretch is too short to read at full speed, so several advance together.
+        grouped = p - p % STREAMS
+        for group in range(grouped // STREAMS):
+            for line in range(count // LINE):
+                for j in range(group * STREAMS, (group + 1) * STREAMS):
+                    prefetch(&X[first + line * LINE, min(j + STREAMS, p - 1)])
+                    pack_line(
+                        &X[first + line * LINE, j], shift[j], &roots[line * LINE],
+                        &out[j, line * LINE],
+                    )
     for j in range(p):
         centre = shift[j]
-        if adjacent:
-            fetch(&X[first, min(j + 2, p - 1)], min(count, 256))
-            for i in range(count):
-                out[j, i] = ((&X[first, j])[i] - centre) * roots[i]
-        else:
-            for i in range(count):
-                prefetch(&X[rows[i], min(j + 1, p - 1)])
-                out[j, i] = (X[rows[i], j] - centre) * roots[i]
+        for i in range(count - count % LINE if j < grouped else 0, count):
+            prefetch(&X[rows[i], min(j + 1, p - 1)])
+            out[j, i] = (X[rows[i], j] - centre) * roots[i]
 
 
 def add_scatter(
@@ -108,7 +131,7 @@ def add_scatter(
     """
     cdef Py_ssize_t p = X.shape[1], start = 0, stop, i
     cdef bint across = by_rows(X)
-    cdef double[:, ::1] Z = np.empty((height, p + 2) if across else (p + 2, height))
+    cdef double[:, ::1] Z = np.empty((height, p + 2) if across else (p + 2, height + LINE))
     cdef double target
     with nogil:
         while start < rows.shape[0]:

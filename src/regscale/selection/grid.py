@@ -69,7 +69,7 @@ class Edges:
     def __init__(self, data: Dataset | Moments, model: Model, power: int) -> None:
         self.model, self.power = model, power
         self.measured = model.measure(data)
-        self.n_rows, self.n_columns = data.n_rows, data.n_columns
+        self.n_rows, self.n_columns = max(data.n_rows, round(data.weight)), data.n_columns
         variance, curvature, self.target_square = spreads(self.measured, model.options)
         weight = model.options.penalty_weights(variance)[0]
         entering = (weight > 0) & (curvature > 0)

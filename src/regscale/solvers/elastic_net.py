@@ -79,7 +79,7 @@ def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
     if not penalised.any():
         return 0.0
     coef = np.zeros(len(weight))
-    ceiling = np.max(np.sqrt(curvature * target_square)[penalised] / weight[penalised])
+    ceiling = np.max(np.sqrt(curvature[penalised]) / weight[penalised]) * np.sqrt(target_square)
     if not penalised.all():
         coef = solve_elastic_net(data, np.array([2 * ceiling + 1]), np.zeros(1), options).coefs[0]
     if isinstance(data, Design):

@@ -76,6 +76,7 @@ class Model:
         measured = self.measure(data)
         variance, curvature, _ = spreads(measured, self.options)
         n_rows = measured.data.n_rows if isinstance(measured, Design) else measured.n_rows
+        n_rows = max(n_rows, round(measured.weight))  # as for repeated rows
         if self.l1_ratio > 0:
             top = entry_penalty(measured, self.options) / self.l1_ratio or 1.0
             span = 1e-3 if n_rows > len(variance) else 1e-2
