@@ -50,13 +50,20 @@ def search_grid(
 
     with single_threaded_blas():
         edges = Edges(scorer.everything(), model, 1 if scorer.loss == "absolute" else 2)
-        if isinstance(alphas, int):
-            grid = model.grid(edges.measured, alphas, eps)
-            grid, risk, short = _extend(grid, evaluate, edges)
-        else:
-            grid, risk = alphas, evaluate(alphas)
-            short = edges.of_given_grid(grid, risk.mean(axis=0))
+        grid, risk = settle_grid(edges, alphas, eps, evaluate)
     warn_unconverged(np.concatenate(converged), model.options)
+    return grid, risk
+
+
+def settle_grid(
+    edges: "Edges", alphas: int | Floats, eps: float | None, evaluate: Callable[[Floats], Floats]
+) -> tuple[Floats, Floats]:
+    """Do the work of `search_grid` for any ``evaluate`` that returns risks of that shape."""
+    if isinstance(alphas, int):
+        grid, risk, short = _extend(edges.model.grid(edges.measured, alphas, eps), evaluate, edges)
+    else:
+        grid, risk = alphas, evaluate(alphas)
+        short = edges.of_given_grid(grid, risk.mean(axis=0))
     if short:
         end = f"{short} alpha, {grid[0 if short == 'largest' else -1]:.4g}"
         warn(f"the best alpha may lie beyond the grid's {end}; extend alphas", GridEdgeWarning)
