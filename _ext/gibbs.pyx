@@ -53,7 +53,7 @@ cdef inline Py_ssize_t draw_label(
 
 
 def run_passes(
-    const double[:, ::1] correlations,
+    const double[:, ::1] moments,
     double n,
     const double[::1] variances,
     double prior_count,
@@ -66,11 +66,11 @@ def run_passes(
 ):
     """Update w and labels in place, one pass for each row of random numbers; return the last v.
 
-    correlations are those of (X, y), with a unit diagonal. variances rise. A pass draws v,
-    then each pair (labels[j], w[j]) given the rest.
+    moments are the covariances of (X, y), with columns of variance one. variances rise.
+    A pass draws v, then each pair (labels[j], w[j]) given the rest.
     """
     cdef Py_ssize_t p = w.shape[0], step, j, k
-    cdef const double* target = &correlations[p, 0]
+    cdef const double* target = &moments[p, 0]
     cdef double noise = 1, residual, estimate, drawn
     cdef double[::1] gradient = np.empty(p)
     cdef Mixture mixture
@@ -82,9 +82,9 @@ def run_passes(
             mixture.counts[k] = prior_count
         for j in range(p):
             mixture.counts[labels[j]] += 1
-            gradient[j] = target[j] - blas.dot(p, &correlations[j, 0], &w[0])
+            gradient[j] = target[j] - blas.dot(p, &moments[j, 0], &w[0])
         for step in range(chi_squares.shape[0]):
-            residual = 1 - blas.dot(p, &w[0], target) - blas.dot(p, &w[0], &gradient[0])
+            residual = target[p] - blas.dot(p, &w[0], target) - blas.dot(p, &w[0], &gradient[0])
             noise = n * fmax(residual, noise_floor) / chi_squares[step]
             set_error_variance(&mixture, &variances[0], noise / n)
             for j in range(p):
@@ -96,6 +96,6 @@ def run_passes(
                     mixture.shrinkage[k] * estimate
                     + sqrt(mixture.shrinkage[k] * noise / n) * normals[step, j]
                 )
-                blas.axpy(p, w[j] - drawn, &correlations[j, 0], &gradient[0])
+                blas.axpy(p, w[j] - drawn, &moments[j, 0], &gradient[0])
                 w[j] = drawn
     return noise

@@ -4,7 +4,7 @@ from numpy.typing import NDArray
 _Floats = NDArray[np.float64]
 
 def run_passes(
-    correlations: _Floats,
+    moments: _Floats,
     n: float,
     variances: _Floats,
     prior_count: float,

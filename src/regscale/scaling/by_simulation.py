@@ -7,19 +7,18 @@ from regscale.data.moments import merge
 from regscale.data.summary import Summary
 from regscale.data.threads import map_threads
 from regscale.data.types import Floats
-from regscale.scaling.outlook import Check, Findings
+from regscale.scaling.outlook import TINY, Check, Findings
 from regscale.scaling.pilot import Part, Pilot, deal
 from regscale.scaling.population import infer_population
-from regscale.scaling.posterior import NOISE_FLOOR
 from regscale.scaling.simulation import Simulator
 from regscale.solvers.models import Model
 from regscale.solvers.options import warn_unconverged
 
-_DRAWS = 24
-_CHECK_DRAWS = 8
+_DRAWS = 16
+_CHECK_DRAWS = 6
 _FOLDS = 5
 _CHECK_FOLDS = 2  # that the self-check forecasts from
-_GAIN_ERROR = 0.2
+_EXACT_FIT = 1e-8  # of y's variance
 
 
 def forecast_by_simulation(
@@ -43,7 +42,7 @@ def forecast_by_simulation(
     }
     warn_unconverged(np.array(simulator.converged), model.options)
     check = _self_check(source, parts, model, rng, threads) if len(parts) == _FOLDS else None
-    return Findings(today, targets, check, _GAIN_ERROR)
+    return Findings(today, targets, check)
 
 
 def _self_check(
@@ -69,6 +68,8 @@ def _self_check(
     losses = map_threads(held_out_loss, range(_FOLDS), threads)
     measured = float(np.average(losses, weights=[fold.weight for fold in folds]))
     # Errors this near to rounding cannot be compared.
-    if max(measured, prospect.risk) <= 1e4 * NOISE_FLOOR * pilot.target_deviation**2 + 1e-290:
+    if max(measured, prospect.risk) <= _EXACT_FIT * pilot.target_deviation**2 + 2 * TINY:
         return None
-    return Check(pilot.n_rows, size, prospect.risk, prospect.risk_error, measured)
+    spread = np.std(np.divide(losses, measured + TINY), ddof=1) / np.sqrt(_FOLDS)
+    error = float(np.hypot(prospect.risk_error, spread))
+    return Check(pilot.n_rows, size, prospect.risk, measured, error)

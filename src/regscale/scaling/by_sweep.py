@@ -1,12 +1,15 @@
 """Forecasting by extrapolating a sweep, where there is no posterior to simulate from."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from regscale.data.dataset import Dataset
 from regscale.data.summary import Summary
 from regscale.data.types import Floats
-from regscale.scaling.outlook import TINY, Check, Findings, Prospect
+from regscale.scaling.outlook import GAIN_ERROR, TINY, Check, Findings, Prospect
 from regscale.scaling.sweeps import Sweep, run_sweep
 from regscale.scaling.trend import estimate_trend
 from regscale.solvers.models import Model
@@ -14,10 +17,10 @@ from regscale.solvers.models import Model
 _FOLDS = 5
 _REPEATS = 2
 _ALPHAS = 40
+_REFINEMENT = 8
 _FITTED_SIZES = 4  # the largest; smaller ones say little about what lies ahead
 _DRAWS = 400
 _MISFIT = 0.15  # no formula fits a learning curve: its allowed error, as a share of the change
-_GAIN_ERROR = 0.2
 
 
 def forecast_by_sweep(
@@ -26,6 +29,8 @@ def forecast_by_sweep(
     sizes: list[int],
     alphas: Floats | None,
     *,
+    cv: Any,
+    groups: ArrayLike | None,
     rng: np.random.Generator,
     threads: int,
     progress: bool,
@@ -36,26 +41,33 @@ def forecast_by_sweep(
         model,
         _ALPHAS if alphas is None else alphas,
         repeats=_REPEATS,
-        cv=_FOLDS,
+        cv=_FOLDS if cv is None else cv,
+        groups=groups,
         threads=threads,
         random_state=rng,
         progress=progress,
     )
     exponent, anchor = _alpha_trend(sweep, model)
     learning = LearningCurves(sweep, len(sweep.sizes), rng)
-    shape = (sweep.risk[-1] + TINY) / (sweep.risk[-1].min() + TINY)
+    # One split shows no spread between folds. Even normal errors vary this much over so few rows.
+    tested = min(source.n_rows, (source.n_rows - sweep.sizes[-1]) * len(sweep.fold_risk) / _REPEATS)
+    error = max(learning.error, float(np.sqrt(2 / max(tested, 1))))
+    # Between its alphas the curve is taken as straight, so that ranges are not cut to the grid.
+    steps = np.arange(len(sweep.alphas))
+    fine = np.linspace(0, steps[-1], _REFINEMENT * steps[-1] + 1)
+    measured, rise = (np.interp(fine, steps, values) for values in (sweep.alphas, sweep.risk[-1]))
+    rise -= rise.min()
 
     def prospect(size: int) -> Prospect:
-        grid = sweep.alphas * anchor * (size / sweep.sizes[-1]) ** exponent
+        grid = measured * anchor * (size / sweep.sizes[-1]) ** exponent
         log_risks = learning.log_risks(size)
-        curve = shape * max(np.exp(log_risks.mean()), TINY)
-        moved = Prospect(size, grid, curve, log_risks, learning.error)
-        if alphas is None:
-            return moved
-        return Prospect(size, alphas, moved.at(alphas), log_risks, learning.error)
+        curve = max(np.exp(log_risks.mean()), TINY) + rise * learning.reducible(size)
+        if alphas is not None:
+            grid, curve = alphas, np.interp(alphas, grid[::-1], curve[::-1])
+        return Prospect(size, grid, curve, int(np.argmin(curve)), log_risks, error)
 
     targets = {size: prospect(size) for size in sizes}
-    return Findings(prospect(source.n_rows), targets, _self_check(sweep, rng), _GAIN_ERROR)
+    return Findings(prospect(source.n_rows), targets, _self_check(sweep, rng))
 
 
 def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:
@@ -65,15 +77,10 @@ def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:
     for an L2 penalty per row, which is a constant alpha for ridge.
     """
     rule = -0.5 if model.l1_ratio else 0.0 if model.name == "ridge" else -1.0
-    rising = sweep.alphas[::-1]
-    losses = [
-        [
-            np.interp(sweep.alphas * move, rising, curve[::-1])
-            for move, curve in zip(moves, fold, strict=True)
-        ]
-        for fold in sweep.fold_risk
-        for moves in [(sweep.sizes / sweep.sizes[-1]) ** rule]
-    ]
+    losses = np.empty_like(sweep.fold_risk)
+    for fold, step in np.ndindex(losses.shape[:2]):
+        moved = sweep.alphas * (sweep.sizes[step] / sweep.sizes[-1]) ** rule
+        losses[fold, step] = np.interp(moved, sweep.alphas[::-1], sweep.fold_risk[fold, step, ::-1])
     trend = estimate_trend(sweep.sizes, sweep.alphas, losses)
     measured = sweep.best_alpha[-1]
     return rule + trend.exponent, trend.value / measured if trend.value * measured else 1.0
@@ -92,12 +99,12 @@ class LearningCurves:
         risk = folds.mean(axis=0)
         self._size, self._risk = sweep.sizes[used[-1]], risk[-1]
         folds, risk = folds / self._risk, risk / self._risk
-        self.error = float(folds[:, -1].std(ddof=1) / np.sqrt(_FOLDS))
+        self.error = float(_standard_error(folds[:, -1]))
         self._ceiling = max(sweep.risk[used[-1], 0] / self._risk, risk.max(), 1 + 1e-9)
         # The share of today's risk that more rows could remove, and how fast they do.
         shares, powers = np.meshgrid(expit(np.linspace(-14, 4, 181)), np.linspace(0.5, 1.5, 11))
         self._share, self._power = shares.ravel(), powers.ravel()
-        noise = np.std(folds / risk - folds[:, -1:], axis=0, ddof=1) / np.sqrt(_FOLDS)
+        noise = _standard_error(folds / risk - folds[:, -1:])
         errors = np.hypot(noise, _MISFIT * np.log(risk)) + 1e-9
         fitted = np.array([self._relative(size) for size in sweep.sizes[used]]).T
         misfit = np.sum((np.log(fitted / risk) / errors) ** 2, axis=1)
@@ -110,9 +117,21 @@ class LearningCurves:
         """Return each draw's log risk at ``size``."""
         return np.asarray(np.log(self._risk) + np.log(self._relative(size)))
 
+    def reducible(self, size: int) -> float:
+        """Return the risk above the floor at ``size``, over that at the last size measured.
+
+        Bias and variance make up that risk, so the cost of a wrong alpha shrinks along with it.
+        """
+        return float(np.mean((self._relative(size) - 1 + self._share) / self._share))
+
     def _relative(self, size: int) -> Floats:
         learnt = (self._ceiling - 1) / self._share * (size / self._size) ** self._power
         return np.asarray(1 - self._share + (self._ceiling - 1 + self._share) / (1 + learnt))
+
+
+def _standard_error(curves: Floats) -> Floats:
+    """Repeats reuse the rows, so only the folds count as independent."""
+    return np.asarray(curves.std(axis=0, ddof=1) / np.sqrt(len(curves) / _REPEATS))
 
 
 def _self_check(sweep: Sweep, rng: np.random.Generator) -> Check | None:
@@ -123,5 +142,5 @@ def _self_check(sweep: Sweep, rng: np.random.Generator) -> Check | None:
     before, last = (int(size) for size in sweep.sizes[-2:])
     log_risks = smaller.log_risks(last)
     change = log_risks.mean() - smaller.log_risks(before).mean()
-    error = float(np.linalg.norm([log_risks.std(), smaller.error, _GAIN_ERROR * change]))
-    return Check(before, last, float(np.exp(log_risks.mean())), error, float(sweep.risk[-1].min()))
+    error = float(np.linalg.norm([log_risks.std(), smaller.error, GAIN_ERROR * change]))
+    return Check(before, last, float(np.exp(log_risks.mean())), float(sweep.risk[-1].min()), error)

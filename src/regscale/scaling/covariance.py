@@ -1,5 +1,7 @@
 """From the pilot's covariances to the population's: of the columns, and of the noise in Xᵀy."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import eigh, solve
 
@@ -12,7 +14,22 @@ _STEPS = 12
 _DOF_TOLERANCE = 0.01  # relative error of the equations, against one e-fold of an eigenvalue
 
 
-def decompose(correlations: Floats) -> tuple[Floats, Floats]:
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Eigenvectors of the columns' correlations, with the rising variances along them."""
+
+    vectors: Floats
+    sample: Floats
+    population: Floats
+
+    @classmethod
+    def of(cls, correlations: Floats, dof: float) -> "Spectrum":
+        """Decompose the correlations of ``dof`` independent rows."""
+        values, vectors = _decompose(correlations)
+        return cls(vectors, values, _unspread(values, dof))
+
+
+def _decompose(correlations: Floats) -> tuple[Floats, Floats]:
     """Return rising eigenvalues, with exact zeros for rounding errors, and the eigenvectors."""
     if not len(correlations):
         return np.empty(0), np.empty((0, 0))
@@ -20,7 +37,7 @@ def decompose(correlations: Floats) -> tuple[Floats, Floats]:
     return np.where(values > _ROUNDING * values[-1], values, 0.0), vectors
 
 
-def population_spectrum(values: Floats, dof: float) -> Floats:
+def _unspread(values: Floats, dof: float) -> Floats:
     """Undo the spreading of eigenvalues that sampling ``dof`` rows causes.
 
     By the Marchenko-Pastur law, ``df(λ) = Σ d / (d + λ)`` over the sample's eigenvalues equals the
@@ -82,7 +99,7 @@ def noise_shape(scores: Floats, values: Floats) -> Floats | None:
     if departure <= max(chance, 0):
         return None
     trust = min(1 - chance / departure, 1)
-    variances, vectors = decompose(trust * sandwich + (1 - trust) * np.eye(len(sandwich)))
+    variances, vectors = _decompose(trust * sandwich + (1 - trust) * np.eye(len(sandwich)))
     shape = np.eye(len(values))
     shape[np.ix_(seen, seen)] = (vectors * np.sqrt(variances)) @ vectors.T
     return shape

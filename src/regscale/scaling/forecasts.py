@@ -1,5 +1,6 @@
 """The best penalty at another training size, and what the extra rows would buy."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,13 @@ from regscale.data.validation import check_flag, check_number, check_random_stat
 from regscale.data.warnings import ForecastWarning, GridEdgeWarning, warn
 from regscale.scaling.by_simulation import forecast_by_simulation
 from regscale.scaling.by_sweep import forecast_by_sweep
-from regscale.scaling.outlook import TINY, Check, Findings, answer
+from regscale.scaling.outlook import Check, Findings, answer, exact
 from regscale.scaling.result import Forecast
 from regscale.solvers.models import check_alphas, check_model
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
 
-MAX_SIMULATED_COLUMNS = 1000
-FEWEST_ROWS = 20
+_MOST_COLUMNS = 1000  # to simulate, which costs their cube
+_FEWEST_ROWS = 20
 _LARGEST_SIZE = 10**15
 _FARTHEST = 100  # times today's rows, before a warning
 _FAILED_CHECK = 3.5  # standard errors
@@ -34,6 +35,8 @@ def forecast(
     n: ArrayLike,
     model: str = "lasso",
     level: float = 0.9,
+    cv: Any = None,
+    groups: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     l1_ratio: float | None = None,
     delta: float | None = None,
@@ -52,8 +55,8 @@ def forecast(
 
     The best alpha minimises the expected mean squared error on new rows, in the units of y
     squared. Plausible populations are drawn from the posterior, and in each the model is fitted
-    to ``n`` simulated rows. For ``model="huber"``, or more than 1000 columns, the trends of a
-    `sweep` are extrapolated instead. Rows must be independent draws from one population.
+    to ``n`` simulated rows. That takes the rows to be independent. With ``cv`` or ``groups``,
+    ``model="huber"``, or more than 1000 columns, the trends of a `sweep` are extrapolated instead.
 
     Parameters
     ----------
@@ -66,12 +69,15 @@ def forecast(
     model : {"lasso", "ridge", "elastic_net", "huber"}
     level : float, default 0.9
         The probability that each interval is meant to hold.
+    cv, groups : optional
+        As in `cv_path`, for rows that come in groups or in time order.
     alphas : int or array, default 100
         A count sets the length of the curves returned; their range is found automatically.
         Values are the only alphas considered.
     sample_weight : array of shape (n_rows,), optional
         Weights of the fit and of the error. Future rows are taken to have weights like these, and
-        ``n`` still counts rows. Rows of weight zero are left out.
+        ``n`` still counts rows. Rows of weight zero are left out, unless ``cv`` or ``groups``
+        is given.
     l1_ratio, delta, fit_intercept, standardize, penalty_factor, positive, tol, max_iter
         As in `cv_path`.
     n_jobs : int, optional
@@ -93,7 +99,8 @@ def forecast(
     sizes = _check_sizes(n)
     level = check_number(level, "level", 0, 1, strict=True)
     grid = check_alphas(alphas)
-    source = _check_rows(check_source(X, y, sample_weight, scan=False))
+    exchangeable = cv is None and groups is None
+    source = _check_rows(check_source(X, y, sample_weight, scan=False), drop=exchangeable)
     options = check_options(
         source.n_columns,
         fit_intercept=fit_intercept,
@@ -104,9 +111,10 @@ def forecast(
         max_iter=max_iter,
     )
     chosen = check_model(model, options, l1_ratio=l1_ratio, delta=delta)
-    simulated = not chosen.needs_rows and source.n_columns <= MAX_SIMULATED_COLUMNS
+    simulated = exchangeable and not chosen.needs_rows and source.n_columns <= _MOST_COLUMNS
+    run = forecast_by_simulation if simulated else partial(forecast_by_sweep, cv=cv, groups=groups)
     with single_threaded_blas():
-        findings = (forecast_by_simulation if simulated else forecast_by_sweep)(
+        findings = run(
             source,
             chosen,
             sizes,
@@ -126,7 +134,7 @@ def forecast(
         **fields,
         n_today=findings.today.size,
         alpha_today=findings.today.alpha,
-        risk_today=findings.today.risk - TINY,
+        risk_today=float(exact(findings.today.risk)),
         level=level,
         model=chosen.name,
         method="simulation" if simulated else "sweep",
@@ -144,15 +152,15 @@ def _check_sizes(n: ArrayLike) -> list[int]:
     return [int(size) for size in sizes]
 
 
-def _check_rows(source: Dataset | Summary) -> Dataset | Summary:
-    """Drop the rows without weight, and refuse bad values or too few rows."""
+def _check_rows(source: Dataset | Summary, *, drop: bool) -> Dataset | Summary:
+    """Refuse bad values or too few rows, and if asked drop the rows without weight."""
     if isinstance(source, Dataset):
         column_statistics(source)
-        if source.weights is not None and not source.weights.all():
+        if drop and source.weights is not None and not source.weights.all():
             source = source.take(np.flatnonzero(source.weights))
-    if source.n_rows < FEWEST_ROWS:
+    if source.n_rows < _FEWEST_ROWS:
         raise ValueError(
-            f"X has {source.n_rows} usable rows; a forecast needs at least {FEWEST_ROWS}"
+            f"X has {source.n_rows} usable rows; a forecast needs at least {_FEWEST_ROWS}"
         )
     return source
 
@@ -186,8 +194,7 @@ def _passes(check: Check | None) -> bool:
     warn(
         f"cannot tell how the error changes with size: from {check.from_rows:,} of the rows, the "
         f"forecast for {check.to_rows:,} was {check.forecast:.4g}, but cross-validation measured "
-        f"{check.measured:.4g}. The intervals were widened; look for extreme values and "
-        "repeated rows",
+        f"{check.measured:.4g}. The intervals were widened; look for extreme values",
         ForecastWarning,
     )
     return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from regscale.data.threads import poll
 from regscale.data.types import Floats, Indices
 
 _CHUNK_ROWS = 2048
+_EXTREMES = 4
+_NORMAL_GAP = 7.0  # between the squares of those extremes; one normal column in twenty has more
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,8 @@ class Evidence:
 
     The rows of ``scores`` are independent sums of ``(x * residual, residual² - its mean)``, scaled
     so that ``scoresᵀ scores`` estimates the covariance of those terms for a single row.
-    ``overhang`` is the part of each column's variance that one row has beyond all the others.
+    ``overhang`` is the share of each column's variance by which its most extreme row exceeds the
+    fourth: near zero if the column is bounded or normal, and large if its tail is heavy.
     """
 
     scores: Floats
@@ -77,7 +81,8 @@ class Pilot:
             return Evidence(self._block_scores(coefs), np.zeros(len(self.varying)))
         size = min(self.n_rows, _CHUNK_ROWS)
         scores = np.zeros((size, len(self._kept)))
-        largest = np.zeros((2, len(self.varying)))
+        largest = np.zeros((_EXTREMES, len(self.varying)))
+        low, high = np.zeros((2, len(self.varying)))
         noise = self.mean_square(coefs)
         for Z, weights in self._chunks(self._source):
             X = Z[:, :-1]
@@ -86,8 +91,12 @@ class Pilot:
             signed = weights * rng.choice([-1.0, 1.0], len(Z))
             scores[: len(Z), :-1] += X * (signed * np.sqrt(squares))[:, None]
             scores[: len(Z), -1] += signed * (squares - noise)
-            largest = np.partition(np.vstack([largest, X**2]), -2, axis=0)[-2:]
-        return Evidence(scores / np.sqrt(self.n_rows), (largest[1] - largest[0]) / self.n_rows)
+            largest = np.partition(np.vstack([largest, X**2]), -_EXTREMES, axis=0)[-_EXTREMES:]
+            low, high = np.minimum(low, X.min(axis=0)), np.maximum(high, X.max(axis=0))
+        overhang = np.maximum(np.ptp(largest, axis=0) - _NORMAL_GAP, 0) / self.n_rows
+        # The ends multiply to -1 only in a column of two values, which has no tail however rare.
+        overhang[low * high > -1.001] = 0
+        return Evidence(scores / np.sqrt(self.n_rows), overhang)
 
     def mean_square(self, coefs: Floats) -> float:
         """Return the mean squared residual, averaged over rows of standardised coefficients."""
@@ -110,9 +119,7 @@ class Pilot:
     def _block_scores(self, coefs: Floats) -> Floats:
         """Score random blocks, whose sums vary as those of so many independent rows."""
         scores = []
-        for block, coef in zip(
-            self._blocks, np.resize(coefs, (len(self._blocks), coefs.shape[1])), strict=True
-        ):
+        for block, coef in zip(self._blocks, cycle(coefs)):
             offset = block.mean - self.moments.mean
             second = block.second_moments(centred=True) + np.outer(offset, offset)
             second = second[np.ix_(self._kept, self._kept)] / self.scales / self.scales[:, None]

@@ -6,7 +6,7 @@ import numpy as np
 
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
-from regscale.scaling.covariance import decompose, noise_inflation, noise_shape, population_spectrum
+from regscale.scaling.covariance import Spectrum, noise_inflation, noise_shape
 from regscale.scaling.pilot import Pilot
 from regscale.scaling.posterior import NOISE_FLOOR, Chain
 from regscale.solvers.options import Fit
@@ -36,59 +36,66 @@ class Population:
         """Return the expected total weight of ``size`` rows."""
         return size * (self.pilot.weight / self.pilot.n_rows)
 
-    def sample(self, draw: int, size: int) -> Moments:
+    def samples(self, draw: int, size: int) -> list[Moments]:
         """Simulate the moments of ``size`` rows, at a cost that does not depend on ``size``.
 
-        Bartlett's decomposition gives a triangular factor of the scatter of u. The seed is the
-        draw's own, so different sizes share their luck and the ratios between them are steady.
+        The two samples share X and have opposite noise, which cancels the term of the risk that
+        is linear in the noise and would hide the minimum. The seed is the draw's own, so that
+        different sizes share their luck and the ratios between them are steady.
         """
         rng = np.random.default_rng(self.seeds[draw])
-        rank = self.root.shape[1]
-        normals = rng.standard_normal((rank + 2, rank + 1))
-        rows = max(round(size / self.inflation), 2)
-        depth = min(rank, rows - 1)
-        triangle = np.tril(normals[:rank, :depth])
-        np.fill_diagonal(triangle, np.sqrt(rng.chisquare(rows - 1.0 - np.arange(depth))))
-        errors, shift = normals[rank, :rank], self.root @ normals[-1, :rank]
+        errors, shift = rng.standard_normal((2, self.root.shape[1] + 1))
+        columns = self.root @ _bartlett_factor(self.root.shape[1], size - 1, rng)
+        depth = columns.shape[1]
         if self.noise_shape is not None:
-            errors = self.noise_shape @ errors
-
-        coef, noise = self.coefs[draw], self.noise[draw]
-        columns = self.root @ triangle
-        factor = np.vstack([columns, coef @ columns + np.sqrt(noise) * errors[:depth]])
-        scatter = factor @ factor.T
-        scatter[-1, -1] += noise * (rows - 1 - depth)
-        scatter *= self.weight(size) / rows
-        shift = np.append(shift, coef @ shift + np.sqrt(noise) * normals[-1, -1])
-        return Moments(size, self.weight(size), self.pilot.mean + shift / np.sqrt(rows), scatter)
+            errors = self.noise_shape @ errors[:-1]
+        coef, gram, moved = self.coefs[draw], columns @ columns.T, self.root @ shift[:-1]
+        samples = []
+        for deviation in np.sqrt(self.inflation * self.noise[draw]) * np.array([1, -1]):
+            target = coef @ columns + deviation * errors[:depth]
+            scatter = np.empty((len(coef) + 1,) * 2)
+            scatter[:-1, :-1] = gram
+            scatter[-1, :-1] = scatter[:-1, -1] = columns @ target
+            scatter[-1, -1] = target @ target + self.noise[draw] * (size - 1 - depth)
+            scatter *= self.weight(size) / size
+            offset = np.append(moved, coef @ moved + deviation * shift[-1]) / np.sqrt(size)
+            samples.append(Moments(size, self.weight(size), self.pilot.mean + offset, scatter))
+        return samples
 
     def excess_risk(self, draw: int, size: int, fit: Fit) -> Floats:
         """Return each solution's test error, less the noise variance."""
         spread = np.sum(((fit.coefs - self.coefs[draw]) @ self.root) ** 2, axis=1)
         bias = fit.coefs @ self.pilot.mean[:-1] + fit.intercepts - self.pilot.mean[-1]
-        return np.asarray(spread + bias**2 + self.extrapolation(size, fit.coefs))
+        # Some test rows lie beyond the range of the training rows, where y may not follow.
+        beyond = np.sqrt(self.pilot.n_rows / size) * (fit.coefs**2 @ self.overhang)
+        return np.asarray(spread + bias**2 + beyond)
 
-    def extrapolation(self, size: int, coefs: Floats) -> Floats:
-        """Return the error made on test rows beyond the training range, where y does not follow."""
-        return np.asarray(np.sqrt(self.pilot.n_rows / size) * (coefs**2 @ self.overhang))
+
+def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
+    """Return a lower trapezoid T such that ``T Tᵀ`` is the scatter of ``dof`` normal rows."""
+    factor = np.zeros((rank, rank))
+    factor[np.tri(rank, k=-1, dtype=bool)] = rng.standard_normal(rank * (rank - 1) // 2)
+    factor = factor[:, :dof]
+    np.fill_diagonal(factor, np.sqrt(rng.chisquare(float(dof) - np.arange(factor.shape[1]))))
+    return factor
 
 
 def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Population:
     """Draw from the posterior, after a first look at the residuals has said what a row is worth."""
-    values, vectors = decompose(pilot.correlations[:-1, :-1])
     dof = pilot.n_rows - 1.0
-    chain = Chain(pilot.correlations, (values, vectors), dof, rng)
+    spectrum = Spectrum.of(pilot.correlations[:-1, :-1], dof)
+    chain = Chain(pilot.correlations, spectrum, dof, rng)
     trial = chain.draw(_BURN_IN + _RESIDUAL_DRAWS, dof)[0][_BURN_IN:]
     evidence = pilot.evidence(trial, rng)
     unexplained = max(pilot.mean_square(trial), NOISE_FLOOR)
-    scores = evidence.scores[:, :-1] @ vectors / np.sqrt(unexplained)
-    inflation = float(np.clip(noise_inflation(scores, values), 0.5, max(dof / 8, 1)))
+    scores = evidence.scores[:, :-1] @ spectrum.vectors / np.sqrt(unexplained)
+    inflation = float(np.clip(noise_inflation(scores, spectrum.sample), 1, max(dof / 8, 1)))
     dof /= inflation
     coefs, noise = (drawn[_BURN_IN:] for drawn in chain.draw(_BURN_IN + draws, dof))
 
-    spectrum = population_spectrum(values, pilot.n_rows - 1.0)
-    spanned = spectrum > 0
-    shape = noise_shape(scores, values)
+    spanned = spectrum.population > 0
+    root = (spectrum.vectors * np.sqrt(spectrum.population))[:, spanned]
+    shape = noise_shape(scores, spectrum.sample)
     # The posterior allows for normal noise, whose square has a relative variance of 2.
     square_variance = np.sum(evidence.scores[:, -1] ** 2) / unexplained**2 / pilot.n_rows
 
@@ -100,12 +107,20 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
     scales = pilot.scales[:-1]
     return Population(
         pilot=pilot.moments,
-        root=in_all_columns((vectors * np.sqrt(spectrum))[:, spanned].T * scales).T,
+        root=in_all_columns(root.T * scales).T,
         coefs=in_all_columns(coefs * pilot.target_deviation / scales),
         noise=noise * pilot.target_deviation**2,
         seeds=rng.integers(2**63, size=draws).tolist(),
         inflation=inflation,
         noise_shape=None if shape is None else shape[np.ix_(spanned, spanned)],
         noise_error=float(np.sqrt(max(square_variance - 2 / dof, 0))),
-        overhang=in_all_columns(np.sqrt(min(unexplained, 1)) * evidence.overhang * scales**2),
+        overhang=in_all_columns(_distrust(noise.mean()) * evidence.overhang * scales**2),
     )
+
+
+def _distrust(unexplained: float) -> float:
+    """Say how far y fails to follow a column into its tail, from y's unexplained share.
+
+    An exact linear law holds everywhere. The constants were fitted on the tuning tables.
+    """
+    return float(min(4 * min(unexplained, 1) ** 0.75, 12 * unexplained))

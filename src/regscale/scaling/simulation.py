@@ -14,7 +14,7 @@ from regscale.solvers.models import Model
 
 _STEPS_PER_DECADE = 5
 _REFINEMENT = 16
-_SCOUTS = 2  # draws that explore a wide grid, so that the others need only the useful part
+_SCOUTS = 1  # draws that explore a wide grid, so that the rest need only its useful part
 _RISEN = 0.02  # a curve this far above its minimum has passed it
 _FLAT = 0.005  # an excess risk that changes by less than this in a decade has reached its limit
 _MOST_EXTENSIONS = 12
@@ -53,9 +53,9 @@ class Simulator:
         else:
             curves = self._on_grid(size, alphas)
         risks = curves.noise[:, None] + curves.excess + TINY
-        curve = risks.mean(axis=0)
-        best = np.log(risks[:, np.argmin(curve)])
-        return Prospect(size, curves.alphas, curve, best, self.population.noise_error)
+        best = int(np.argmin(curves.excess.mean(axis=0)))
+        draws, error = np.log(risks[:, best]), self.population.noise_error
+        return Prospect(size, curves.alphas, risks.mean(axis=0), best, draws, error)
 
     def _on_grid(self, size: int, alphas: Floats, draws: int | None = None) -> Curves:
         """Simulate the first ``draws`` draws, or all of them, at the given falling alphas."""
@@ -64,10 +64,12 @@ class Simulator:
         model = replace(self.model, options=options)
 
         def run(draw: int) -> Floats:
-            fit = model.fit(self.population.sample(draw, size), alphas)
+            fits = [model.fit(sample, alphas) for sample in self.population.samples(draw, size)]
             if draws is None:
-                self.converged.extend(fit.converged)
-            return self.population.excess_risk(draw, size, fit)
+                self.converged.extend(flag for fit in fits for flag in fit.converged)
+            return np.asarray(
+                np.mean([self.population.excess_risk(draw, size, fit) for fit in fits], axis=0)
+            )
 
         noise = self.population.noise[:draws]
         label = f"Simulating {size:,} rows" if self.progress and draws is None else None
@@ -86,7 +88,7 @@ class Simulator:
     def _first_span(self, size: int) -> tuple[float, float]:
         """Run from fitting nothing to where the penalty is below the noise of every column."""
         population, model = self.population, self.model
-        top = 1.5 * max(model.grid(population.sample(draw, size), 1)[0] for draw in range(_SCOUTS))
+        top = 1.5 * model.grid(population.samples(0, size)[0], 1)[0]
         variance, curvature, _ = spreads(population.pilot, model.options)
         l1_weight, l2_weight = model.options.penalty_weights(variance)
         shrunk = (curvature > 0) & (l1_weight > 0)
@@ -96,7 +98,7 @@ class Simulator:
         (l1,), (l2,) = model.penalties(np.ones(1), population.weight(size))
         error = population.noise.mean() / size
         if l1:
-            noise = np.sqrt(error * curvature[shrunk]) / l1_weight[shrunk]
+            noise = np.sqrt(error) * np.sqrt(curvature[shrunk]) / l1_weight[shrunk]
             bottom = min(bottom, 0.2 * noise.min() / l1)
         if l2:
             signal = population.pilot.scatter[-1, -1] / population.pilot.weight
