@@ -151,3 +151,14 @@ def test_a_summary_is_refused_with_the_reason(alphas):
 def test_weighted_median_is_the_median_of_repeated_values(pairs):
     values, counts = np.array([(0, 1), *pairs]).T
     assert weighted_median(values * 1.0, counts * 0.1) == np.median(values.repeat(counts))
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("penalty", [(0, 0), (1e-9, 0), (0, 1e-12)])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_gap_at_the_level_of_rounding_counts_as_converged(positive, penalty, noise):
+    X, y = heavy_tailed(30, 4)
+    y = X @ [1, 2, 3, 4] + noise * (y - X[:, :3] @ [3, -2, 1])
+    fit = solve(X, y, *penalty, 1.0, FitOptions(positive=positive, tol=1e-10))
+    assert_allclose(fit.coefs, solve(X, y, delta=1.0).coefs, atol=1e-7)
+    assert fit.converged.all()

@@ -19,7 +19,8 @@ _FIRST_DAMPING, _LEAST_DAMPING = 1e-2, 1e-10
 _LEAST_CURVATURE = 1e-10
 _FAR = 5.0  # in median absolute residuals
 _SHORTEST_STEP = 1e-12
-_ROUNDING = 1e-13
+_ROUNDING, _PULL_ROUNDING = 1e-13, 1e-14
+_LOOSEST_TOL = 1e-4
 _DRIFT = 16.0
 _PATIENCE, _MOST_STEPS = 4, 500
 
@@ -43,6 +44,7 @@ class Newton:
         self.coef = coef
         self.level = intercept + float(self.design.mean @ coef)  # the fit at the mean row
         self.gap, self.converged = np.inf, False
+        self._norms = np.sqrt(self.design.squared_norms)
         self._peak = np.inf
         self._move_to(self.design.data.y)
         self._exact_fit = (_ROUNDING * self.spread) ** 2  # an objective that is all rounding
@@ -54,9 +56,13 @@ class Newton:
         """The fit at a row of zeros."""
         return self.level - float(self.design.mean @ self.coef)
 
+    def _size(self, coef: Floats) -> float:
+        """Bound the terms that a fitted value sums, and so its rounding."""
+        return float(np.abs(coef) @ self._norms)
+
     def _move_to(self, residuals: Floats) -> None:
         """Keep the updated residuals, unless they carry the rounding of far larger coefficients."""
-        size = float(np.abs(self.coef) @ np.sqrt(self.design.squared_norms))
+        size = self._size(self.coef)
         if self._peak > _DRIFT * size:
             residuals = self.design.data.y - self.level - self.design.predict(self.coef)
             self._peak, self.converged = 0.0, False
@@ -78,10 +84,15 @@ class Newton:
             elif length > 0.9 and excess > before / 10:
                 self.damping = max(self.damping / 10, _LEAST_DAMPING)
         if not self.converged and idle == _PATIENCE:
-            # A tiny objective is the difference of large numbers, which limits the gap.
-            rounding = _ROUNDING * (self.shares @ self.design.predict(self.coef) ** 2)
-            objective = self._objective(problem, self.coef, self.residuals)
-            self.converged = bool(self.gap <= max(tol * objective, min(rounding, 1e-4 * objective)))
+            self.converged = self._within_rounding(problem, tol)
+
+    def _within_rounding(self, problem: Problem, tol: float) -> bool:
+        """Judge a gap that no step lowers: a tiny objective is a difference of large numbers."""
+        fit = float(np.linalg.norm(self.design.dot(self.coef))) + abs(self.level)
+        objective = self._objective(problem, self.coef, self.residuals)
+        of_residuals = _ROUNDING * fit * min(problem.delta, fit)
+        of_model = min(_ROUNDING * fit**2, _LOOSEST_TOL * objective)
+        return bool(self.gap <= max(tol * objective, of_residuals, of_model))
 
     def step(self, problem: Problem, tol: float) -> tuple[float, float, float]:
         """Take one step. Return the gap and the decrease, both relative, and the step's length.
@@ -98,10 +109,11 @@ class Newton:
         coef, shift, change, dual, model_gap = self._propose(problem, far, before, tol)
         residuals = self.residuals - change
         both = residuals, residuals.clip(-far, far)
-        gaps = self._gaps(problem, coef, np.array(both), dual) + model_gap
         objectives = np.array([self._objective(problem, coef, one) for one in both])
-        self.gap = gaps[0]
-        self.converged = bool((gaps <= tol * objectives + self._exact_fit).all())
+        gaps = self._gaps(problem, coef, np.array(both), dual) + model_gap
+        bounds = np.minimum(gaps, objectives)  # zero is a dual value too
+        self.gap = bounds[0]
+        self.converged = bool((bounds <= tol * objectives + self._exact_fit).all())
         length, gain = 1.0, 0.0
         if not self.converged:
             length, gain = self._search(problem, coef - self.coef, change)
@@ -120,7 +132,7 @@ class Newton:
         score, curvature = self.residuals.clip(-delta, delta), self.model.curvature
         # The model's objective exceeds ours by a constant, which its tolerance must allow for.
         inflation = 1 + self.shares @ (score**2 / curvature) / objective
-        options = replace(self.options, tol=min(tol, 1e-4) / (10 * inflation))
+        options = replace(self.options, tol=min(tol, _LOOSEST_TOL) / (10 * inflation))
         fit = self.model.minimise(score, self.coef, problem.l1, problem.l2, options)
         change, shift = self.design.predict(fit.coefs[0] - self.coef), 0.0
         if options.fit_intercept:
@@ -149,14 +161,17 @@ class Newton:
         if held.any():
             pull = held * self.design.transpose_dot(self.design.roots * dual)
         outward = np.maximum(pull, 0) if self.options.positive else np.abs(pull)
-        overshoot = (outward[held & ~curved] / lasso[held & ~curved]).max(initial=1)
+        certain = outward - _PULL_ROUNDING * self._size(coef) * self._norms
+        overshoot = (certain[held & ~curved] / lasso[held & ~curved]).max(initial=1)
         shrink = 1 / max(overshoot, np.abs(dual).max() / problem.delta)
-        conjugate = np.maximum(shrink * outward - lasso, 0)[curved] ** 2 / (2 * ridge[curved])
-        columns = lasso @ np.abs(coef) + (ridge * coef / 2 - shrink * pull) @ coef + conjugate.sum()
+        columns = lasso * np.abs(coef) + (ridge * coef / 2 - shrink * pull) * coef
+        columns[curved] += np.maximum(shrink * outward - lasso, 0)[curved] ** 2 / (
+            2 * ridge[curved]
+        )
         score = residuals[0].clip(-problem.delta, problem.delta)
         slack = score - shrink * dual
         rows = (residuals - score + slack / 2) @ (self.shares * slack)
-        return np.asarray(np.maximum(rows + columns, 0))
+        return np.asarray(rows + np.abs(columns).sum())
 
     def _search(self, problem: Problem, direction: Floats, change: Floats) -> tuple[float, float]:
         """Return the best length up to one, and a bound on the decrease there."""
