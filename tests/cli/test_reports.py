@@ -102,7 +102,8 @@ def test_time_order_warns_and_time_tests_forward(run):
     assert re.search("time order .*--time when", run("forecast t.csv --target y").err)
 
     outcome = run("forecast t.csv --target y --time when --model ridge --json")
-    assert "exchangeable" in outcome.err
+    assert "not exchangeable" in run("forecast t.csv --target y --time when").text
+    assert outcome.json["risk_today"] > 2 * outcome.json["shuffled_risk"]
     assert "time order" not in outcome.err
     tested, X, errors = outcome.json["cross_validation"], np.c_[day, x], []
     for start in range(50, 100, 10):

@@ -11,7 +11,6 @@ from regscale.cli import describe
 from regscale.cli.output import Report, common_format, figure, paragraph, percent, table
 from regscale.cli.pictures import draw_sizes
 from regscale.cli.problem import Problem, load_problem
-from regscale.data.warnings import ForecastWarning, warn
 from regscale.scaling.forecasts import forecast
 from regscale.scaling.result import Forecast
 from regscale.scaling.sweeps import sweep
@@ -40,26 +39,20 @@ def run(arguments: Namespace) -> Report:
     """Forecast at the target size, and at one, two and ten times today's."""
     problem = load_problem(arguments)
     today, target = problem.n_rows, _target_rows(problem)
-    if problem.plan.split:
-        warn(
-            "the forecast assumes exchangeable rows, and so ignores "
-            f"{'--time' if arguments.time else '--group'}; compare it with the test beside it",
-            ForecastWarning,
-        )
-    matched = None
-    if problem.plan.split or target <= today:
-        matched = cv_path(problem.X, problem.y, **problem.splits(), **problem.options())
+    X, y, options = problem.X, problem.y, problem.splits() | problem.options()
     sizes = sorted({target, *(multiple * today for multiple in _MULTIPLES)})
-    result = forecast(problem.X, problem.y, n=sizes, level=arguments.level, **problem.options())
+    result = forecast(X, y, n=sizes, level=arguments.level, **options)
     answers = {n: _forecast_answer(result, place) for place, n in enumerate(sizes)}
-    measured = None if matched is None else _measured_answer(matched, today, arguments.level)
+    measured = shuffled = None
+    if problem.plan.split or target <= today:
+        measured = _measured_answer(cv_path(X, y, **options), today, arguments.level)
+    if problem.plan.split:
+        shuffled = float(cv_path(X, y, **problem.options()).risk.min())
     answer = measured if measured and target == today else answers[target]
     if arguments.plot:
-        draw_sizes(problem, sweep(problem.X, problem.y, **problem.options()), result)
+        draw_sizes(problem, sweep(X, y, **options), result)
 
     same_fields, same_lines = describe.equivalents(problem, answer.alpha, target)
-    caveats = list(_caveats(problem, result, measured, target))
-    shown = {n: each for n, each in answers.items() if n != today or answer is not measured}
     found = {
         **asdict(answer),
         **same_fields,
@@ -67,10 +60,14 @@ def run(arguments: Namespace) -> Report:
         **{name: getattr(result, name) for name in _TODAY},
         "by_size": [asdict(each) for each in answers.values()],
         "cross_validation": measured and asdict(measured),
+        "shuffled_risk": shuffled,
     }
+    notes = [_test_note(problem, measured, shuffled, target)] if measured else []
+    notes += _caveats(problem, result)
+    shown = {n: each for n, each in answers.items() if n != today or answer is not measured}
     lines = [
         *_headline(problem, answer, result),
-        *(line for caveat in caveats for line in ["", *paragraph(caveat)]),
+        *(line for note in notes for line in ["", *paragraph(note)]),
         "",
         *same_lines,
         "",
@@ -119,29 +116,31 @@ def _headline(problem: Problem, answer: Answer, result: Forecast) -> list[str]:
     return [line for sentence in sentences for line in paragraph(sentence)]
 
 
-def _caveats(
-    problem: Problem, result: Forecast, measured: Answer | None, target: int
-) -> Iterator[str]:
-    if measured is not None:
-        enough = "You already have all the rows, so plain cross-validation is enough. "
+def _test_note(problem: Problem, measured: Answer, shuffled: float | None, target: int) -> str:
+    enough = "You already have all the rows, so plain cross-validation is enough. "
+    interval = " to ".join(map(figure, measured.risk_interval))
+    return (
+        f"{enough if target <= problem.n_rows else ''}Tested {describe.testing(problem)}, "
+        f"today's rows give a mean squared error of {figure(measured.risk, 4)}"
+        + ("" if np.isnan(measured.risk_interval).any() else f" ({interval})")
+        + f", at alpha = {measured.alpha:.3g}."
+        + ("" if shuffled is None else f" Shuffled folds would report {figure(shuffled, 4)}.")
+    )
+
+
+def _caveats(problem: Problem, result: Forecast) -> Iterator[str]:
+    if problem.plan.split:
+        unseen = "a future that drifts more" if problem.arguments.time else "groups of a new kind"
         yield (
-            f"{enough if target <= problem.n_rows else ''}Tested {describe.testing(problem)}, "
-            f"today's rows give a mean squared error of {figure(measured.risk, 4)}"
-            f"{_bracket(measured.risk_interval)}, at alpha = {measured.alpha:.3g}."
-        ) + (
-            f" The forecast assumes exchangeable rows, and gives {figure(result.risk_today, 4)}. "
-            "Where the two differ, trust the test."
-            if problem.plan.split
-            else ""
+            "These rows are not exchangeable, as the usual forecast assumes. This one extrapolates "
+            f"such tests at smaller sizes: it is rougher, and cannot foresee {unseen}."
         )
+    elif result.method == "sweep":
+        yield "This forecast extrapolates cross-validation at smaller sizes, so it is rough."
     if problem.plan.in_time_order:
         yield "The forecast assumes exchangeable rows; these are in time order: see the warning."
     if not result.reliable:
         yield "The forecast failed its self-check, so it is only a rough guide: see the warning."
-
-
-def _bracket(interval: tuple[float, float]) -> str:
-    return "" if np.isnan(interval).any() else f" ({' to '.join(map(figure, interval))})"
 
 
 def _growth(problem: Problem, answers: dict[int, Answer]) -> list[str]:

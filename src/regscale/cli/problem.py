@@ -27,7 +27,7 @@ from regscale.tables.progress import progress_bar
 from regscale.tables.table import Table
 from regscale.tables.training import Audit, Chunk, Plan, Roles, plan_training
 
-FOLDS = 5
+_FOLDS = 5
 _LOADED_SHARE = 1 / 2  # of --memory: the solvers may copy the rows once
 _STREAMED_SHARE = 1 / 16  # beyond this, streaming gives the same fits in less memory
 
@@ -76,14 +76,14 @@ class Problem:
     def splits(self) -> dict[str, Any]:
         """Return the keywords for the splits that --group or --time asks for."""
         if self.keys is None or self.plan.split is None:
-            return {"cv": FOLDS}
+            return {}
         distinct, name = np.unique(self.keys), self.plan.split.name
         if len(distinct) < 2:
             raise ValueError(f"{name!r} has only one value, so it cannot split the rows")
         if self.arguments.group is not None:
-            return {"cv": min(FOLDS, len(distinct)), "groups": self.keys}
+            return {"cv": min(_FOLDS, len(distinct)), "groups": self.keys}
         # The later half is tested in stretches. Rows of one time are never parted.
-        starts = np.quantile(self.keys, np.linspace(0.5, 1, FOLDS + 1)[:-1], method="higher")
+        starts = np.quantile(self.keys, np.linspace(0.5, 1, _FOLDS + 1)[:-1], method="higher")
         edges = [*np.unique(np.maximum(starts, distinct[1])), np.inf]
         return {
             "cv": [
@@ -113,7 +113,8 @@ def load_problem(arguments: Namespace) -> Problem:
 
 def _check(arguments: Namespace) -> None:
     if (arguments.data is None) == (arguments.example is None):
-        raise ValueError("give either a table to read or --example diabetes")
+        order = "; put it before --drop, --keep and --categorical" * (arguments.data is None)
+        raise ValueError(f"give either --example diabetes or a table to read{order}")
     if arguments.l1_ratio is not None and arguments.model in ("lasso", "ridge"):
         raise ValueError(f"--l1-ratio needs --model elastic_net or huber, not {arguments.model}")
     if arguments.scheduler and arguments.data in (None, "-"):
