@@ -1,11 +1,13 @@
 """``regscale predict``: every row of a table, with a `prediction` column."""
 
+import codecs
+import io
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO, cast
 
 import numpy as np
 import pandas as pd
@@ -39,15 +41,25 @@ def run(arguments: Namespace) -> Report:
         if arguments.json:
             fields[_RESULT] = np.concatenate([np.empty(0), *(values for _, values in chunks)])
         else:
-            stdout = nullcontext(sys.stdout.buffer)
-            with atomic_write(arguments.out) if arguments.out else stdout as file:
+            with _destination(arguments.out) as file:
                 _write_csv(file, table.names, chunks, table.n_rows)
     skipped = [f"{f.label}: {note}" for f in table.files for note in f.notes if "skipped" in note]
     return Report(fields, [], [*skipped, *_warnings(model, tally)])
 
 
+@contextmanager
+def _destination(path: str | None) -> Iterator[TextIO]:
+    if path is not None:
+        with atomic_write(path) as file:
+            yield cast(TextIO, codecs.getwriter("utf-8")(file))
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    yield sys.stdout
+
+
 def _write_csv(
-    file: BinaryIO, names: Sequence[str], chunks: Iterable[tuple[pd.DataFrame, Floats]], total: int
+    file: TextIO, names: Sequence[str], chunks: Iterable[tuple[pd.DataFrame, Floats]], total: int
 ) -> None:
     earlier = _RESULT
     while earlier in names:
@@ -62,10 +74,10 @@ def _write_csv(
             )
             rows[len(names)] = values
             text = rows.to_csv(header=False, index=False, lineterminator="\n")
-            file.write((pending + text).encode())
+            file.write(pending + text)
             pending = ""
             bar.update(len(values))
-    file.write(pending.encode())
+    file.write(pending)
 
 
 def _inert_cells(cells: Series) -> Series:
