@@ -96,13 +96,14 @@ def test_the_forms_of_a_file_give_one_result(run, monkeypatch):
 def test_time_order_warns_and_time_tests_forward(run):
     rng = np.random.default_rng(0)
     day, x = np.repeat(np.arange(100), 2), rng.normal(size=200)
-    y = x + ((day - 50) / 20) ** 2 + rng.normal(size=200)
+    y = x + np.exp(day / 20) + rng.normal(size=200)
     when = pd.to_datetime(day, unit="D")
     pd.DataFrame({"when": when, "x": x, "y": y}).to_csv("t.csv", index=False)
     assert re.search("time order .*--time when", run("forecast t.csv --target y").err)
 
     outcome = run("forecast t.csv --target y --time when --model ridge --json")
     assert "not exchangeable" in run("forecast t.csv --target y --time when").text
+    assert outcome.json["method"] == "sweep"
     assert outcome.json["risk_today"] > 2 * outcome.json["shuffled_risk"]
     assert "time order" not in outcome.err
     tested, X, errors = outcome.json["cross_validation"], np.c_[day, x], []

@@ -137,7 +137,7 @@ def _caveats(problem: Problem, result: Forecast) -> Iterator[str]:
         )
     elif result.method == "sweep":
         yield "This forecast extrapolates cross-validation at smaller sizes, so it is rough."
-    if problem.plan.in_time_order:
+    if problem.plan.in_time_order and not problem.plan.split:
         yield "The forecast assumes exchangeable rows; these are in time order: see the warning."
     if not result.reliable:
         yield "The forecast failed its self-check, so it is only a rough guide: see the warning."
