@@ -34,12 +34,9 @@ every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 
 def exceptions(estimator):
-    if isinstance(estimator, rs.EarlyStoppingRegressor):
-        reason = "a random split sends a weighted row to one side, and its copies to both"
-    elif isinstance(estimator, (rs.RidgeCV, rs.HuberCV)):
-        reason = "the automatic grid depends on the number of rows"
-    else:
+    if not isinstance(estimator, rs.EarlyStoppingRegressor):
         return {}
+    reason = "a random split sends a weighted row to one side, and its copies to both"
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
     }

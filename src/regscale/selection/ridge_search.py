@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from regscale.data.dataset import Dataset
 from regscale.data.threads import map_threads
 from regscale.data.types import Floats, Indices, Mask
-from regscale.data.warnings import GridEdgeWarning, warn
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.folds import make_folds, union
-from regscale.selection.grid import Edges, _extend
+from regscale.selection.grid import Edges, settle_grid
 from regscale.solvers.models import Model
 from regscale.solvers.options import warn_unconverged
 from regscale.solvers.ridge import RidgeProblem
@@ -52,17 +51,10 @@ class RidgeSearch:
             risk = both[:1]
             return np.asarray(risk if isinstance(self.loss, str) else risk.argsort().argsort() + 1)
 
-        short = None
-        if not isinstance(alphas, int):
-            grid, short = alphas, edges.of_given_grid(alphas, evaluate(alphas)[0])
-        elif callable(self.loss):
+        if callable(self.loss) and isinstance(alphas, int):
             evaluate(grid := self.model.grid(edges.measured, alphas))
         else:
-            grid, _, short = _extend(self.model.grid(edges.measured, alphas), evaluate, edges)
-        if short:
-            warn(
-                f"the best alpha may lie beyond the grid's {short}; extend alphas", GridEdgeWarning
-            )
+            grid, _ = settle_grid(edges, alphas, None, evaluate)
         risk, risk_se = np.stack([measured[alpha] for alpha in grid], axis=-1)
         return grid, risk, risk_se
 
