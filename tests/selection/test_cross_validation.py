@@ -125,6 +125,17 @@ def test_the_automatic_grid_reaches_a_column_of_small_scale(entry, model, seed):
     assert np.all(np.diff(result.alphas) < 0)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", ["lasso", "ridge", "elastic_net"])
+@pytest.mark.parametrize("entry", [rs.cv_path, rs.sweep])
+def test_the_automatic_grid_reaches_the_difference_of_near_duplicates(entry, model, seed):
+    X, y = regression(seed, 300, 12, noise=0.5)
+    hidden = np.random.default_rng(seed + 9).normal(size=300)
+    X[:, -1] = X[:, 0] + 1e-4 * hidden
+    result = entry(X, y + hidden, model=model, alphas=40, random_state=0)
+    assert result.risk.min() < 0.4  # the noise is 0.25; without the difference, 1.25
+
+
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("entry", [rs.cv_path, rs.sweep])
 def test_a_given_grid_that_stops_short_warns(entry, seed):

@@ -1,6 +1,7 @@
 """Risks over a grid of alphas that grows until it holds the minimum."""
 
 from collections.abc import Callable
+from functools import cached_property
 from math import ceil, log, sqrt
 
 import numpy as np
@@ -12,7 +13,8 @@ from regscale.data.types import Floats
 from regscale.data.warnings import GridEdgeWarning, warn
 from regscale.selection.scoring import Scorer
 from regscale.selection.subsamples import Step
-from regscale.solvers.elastic_net import entry_penalty, spreads
+from regscale.solvers.designs import Design
+from regscale.solvers.elastic_net import entry_penalty, gram_pays, spreads
 from regscale.solvers.models import Model
 from regscale.solvers.options import warn_unconverged
 
@@ -22,6 +24,7 @@ _EXTENSION = 30.0  # factor in alpha that one extension covers
 _MOST_EXTENSIONS = 12
 _NEGLIGIBLE_CORRELATION = 0.03  # a column this weakly related to the residual saves under 0.1%
 _EXACT_FIT = 1e-13
+_USUAL_SOLUTIONS = 500  # five folds of a hundred alphas
 
 
 def search_grid(
@@ -88,6 +91,8 @@ class Edges:
         noise_level = max(_NEGLIGIBLE_CORRELATION, 1 / sqrt(self.n_rows))
         if _still_falling(alphas, risk) or self._hides_column(alphas, risk, noise_level):
             return "smallest"
+        if len(risk) and self._leaves_signal(alphas[-1]):
+            return "smallest"
         return "largest" if _still_falling(1 / alphas[::-1], risk[:, ::-1]) else None
 
     def of_given_grid(self, alphas: Floats, risk: Floats) -> str | None:
@@ -103,6 +108,36 @@ class Edges:
         if ratio and alphas[0] * ratio >= 0.999 * entry_penalty(self.measured, self.model.options):
             return None  # every coefficient is already zero
         return "largest"
+
+    def _leaves_signal(self, alpha: float) -> bool:
+        """Say whether least squares fits better than ``alpha`` does, by more than chance would.
+
+        The difference of two near-duplicate columns can matter, yet enter only far below a
+        minimum of the risk. The test is Mallows's Cp.
+        """
+        if self._least_squares is None:
+            return False
+        moments, least = self._least_squares
+        fit = self.model.fit(moments, np.array([alpha]))
+        unused = self.n_columns - (np.count_nonzero(fit.coefs) if self.model.l1_ratio else 0)
+        chance = max(
+            2 * (unused + 4) / (moments.n_rows - self.n_columns), _NEGLIGIBLE_CORRELATION**2
+        )
+        return bool(moments.mean_squared_error(fit.coefs, fit.intercepts)[0] > least * (1 + chance))
+
+    @cached_property
+    def _least_squares(self) -> tuple[Moments, float] | None:
+        """The moments and their unpenalised training error, where these are cheap and mean much."""
+        moments = self.measured
+        if isinstance(moments, Design):
+            if self.model.needs_rows or not gram_pays(moments.data, _USUAL_SOLUTIONS):
+                return None
+            moments = Moments.of(moments.data)
+        if moments.n_rows < 2 * self.n_columns:
+            return None
+        fit = self.model.fit(moments, np.zeros(1))
+        least = float(moments.mean_squared_error(fit.coefs, fit.intercepts)[0])
+        return (moments, least + _EXACT_FIT * self.target_square) if fit.converged[0] else None
 
     def _hides_column(self, alphas: Floats, risk: Floats, correlation: float) -> bool:
         """Say whether some column is on too small a scale to have entered at that correlation.
