@@ -48,6 +48,7 @@ cdef class Descent:
     cdef Predictor predictor
     cdef double tol, gap, objective, target
     cdef Py_ssize_t max_iter, iterations, passes
+    cdef Py_ssize_t exact_run  # solutions in a row that Newton steps alone have found
     cdef bint has_free
     cdef double regret  # work on passes since the last Newton step
     cdef double settled  # progress of a pass, over the objective, at which the gap should pass
@@ -89,13 +90,14 @@ cdef class Descent:
                 stride = 0
                 if t >= 2 and l1[t - 1] < l1[t - 2]:
                     stride = (l1[t] - l1[t - 1]) / (l1[t - 1] - l1[t - 2])
-                self.predictor.advance(stride)
-                self.solve()
+                # A line through two exact solutions is exact, until a sign changes.
+                self.solve(self.predictor.advance(stride) and l2[t] == 0 and self.exact_run >= 2)
+                self.exact_run = 0 if self.passes else self.exact_run + 1
                 copy(self.problem.w, coefs[t])
                 gaps[t], objectives[t], iterations[t] = self.gap, self.objective, self.iterations
                 roundings[t] = self.problem.rounding()
 
-    cdef int solve(self) except -1 nogil:
+    cdef int solve(self, bint exact) except -1 nogil:
         cdef Py_ssize_t j
         cdef double progress = INFINITY
         self.iterations = self.passes = 0
@@ -105,10 +107,11 @@ cdef class Descent:
             # Every eighth round is a full pass, in case rounding keeps the Newton steps short.
             if self.iterations % 8 and self.newton_pays():
                 for j in range(self.problem.size):
-                    if self.problem.w[j] == 0:
-                        self.problem.update(j)
-                self.newton.take()
-                self.regret = 0
+                    if self.problem.w[j] == 0 and self.problem.update(j) > 0:
+                        exact = False
+                if not exact or self.iterations > 1:
+                    self.newton.take()
+                    self.regret = 0
             else:
                 progress = self.descend()
             if self.certify() or self.iterations >= self.max_iter or progress == 0:

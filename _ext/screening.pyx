@@ -2,6 +2,7 @@
 
 from cython cimport floating
 from libc.math cimport fabs
+from libc.string cimport memset
 
 import numpy as np
 
@@ -24,8 +25,8 @@ HAS_PANELS = bool(panel_available())
 WIDTH = PANEL_WIDTH
 
 
-def add_products(const floating[:, :] X, const double[:, :, ::1] panels, double[:, ::1] out):
-    """Add X' R to out, where panels[k] holds the k-th WIDTH columns of R. Needs HAS_PANELS."""
+def multiply(const floating[:, :] X, const double[:, :, ::1] panels, double[:, ::1] out):
+    """Set out = X' R, where panels[k] holds the k-th WIDTH columns of R. Needs HAS_PANELS."""
     cdef Py_ssize_t n = X.shape[0], p = X.shape[1], whole = p - p % PANEL_DEPTH
     cdef Py_ssize_t row_step = X.strides[0] // <Py_ssize_t>sizeof(floating)
     cdef Py_ssize_t column_step = X.strides[1] // <Py_ssize_t>sizeof(floating)
@@ -42,6 +43,8 @@ def add_products(const floating[:, :] X, const double[:, :, ::1] panels, double[
                 rows = min(height, n - top)
                 for tile in range(min(span, whole - left) // PANEL_DEPTH):
                     j = left + tile * PANEL_DEPTH
+                    if top == 0:
+                        memset(&out[j, 0], 0, PANEL_DEPTH * out.shape[1] * sizeof(double))
                     for k in range(panels.shape[0]):
                         if floating is double:
                             panel_tile_double(
@@ -53,6 +56,7 @@ def add_products(const floating[:, :] X, const double[:, :, ::1] panels, double[
                                 &X[top, j], row_step, column_step, rows, ahead,
                                 &panels[k, top, 0], &out[j, k * PANEL_WIDTH], out.shape[1],
                             )
+        out[whole:, :] = 0
         for k in range(panels.shape[0]):
             for i in range(n):
                 for j in range(whole, p):

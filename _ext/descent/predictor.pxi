@@ -23,17 +23,26 @@ cdef class Predictor:
         self.problem = problem
         self.w, self.state = np.zeros(problem.size), np.zeros(problem.storage.state.shape[0])
 
-    cdef void advance(self, double stride) noexcept nogil:
-        """Move to the guess, unless staying is better under the new penalty."""
+    cdef bint advance(self, double stride) noexcept nogil:
+        """Move to the guess, unless staying is better under the new penalty.
+
+        Returns whether the guess and both solutions have the same signs.
+        """
         cdef Py_ssize_t j
         cdef double before = self.problem.objective()
+        cdef bint steady = stride > 0
+        for j in range(self.problem.size):
+            steady &= ((self.w[j] > 0) == (self.problem.w[j] > 0))
+            steady &= ((self.w[j] < 0) == (self.problem.w[j] < 0))
         self.problem.is_fresh = False
         continue_line(self.problem.w, self.w, stride)
         continue_line(self.problem.storage.state, self.state, stride)
         for j in range(self.problem.size):
             if self.problem.w[j] != same_side(self.problem.w[j], self.w[j]):
                 self.problem.storage.move(j, -self.problem.w[j])
-                self.problem.w[j] = 0
-        if not self.problem.objective() <= before:
-            copy(self.w, self.problem.w)
-            copy(self.state, self.problem.storage.state)
+                self.problem.w[j], steady = 0, False
+        if self.problem.objective() <= before:
+            return steady
+        copy(self.w, self.problem.w)
+        copy(self.state, self.problem.storage.state)
+        return False

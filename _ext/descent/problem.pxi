@@ -63,15 +63,15 @@ cdef class Problem:
     cdef inline double update(self, Py_ssize_t j) noexcept nogil:
         """Minimise over w[j]. Returns twice the least that this lowers the objective by."""
         cdef double curvature = self.storage.curvature[j], old = self.w[j]
-        cdef double stiffness = curvature + self.l2 * self.l2_weight[j], new = 0
-        cdef double pull, compliance
-        if curvature > 0:
-            # Dividing first takes the division off the chain from one coordinate to the next.
-            compliance = 1 / stiffness
-            pull = self.storage.correlation(j) + curvature * old
-            if self.positive:
-                pull = larger(pull, 0)
-            new = soft_threshold(pull, self.l1 * self.l1_weight[j]) * compliance
+        cdef double pull = self.storage.correlation(j) + curvature * old
+        cdef double threshold = self.l1 * self.l1_weight[j]
+        if self.positive:
+            pull = larger(pull, 0)
+        if curvature == 0 or (old == 0 and fabs(pull) <= threshold):
+            return 0
+        cdef double stiffness = curvature + self.l2 * self.l2_weight[j]
+        # The reciprocal does not wait for the last coordinate's move, as a quotient would.
+        cdef double new = soft_threshold(pull, threshold) * (1 / stiffness)
         # A move within rounding would cost a column and could make a spurious non-zero.
         if new == old or (new != 0 and stiffness * fabs(new - old) <= self.noise * self.norm[j]):
             return 0
@@ -120,6 +120,8 @@ cdef class Problem:
         for j in range(self.size):
             w, g = self.w[j], self.storage.correlation(j)
             l1, l2 = self.l1 * self.l1_weight[j], self.l2 * self.l2_weight[j]
+            if w == 0 and fabs(g) <= l1:
+                continue
             slack = 2 * self.noise * self.norm[j]
             absolute += l1 * fabs(w)
             square += l2 * w * w

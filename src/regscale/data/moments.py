@@ -102,7 +102,7 @@ def merge(blocks: Iterable[Moments]) -> Moments:
 def _of_dense(data: Dataset, rows: Indices, shares: Floats) -> tuple[Floats, Floats]:
     """Multiply about the mean of a few rows, and again about the true mean if that was far off."""
     sample = np.append(np.arange(0, len(rows), 1 + len(rows) // _SHIFT_SAMPLE), np.argmax(shares))
-    sampled = np.column_stack([data.X[rows[sample]], data.y[rows[sample]]])
+    sampled = np.concatenate([data.X[rows[sample]], data.y[rows[sample], None]], axis=1)
     shift = weighted_mean(sampled, shares[sample] / shares[sample].sum())
     offset, covariance = _about(shift, data, rows, shares)
     if (offset**2 > CANCELLATION_LIMIT * covariance.diagonal()).any():

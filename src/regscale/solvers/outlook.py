@@ -8,8 +8,8 @@ import numpy as np
 
 from regscale.data.types import Floats, Indices
 
-_CONFIDENCE = 3.0  # standard errors by which a guessed pressure is raised
-_LEAST_ALLOWANCE, _MOST_ALLOWANCE = 0.01, 0.5
+_CONFIDENCE = 2.0  # standard errors by which a guessed pressure is raised
+_LEAST_ALLOWANCE, _MOST_ALLOWANCE = 0.01, 0.3
 _TREND_STEPS = 4
 
 

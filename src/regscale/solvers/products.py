@@ -26,7 +26,6 @@ class TransposedProduct:
         if len(self._buffer) < p * width:
             self._buffer = np.empty(p * width)
         out = self._buffer[: p * width].reshape(p, width)
-        out.fill(0)
         if use_panels:
             padded = np.zeros((width, n))
             padded[:count] = residuals
@@ -36,20 +35,21 @@ class TransposedProduct:
             poll()
             part = slice(start, start + step)
             if use_panels:
-                screening.add_products(self._X[:, part], residuals, out[part])
+                screening.multiply(self._X[:, part], residuals, out[part])
             elif self._blas_ready:
                 out[part] = (residuals @ self._X[:, part]).T
             else:
                 shift = np.zeros(p) if self._shift is None else self._shift
-                _add_by_tiles(self._X[:, part], shift[part], residuals, out[part])
+                _multiply_by_tiles(self._X[:, part], shift[part], residuals, out[part])
         return out
 
 
-def _add_by_tiles(X: Matrix, shift: Floats, residuals: Floats, out: Floats) -> None:
+def _multiply_by_tiles(X: Matrix, shift: Floats, residuals: Floats, out: Floats) -> None:
     n, p = X.shape
     height = min(n, _TILE_SIDE)
     width = _TILE_SIDE**2 // height
     buffer = np.empty_like(X[:height, :width], dtype=np.float64)
+    out.fill(0)
     for left in range(0, p, width):
         columns = slice(left, left + width)
         for top in range(0, n, height):
