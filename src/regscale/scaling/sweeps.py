@@ -239,7 +239,10 @@ def run_sweep(
     count = (alphas if isinstance(alphas, int) else len(alphas)) * len(plan.folds.splits)
     scorer = Scorer(source, model, plan.folds, count, "squared", threads)
     label = "sweep" if progress else None
-    grid, fold_risk = search_grid(scorer, plan.steps, alphas, None, threads, label)
+    # The best L1 penalty falls as 1 / sqrt(n), so at huge sizes the usual grid would stop short.
+    depth = 0.3 / np.sqrt(plan.sizes[-1])
+    eps = float(depth) if model.l1_ratio > 0 and depth < 1e-3 else None
+    grid, fold_risk = search_grid(scorer, plan.steps, alphas, eps, threads, label)
     risk = fold_risk.mean(axis=0)
     risk_se = np.mean([standard_error(folds) for folds in np.split(fold_risk, repeats)], axis=0)
     trend = estimate_trend(plan.sizes, grid, fold_risk, flexible=0 if model.name == "ridge" else -1)

@@ -23,19 +23,18 @@ class CentredRows:
         self.fit_intercept = fit_intercept
         self.variance = statistics.variance
         self.mean = statistics.mean if fit_intercept else np.zeros(data.n_columns)
-        self.squared_norms = self.variance + (statistics.mean - self.mean) ** 2
+        self.curvature = self.variance + (statistics.mean - self.mean) ** 2
         shares = data.shares()
         self.roots = np.sqrt(shares)
         # X - mean is stored - offset, where the offset is small enough to remove after a product.
         self.stored, self._offset = data.X, self.mean
-        if data.is_sparse and fit_intercept:
+        if data.is_sparse and (self.mean**2 > CANCELLATION_LIMIT * self.variance).any():
             self.stored, _ = shift_full_columns(data.X, shares)
             self._offset = shares @ self.stored
-        varying = self.squared_norms > 0
+        large = self.mean**2 > CANCELLATION_LIMIT**2 * self.variance
+        self._has_large_mean = bool((large & (self.curvature > 0)).any())
         self._by_blocks = not data.is_sparse and (
-            data.X.dtype != np.float64
-            or not data.X.flags.forc
-            or bool((self.mean**2 > CANCELLATION_LIMIT**2 * self.variance)[varying].any())
+            data.X.dtype != np.float64 or not data.X.flags.forc or self._has_large_mean
         )
 
     def rows(self, part: slice | Indices) -> Floats:
@@ -66,7 +65,7 @@ class CentredRows:
         """Return ``A @ coefs``."""
         if self._by_blocks:
             return np.concatenate([block @ coefs for _, block in self.blocks(least_rows=8)])
-        coefs = _scale_rows(coefs, self.squared_norms > 0)
+        coefs = _scale_rows(coefs, self.curvature > 0)
         return _scale_rows(self.stored @ coefs - self._offset @ coefs, self.roots)
 
     def predict(self, coef: Floats) -> Floats:
@@ -81,7 +80,7 @@ class CentredRows:
             return np.asarray(sum(block.T @ values[part] for part, block in self.blocks()))
         values = _scale_rows(values, self.roots)
         products = self.stored.T @ values - np.multiply.outer(self._offset, values.sum(axis=0))
-        return _scale_rows(products, self.squared_norms > 0)
+        return _scale_rows(products, self.curvature > 0)
 
     def without_intercept(self, values: Floats) -> Floats:
         """Project out the intercept's column. This removes what rounding left of a large mean."""

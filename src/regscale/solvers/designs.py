@@ -13,14 +13,13 @@ from scipy import sparse
 from regscale._ext import dense
 from regscale._ext.descent import DenseStorage, GramStorage, SparseStorage, Storage
 from regscale.data.centring import (
-    CANCELLATION_LIMIT,
     column_statistics,
-    shift_full_columns,
     weighted_mean,
 )
 from regscale.data.dataset import Dataset
 from regscale.data.threads import poll
 from regscale.data.types import Floats, Indices
+from regscale.solvers.centred import CentredRows
 from regscale.solvers.products import TransposedProduct
 
 # Costs, in multiply-adds of a matrix product: of the bookkeeping of a run, of reading an entry
@@ -30,18 +29,13 @@ _IDLE_COST = 3e4  # of carrying a column that stays at zero through a run
 _BATCH_ENTRIES = 2**20
 
 
-class Design(ABC):
+class Design(CentredRows, ABC):
     """What the working-set method needs from the rows."""
 
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
-        statistics = column_statistics(data)
-        shares = data.shares()
-        self.data, self.weight = data, data.weight
-        self.variance = statistics.variance
-        self.mean = statistics.mean if fit_intercept else np.zeros(data.n_columns)
-        self.curvature = self.variance + (statistics.mean - self.mean) ** 2
-        self.target_mean = float(weighted_mean(data.y, shares)) if fit_intercept else 0.0
-        self.roots = np.sqrt(shares)
+        super().__init__(data, column_statistics(data), fit_intercept)
+        self.weight = data.weight
+        self.target_mean = float(weighted_mean(data.y, data.shares())) if fit_intercept else 0.0
         self.y = (data.y - self.target_mean) * self.roots
         self.target_square = float(self.y @ self.y)
         # A lasso has about as many non-zeros as rows, at most. The factor may always hold those,
@@ -83,8 +77,7 @@ class DenseDesign(Design):
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
         super().__init__(data, fit_intercept)
         # Residuals sum to zero, so a modest mean can stay in X while it is multiplied.
-        modest = (self.mean**2 <= CANCELLATION_LIMIT**2 * self.variance) | (self.variance == 0)
-        self._product = TransposedProduct(data.X, None if modest.all() else self.mean)
+        self._product = TransposedProduct(data.X, self.mean if self._has_large_mean else None)
         self._rows = np.arange(data.n_rows)
         self._size = 0
         self._columns = np.empty((0, data.n_rows))
@@ -161,12 +154,8 @@ class SparseDesign(Design):
     """Keeps X in CSC form with the weights folded in. Means are left to the kernel."""
 
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
-        X = data.X.tocsc()
-        super().__init__(Dataset(X, data.y, data.weights), fit_intercept)
-        self._offset = self.mean
-        if fit_intercept and (self.mean**2 > CANCELLATION_LIMIT * self.variance).any():
-            X = shift_full_columns(X, self.roots**2)[0].tocsc()
-            self._offset = self.roots**2 @ X
+        super().__init__(Dataset(data.X.tocsc(), data.y, data.weights), fit_intercept)
+        X = self.stored.tocsc()
         self._X = sparse.csc_array((X.data * self.roots[X.indices], X.indices, X.indptr), X.shape)
 
     def correlations(self, residuals: Floats) -> Floats:

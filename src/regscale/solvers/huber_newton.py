@@ -44,7 +44,7 @@ class Newton:
         self.coef = coef
         self.level = intercept + float(self.design.mean @ coef)  # the fit at the mean row
         self.gap, self.converged = np.inf, False
-        self._norms = np.sqrt(self.design.squared_norms)
+        self._norms = np.sqrt(self.design.curvature)
         self._peak = np.inf
         self._move_to(self.design.data.y)
         self._exact_fit = (_ROUNDING * self.spread) ** 2  # an objective that is all rounding

@@ -21,7 +21,7 @@ class Kernel:
 
     def __init__(self, design: CentredRows, factor: Floats) -> None:
         self._design = design
-        used = design.squared_norms > 0
+        used = design.curvature > 0
         self._free = np.flatnonzero(used & (factor == 0))
         self._inverse = np.divide(1, factor, out=np.zeros(len(factor)), where=used & (factor > 0))
         columns = design.without_intercept(design.columns(self._free))

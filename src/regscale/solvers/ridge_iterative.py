@@ -24,7 +24,7 @@ def solve_iteratively(
         ridge = penalty * factor
         # Columns of equal norm converge fastest. Without a penalty the scale also decides which
         # norm is minimal, so it must be the penalty's.
-        squares = design.squared_norms + ridge if penalty > 0 else _limit_weights(factor)
+        squares = design.curvature + ridge if penalty > 0 else _limit_weights(factor)
         scale = np.where(squares > 0, squares, 1.0) ** -0.5
         start = coefs[i - 1] / scale if i and penalty > 0 else None
         operator = _with_virtual_rows(design, np.sqrt(ridge), scale)
@@ -33,7 +33,7 @@ def solve_iteratively(
         )
         coefs[i], converged[i] = scale * solution, status != _OUT_OF_ITERATIONS
         gradient = design.transpose_dot(design.dot(coefs[i]) - target) + ridge * coefs[i]
-        curvature = np.where(ridge > 0, ridge, design.squared_norms)
+        curvature = np.where(ridge > 0, ridge, design.curvature)
         gaps[i] = np.sum(gradient[curvature > 0] ** 2 / curvature[curvature > 0]) / 2
     return Fit(coefs, np.zeros(len(l2)), gaps, converged, iterations)
 

@@ -69,7 +69,7 @@ def root_of_moments(moments: Moments, fit_intercept: bool) -> tuple[Root, float]
 
 def rounding_noise(design: CentredRows) -> Floats:
     """Return the `Root.noise` of some rows."""
-    return _rounding(design.mean, design.squared_norms, design.data.n_rows)
+    return _rounding(design.mean, design.curvature, design.data.n_rows)
 
 
 def _rounding(mean: Floats, variance: Floats, n_rows: int) -> Floats:
