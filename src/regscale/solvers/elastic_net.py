@@ -5,6 +5,7 @@ import numpy as np
 from regscale._ext.descent import GramStorage
 from regscale.data.dataset import Dataset
 from regscale.data.moments import SPARSE_PRODUCT_COST, Moments
+from regscale.data.threads import single_threaded_blas
 from regscale.data.types import Floats
 from regscale.solvers.descent import descend, feasible_start
 from regscale.solvers.designs import Design, design_of
@@ -29,7 +30,9 @@ def solve_elastic_net(
     if isinstance(data, Dataset):
         data = prepare(data, len(l1), options)
     if isinstance(data, Design):
-        fit = WorkingSetPath(data, options, start).solve(l1, l2)
+        # NumPy and SciPy each bring a BLAS, whose threads fight when short calls alternate.
+        with single_threaded_blas():
+            fit = WorkingSetPath(data, options, start).solve(l1, l2)
         if fit is not None:
             return fit
         data = Moments.of(data.data)

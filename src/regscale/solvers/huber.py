@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
+from regscale.data.threads import single_threaded_blas
 from regscale.data.types import Floats
 from regscale.solvers.centred import CentredRows
 from regscale.solvers.elastic_net import gram_pays
@@ -37,6 +38,7 @@ class HuberFit(Fit):
     deltas: Floats
 
 
+@single_threaded_blas()  # the steps alternate between NumPy's BLAS and SciPy's
 def solve_huber(
     data: Dataset, l1: Floats, l2: Floats, options: FitOptions, delta: float | None
 ) -> HuberFit:
