@@ -2,16 +2,30 @@
 
 from scipy.linalg cimport cython_blas, cython_lapack
 
+cdef enum:
+    SHORT = 24  # below this size a plain loop is done before BLAS has checked its arguments
+
 
 cdef inline double dot(Py_ssize_t size, const double* x, const double* y) noexcept nogil:
     cdef int n = <int>size, one = 1
-    return cython_blas.ddot(&n, <double*>x, &one, <double*>y, &one)
+    cdef Py_ssize_t i
+    cdef double total = 0
+    if size >= SHORT:
+        return cython_blas.ddot(&n, <double*>x, &one, <double*>y, &one)
+    for i in range(size):
+        total += x[i] * y[i]
+    return total
 
 
 cdef inline void axpy(Py_ssize_t size, double a, const double* x, double* y) noexcept nogil:
     """y += a x"""
     cdef int n = <int>size, one = 1
-    cython_blas.daxpy(&n, &a, <double*>x, &one, y, &one)
+    cdef Py_ssize_t i
+    if size >= SHORT:
+        cython_blas.daxpy(&n, &a, <double*>x, &one, y, &one)
+        return
+    for i in range(size):
+        y[i] += a * x[i]
 
 
 cdef inline void rotate(
@@ -46,7 +60,19 @@ cdef inline void solve_lower(
     """Overwrite x with the solution of L z = x (or L' z = x if transposed)."""
     cdef int n = <int>size, lda = <int>a_stride, one = 1
     cdef char* trans = b"T" if transposed else b"N"
-    cython_blas.dtrsv(b"L", trans, b"N", &n, <double*>a, &lda, x, &one)
+    cdef Py_ssize_t j
+    cdef const double* diagonal
+    if size >= SHORT:
+        cython_blas.dtrsv(b"L", trans, b"N", &n, <double*>a, &lda, x, &one)
+    elif transposed:
+        for j in range(size - 1, -1, -1):
+            diagonal = a + j * (a_stride + 1)
+            x[j] = (x[j] - dot(size - 1 - j, diagonal + 1, x + j + 1)) / diagonal[0]
+    else:
+        for j in range(size):
+            diagonal = a + j * (a_stride + 1)
+            x[j] /= diagonal[0]
+            axpy(size - 1 - j, -x[j], diagonal + 1, x + j + 1)
 
 
 cdef inline void extend_cholesky(

@@ -30,6 +30,7 @@ include "descent/newton.pxi"
 include "descent/anderson.pxi"
 include "descent/predictor.pxi"
 
+cdef Py_ssize_t GREEDY_PICKS = 3, SMALL_SUPPORT = 16
 cdef double FEWEST_PASSES = 3  # what coordinate descent is assumed to need, until it needs more
 
 
@@ -50,7 +51,7 @@ cdef class Descent:
     cdef Py_ssize_t max_iter, iterations, passes
     cdef Py_ssize_t exact_run  # solutions in a row that Newton steps alone have found
     cdef bint has_free
-    cdef double regret  # work on passes since the last Newton step
+    cdef double regret  # work on passes since the last Newton step, beyond what steps would cost
     cdef double settled  # progress of a pass, over the objective, at which the gap should pass
     cdef readonly double hardness  # most passes that one penalty has taken
 
@@ -79,7 +80,7 @@ cdef class Descent:
         Py_ssize_t[::1] iterations,
     ):
         """Fill one row of the outputs for each pair of penalties."""
-        cdef Py_ssize_t t
+        cdef Py_ssize_t t, before, support = self.problem.support()
         cdef double stride
         with nogil:
             self.problem.refresh()
@@ -93,12 +94,13 @@ cdef class Descent:
                 # A line through two exact solutions is exact, until a sign changes.
                 self.solve(self.predictor.advance(stride) and l2[t] == 0 and self.exact_run >= 2)
                 self.exact_run = 0 if self.passes else self.exact_run + 1
+                before, support = support, self.problem.support()
+                self.regret = larger(0, self.regret - self.newton.upkeep(support, support - before))
                 copy(self.problem.w, coefs[t])
                 gaps[t], objectives[t], iterations[t] = self.gap, self.objective, self.iterations
                 roundings[t] = self.problem.rounding()
 
     cdef int solve(self, bint exact) except -1 nogil:
-        cdef Py_ssize_t j
         cdef double progress = INFINITY
         self.iterations = self.passes = 0
         self.objective = self.problem.objective()
@@ -106,10 +108,7 @@ cdef class Descent:
             self.iterations += 1
             # Every eighth round is a full pass, in case rounding keeps the Newton steps short.
             if self.iterations % 8 and self.newton_pays():
-                for j in range(self.problem.size):
-                    if self.problem.w[j] == 0 and self.problem.update(j) > 0:
-                        exact = False
-                if not exact or self.iterations > 1:
+                if self.admit() or not exact or self.iterations > 1:
                     self.newton.take()
                     self.regret = 0
             else:
@@ -118,6 +117,28 @@ cdef class Descent:
                 return 0
             if self.passes:
                 self.settled = progress / self.objective * (self.target / self.gap) ** 2
+
+    cdef bint admit(self) noexcept nogil:
+        """Move off zero the coefficients that are pushed off it. Returns whether any moved.
+
+        Among near-duplicate columns the strongest satisfies its neighbours too, which would
+        otherwise all enter the factor and leave it again. So while looking is cheap and the
+        support small, only the strongest few move.
+        """
+        cdef Py_ssize_t j, pick
+        cdef bint moved = False
+        if self.newton.factor.count < SMALL_SUPPORT and self.iterations < 8 and (
+            self.problem.storage.read_cost < CALL_COST
+        ):
+            for pick in range(GREEDY_PICKS):
+                j = self.problem.most_pushed()
+                if j < 0 or self.problem.update(j) == 0:
+                    return pick > 0
+            return True
+        for j in range(self.problem.size):
+            if self.problem.w[j] == 0:
+                moved |= self.problem.update(j) > 0
+        return moved
 
     cdef double descend(self) except -1 nogil:
         """Pass over every column, then over the support. Returns the last pass's progress."""
@@ -150,11 +171,9 @@ cdef class Descent:
         return support * (self.problem.storage.read_cost + self.problem.storage.move_cost)
 
     cdef bint newton_pays(self) noexcept nogil:
-        cdef Py_ssize_t j, support = 0
         cdef bint afresh = False
-        for j in range(self.problem.size):
-            support += self.problem.w[j] != 0
-        return self.newton.cost(&afresh) <= self.regret + self.hardness * self.pass_cost(support)
+        cdef double passes = self.hardness * self.pass_cost(self.problem.support())
+        return self.newton.cost(&afresh) <= self.regret + passes
 
     cdef int certify(self) except -1 nogil:
         """Measure the gap, and return whether it is small enough."""

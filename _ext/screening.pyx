@@ -25,6 +25,18 @@ HAS_PANELS = bool(panel_available())
 WIDTH = PANEL_WIDTH
 
 
+def pack(const double[:, :] residuals, const double[::1] scale):
+    """Lay out the rows of residuals * scale as the panels that `multiply` takes."""
+    cdef Py_ssize_t count = residuals.shape[0], n = residuals.shape[1], t, i
+    packed = np.zeros(((count + PANEL_WIDTH - 1) // PANEL_WIDTH, n, WIDTH))
+    cdef double[:, :, ::1] panels = packed
+    with nogil:
+        for t in range(count):
+            for i in range(n):
+                panels[t // PANEL_WIDTH, i, t % PANEL_WIDTH] = residuals[t, i] * scale[i]
+    return packed
+
+
 def multiply(const floating[:, :] X, const double[:, :, ::1] panels, double[:, ::1] out):
     """Set out = X' R, where panels[k] holds the k-th WIDTH columns of R. Needs HAS_PANELS."""
     cdef Py_ssize_t n = X.shape[0], p = X.shape[1], whole = p - p % PANEL_DEPTH

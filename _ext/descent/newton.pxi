@@ -40,6 +40,11 @@ cdef class NewtonStep:
             wanted + self.problem.storage.read_cost + self.problem.storage.move_cost
         )
 
+    cdef double upkeep(self, double support, double entered) noexcept nogil:
+        """Estimate the cost of one penalty with the factor in hand: two steps, and its changes."""
+        cdef double step = support * (support + self.problem.storage.move_cost)
+        return 2 * step + 0.7 * support * support * fabs(entered)
+
     cdef int follow_support(self) except -1 nogil:
         """Make the factor's members the wanted columns. Returns 0 if that cannot be done."""
         cdef Py_ssize_t j, position, total

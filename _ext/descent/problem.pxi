@@ -79,6 +79,23 @@ cdef class Problem:
         self.storage.move(j, new - old)
         return stiffness * (new - old) * (new - old)
 
+    cdef Py_ssize_t support(self) noexcept nogil:
+        cdef Py_ssize_t j, count = 0
+        for j in range(self.size):
+            count += self.w[j] != 0
+        return count
+
+    cdef Py_ssize_t most_pushed(self) noexcept nogil:
+        """Return the zero coefficient that would gain most by moving, or -1 if none would."""
+        cdef Py_ssize_t j, best = -1
+        cdef double pull, excess, most = 0
+        for j in range(self.size):
+            pull = self.storage.correlation(j)
+            excess = (pull if self.positive else fabs(pull)) - self.l1 * self.l1_weight[j]
+            if excess > most * self.norm[j] and self.w[j] == 0 and self.norm[j] > 0:
+                best, most = j, excess / self.norm[j]
+        return best
+
     cdef double objective(self) noexcept nogil:
         cdef Py_ssize_t j
         cdef double absolute = 0, square = 0

@@ -21,6 +21,7 @@ def test_every_route_matches_numpy(panels, layout, dtype, shifted, shape, monkey
     product = TransposedProduct(X, shift if shifted else None)
     for count in (11, 1, 8):
         residuals = rng.normal(size=(count, shape[0]))
-        result = product(residuals)
-        assert_allclose(result[:, :count], (X - shift).T @ residuals.T, atol=1e-11)
+        scale = rng.random(shape[0])
+        result = product(residuals, scale)
+        assert_allclose(result[:, :count], (X - shift).T @ (residuals * scale).T, atol=1e-11)
         assert not result[:, count:].any()

@@ -8,6 +8,7 @@ _Floats = NDArray[np.float64]
 HAS_PANELS: bool
 WIDTH: int
 
+def pack(residuals: _Floats, scale: _Floats) -> _Floats: ...
 def multiply(X: NDArray[np.floating[Any]], panels: _Floats, out: _Floats) -> None: ...
 def greatest_pressures(
     correlations: _Floats, inverse_weight: _Floats, positive: bool

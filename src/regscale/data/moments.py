@@ -19,6 +19,7 @@ from regscale.data.types import Floats, Indices
 _BUFFER_ROWS = 256  # deep enough for syrk to reach full speed, small enough to stay in cache
 _PRODUCTS_BETWEEN_POLLS = 2**32
 _SHIFT_SAMPLE = 32
+_CHEAP_PRODUCTS = 10**6  # quicker to multiply twice, at worst, than to take that sample
 # A product costs about this many times more in a sparse multiplication than in syrk.
 SPARSE_PRODUCT_COST = 50
 
@@ -101,14 +102,21 @@ def merge(blocks: Iterable[Moments]) -> Moments:
 
 def _of_dense(data: Dataset, rows: Indices, shares: Floats) -> tuple[Floats, Floats]:
     """Multiply about the mean of a few rows, and again about the true mean if that was far off."""
-    sample = np.append(np.arange(0, len(rows), 1 + len(rows) // _SHIFT_SAMPLE), np.argmax(shares))
-    sampled = np.concatenate([data.X[rows[sample]], data.y[rows[sample], None]], axis=1)
-    shift = weighted_mean(sampled, shares[sample] / shares[sample].sum())
+    shift = _rough_mean(data, rows, shares)
     offset, covariance = _about(shift, data, rows, shares)
     if (offset**2 > CANCELLATION_LIMIT * covariance.diagonal()).any():
         shift = shift + offset
         offset, covariance = _about(shift, data, rows, shares)
     return shift + offset, covariance
+
+
+def _rough_mean(data: Dataset, rows: Indices, shares: Floats) -> Floats:
+    heaviest = shares.argmax()
+    if len(rows) * data.n_columns**2 < _CHEAP_PRODUCTS:
+        return np.concatenate([data.X[rows[heaviest]], data.y[rows[heaviest], None]])
+    sample = np.append(np.arange(0, len(rows), 1 + len(rows) // _SHIFT_SAMPLE), heaviest)
+    sampled = np.column_stack([data.X[rows[sample]], data.y[rows[sample]]])
+    return weighted_mean(sampled, shares[sample] / shares[sample].sum())
 
 
 def _about(shift: Floats, data: Dataset, rows: Indices, shares: Floats) -> tuple[Floats, Floats]:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from regscale.data.types import Floats, Seed
 
+_SMALL_ARRAY = 10**4
+
 
 def real_array(value: object, name: str) -> NDArray[Any]:
     """Return ``value`` as an aligned float32 or float64 array, copying only if it is neither."""
@@ -31,13 +33,14 @@ def real_array(value: object, name: str) -> NDArray[Any]:
 
 
 def require_finite(array: NDArray[Any], name: str) -> None:
-    """Raise if ``array`` holds NaN or infinity, saying where. Needs no temporary if it does not."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        if math.isfinite(array.sum()):
-            return
-    bad = ~np.isfinite(array)
-    if bad.any():
-        index = [int(i) for i in np.unravel_index(np.argmax(bad), array.shape)]
+    """Raise if ``array`` holds NaN or infinity, saying where."""
+    if array.size > _SMALL_ARRAY:
+        with np.errstate(over="ignore", invalid="ignore"):
+            if math.isfinite(array.sum()):  # needs no mask of the array's size
+                return
+    finite = np.isfinite(array)
+    if not finite.all():
+        index = [int(i) for i in np.unravel_index(np.argmin(finite), array.shape)]
         raise not_finite(name, float(array[tuple(index)]), index)
 
 

@@ -89,7 +89,7 @@ class DenseDesign(Design):
 
     def correlations(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``."""
-        return self._product(residuals * self.roots)
+        return self._product(residuals, self.roots)
 
     def spare_columns(self, size: int) -> int:
         """Count the newcomers that cost as much as one more run would."""
@@ -121,12 +121,13 @@ class DenseDesign(Design):
 
     def residuals(self, coefs: Floats) -> Floats:
         """Return ``y - X w`` for each row of coefficients of the loaded columns."""
-        return self.y - coefs @ self._columns[: self._size]
+        fitted = coefs @ self._columns[: self._size]
+        return np.subtract(self.y, fitted, out=fitted)
 
     def _capacity(self, size: int, most: int) -> int:
         """Leave room to grow, which is nearly free until it is written to."""
         p = self.data.n_columns
-        return min(max(2 * size, min(4 * size, p // 4)), most, p)
+        return min(max(2 * size, min(max(4 * size, 256), p // 4)), most, p)
 
     def _fill(self, members: Indices, slots: Indices) -> None:
         chosen, first, end = members[slots], int(slots[0]), int(slots[-1]) + 1

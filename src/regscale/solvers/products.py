@@ -18,18 +18,15 @@ class TransposedProduct:
         self._blas_ready = shift is None and X.dtype == np.float64 and X.flags.forc
         self._buffer = np.empty(0)
 
-    def __call__(self, residuals: Floats) -> Floats:
-        """Multiply by each row of ``residuals``. The result may end in columns of zeros."""
+    def __call__(self, residuals: Floats, scale: Floats) -> Floats:
+        """Multiply by each row of ``residuals * scale``. The result may end in columns of zeros."""
         (n, p), count = self._X.shape, len(residuals)
         use_panels = screening.HAS_PANELS and self._shift is None and count > 1
         width = -(-count // screening.WIDTH) * screening.WIDTH if use_panels else count
         if len(self._buffer) < p * width:
             self._buffer = np.empty(p * width)
         out = self._buffer[: p * width].reshape(p, width)
-        if use_panels:
-            padded = np.zeros((width, n))
-            padded[:count] = residuals
-            residuals = np.ascontiguousarray(padded.reshape(-1, screening.WIDTH, n).swapaxes(1, 2))
+        residuals = screening.pack(residuals, scale) if use_panels else residuals * scale
         step = max(_TILE_SIDE, _ENTRIES_BETWEEN_POLLS // n)
         for start in range(0, p, step):
             poll()
