@@ -20,6 +20,7 @@ extensions = [
         f"regscale._ext.{source.stem}",
         [source.as_posix()],
         include_dirs=["_ext"],
+        depends=[header.as_posix() for header in sorted(Path("_ext").glob("*.h"))],
         extra_compile_args=FLAGS,
     )
     for source in sorted(Path("_ext").glob("*.pyx"))

@@ -22,7 +22,7 @@ static int panel_available(void) {
 }
 
 /* out[j, :8] += sum over i < rows of x[i, j] * panel[i, :8], for j < 6. Steps count elements.
- * `ahead` is the offset of the elements that the next tile will read. */
+ * `ahead` is the offset of the elements that a later tile will read. */
 #define DEFINE_PANEL_TILE(name, type)                                                       \
     __attribute__((target("avx2,fma"))) static void name(                                   \
         const type *x, ptrdiff_t row_step, ptrdiff_t column_step, ptrdiff_t rows,           \

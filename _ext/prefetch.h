@@ -1,7 +1,8 @@
-/* A hint that memory will soon be read. It never faults, whatever the address. */
+/* A hint that memory will soon be read. It never faults, whatever the address.
+ * It fills the second-level cache, which can wait on many more lines at once than the first. */
 #ifndef prefetch
 #if defined(__GNUC__) || defined(__clang__)
-#define prefetch(address) __builtin_prefetch(address)
+#define prefetch(address) __builtin_prefetch(address, 0, 2)
 #else
 #define prefetch(address) ((void)0)
 #endif

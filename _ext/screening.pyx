@@ -45,7 +45,7 @@ def multiply(const floating[:, :] X, const double[:, :, ::1] panels, double[:, :
     cdef bint by_rows = fabs(column_step) < fabs(row_step)
     # A tile is read once from memory and then, for each further panel, from cache.
     cdef Py_ssize_t height = 16 if by_rows else 4096, span = 170 * PANEL_DEPTH if by_rows else p
-    cdef Py_ssize_t ahead = column_step * PANEL_DEPTH * (8 if by_rows else 1)
+    cdef Py_ssize_t ahead = column_step * PANEL_DEPTH * (8 if by_rows else 1 + 2048 // n)
     cdef Py_ssize_t strip, band, tile, left, top, rows, i, j, k, b
     with nogil:
         for strip in range((whole + span - 1) // span):

@@ -24,7 +24,7 @@ from regscale.solvers.products import TransposedProduct
 
 # Costs, in multiply-adds of a matrix product: of the bookkeeping of a run, of reading an entry
 # of X from memory, and of copying one to the working set.
-_RUN_OVERHEAD, _READ_COST, _GATHER_COST = 1e7, 12, 100
+_RUN_OVERHEAD, _READ_COST, _GATHER_COST = 1e7, 8, 100
 _IDLE_COST = 3e4  # of carrying a column that stays at zero through a run
 _BATCH_ENTRIES = 2**20
 

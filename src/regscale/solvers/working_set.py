@@ -42,7 +42,7 @@ class WorkingSetPath:
         Gives up, with ``None``, on seeing that the whole Gram matrix would be cheaper.
         """
         fit = Fit(
-            np.zeros((len(l1), len(self.usable))),
+            _zeros(len(l1), len(self.usable)),
             np.full(len(l1), self.design.target_mean),
             np.zeros(len(l1)),
             np.ones(len(l1), dtype=bool),
@@ -147,6 +147,11 @@ class WorkingSetPath:
         fit.intercepts[rows] -= coefs @ self.design.mean[self.members]
         fit.gaps[rows], fit.converged[rows] = gaps[keep], gaps[keep] <= run.allowed[keep]
         fit.iterations[rows] = run.iterations[keep]
+
+
+def _zeros(height: int, width: int) -> Floats:
+    """Allocate the result: filled, so that it gets huge pages, unless it is vast and best lazy."""
+    return np.full((height, width), 0.0) if height * width < 2**22 else np.zeros((height, width))
 
 
 def _bridge(l1: Floats, l2: Floats, entry: float) -> tuple[Floats, Floats, Indices]:
