@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, solve
+from scipy.linalg import solve
 
 from regscale.data.types import Floats
+from regscale.solvers.eigen import symmetric_eigen
 
 _ROUNDING = 1e-13  # of the largest eigenvalue
 _SATURATED = 0.9  # a sample that spends this share of its rows has no room to show more directions
@@ -33,7 +34,7 @@ def _decompose(correlations: Floats) -> tuple[Floats, Floats]:
     """Return rising eigenvalues, with exact zeros for rounding errors, and the eigenvectors."""
     if not len(correlations):
         return np.empty(0), np.empty((0, 0))
-    values, vectors = eigh(correlations, driver="evd", check_finite=False)
+    values, vectors = symmetric_eigen(correlations)
     return np.where(values > _ROUNDING * values[-1], values, 0.0), vectors
 
 

@@ -10,9 +10,10 @@ method is, and F may hold zeros. It loses a factor of ``l2 / m``, or ``m / l2``,
 """
 
 import numpy as np
-from scipy.linalg import eigh, lapack
+from scipy.linalg import lapack
 
 from regscale.data.types import Floats, Indices
+from regscale.solvers.eigen import symmetric_eigen
 
 # Rounding errors grow with the condition number; past this, fewer than seven digits are sure.
 CONDITION_LIMIT = 1e9
@@ -41,7 +42,7 @@ def diagonalise(gram: Floats, factor: Floats, l2: Floats) -> tuple[Floats, Float
     if lowest == l2.max():
         return inverse, np.ones((len(l2), len(gram)))
     root = np.sqrt(middle * factor)[:, None] * inverse
-    values, vectors = eigh(root.T @ root, driver="evd", overwrite_a=True, check_finite=False)
+    values, vectors = symmetric_eigen(root.T @ root)
     return inverse @ vectors, 1 / (1 + np.outer(l2 / middle - 1, values.clip(0, 1)))
 
 
