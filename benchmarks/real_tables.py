@@ -1,7 +1,7 @@
 """Regression tables for the quality benchmarks, each with at least 10,000 rows.
 
-The split into `TUNING` and `HELD_OUT` was made before any method was run. Methods are developed
-on the first and only reported on the second.
+The forecast is developed on `TUNING` and only reported on `HELD_OUT`. A held-out table that prompts
+a change of method moves to `TUNING`, and a new one is chosen before anything is run on it.
 """
 
 import zlib
@@ -35,8 +35,6 @@ _TUNING = {
     "VietNamI": Recipe("Ecdat/VietNamI", "lnhhexp"),
     "storms": Recipe("dplyr/storms", "pressure", drop="name"),
     "check_times": Recipe("modeldata/check_times", "check_time", log=True, drop="package"),
-}
-_HELD_OUT = {
     "deliveries": Recipe("modeldata/deliveries", "time_to_delivery"),
     "gss_wages": Recipe("stevedata/gss_wages", "realrinc", log=True, drop="occ10"),
     "nlswork": Recipe(
@@ -48,10 +46,22 @@ _HELD_OUT = {
     "rwm5yr": Recipe("COUNT/rwm5yr", "hhninc", log=True, drop="id edlevel"),
     "baseball": Recipe("plyr/baseball", "r", drop="id team"),
 }
+_HELD_OUT = {
+    "scorecard": Recipe("causaldata/scorecard", "earnings_med", log=True, drop="unitid inst_name"),
+    "DoctorContacts": Recipe("Ecdat/DoctorContacts", "mdu"),
+    "labsup": Recipe("wooldridge/labsup", "hours", drop="worked weeks labinc faminc"),
+    "weather": Recipe("nycflights13/weather", "visib", drop="time_hour"),
+    "yrbss": Recipe("openintro/yrbss", "weight"),
+    "school93_98": Recipe("wooldridge/school93_98", "math4", drop="distid schid"),
+    "TV16": Recipe("stevedata/TV16", "pid7na", drop="uid"),
+    "cps_mixtape": Recipe("causaldata/cps_mixtape", "re78"),
+}
 _RECIPES = _TUNING | _HELD_OUT
 
 TUNING = tuple(_TUNING)
 HELD_OUT = tuple(_HELD_OUT)
+# The search was developed on the first eight alone.
+SEARCH_TUNING, SEARCH_HELD_OUT = TUNING[:8], TUNING[8:]
 SYNTHETIC = ("sparse", "dense", "decaying")
 
 

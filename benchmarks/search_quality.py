@@ -37,8 +37,8 @@ TRUE_DRAWS = 4
 # Halving has all 8000 rows, which makes it steady enough for fewer draws.
 DRAWS = {"keep": 6, "extrapolated": 6, "halving": 2}
 GROUPS = {
-    "held out": real_tables.HELD_OUT,
-    "tuning": real_tables.TUNING,
+    "held out": real_tables.SEARCH_HELD_OUT,
+    "tuning": real_tables.SEARCH_TUNING,
     "synthetic": real_tables.SYNTHETIC,
 }
 
