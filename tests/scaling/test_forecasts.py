@@ -365,3 +365,14 @@ def test_bad_data_is_named(pilot):
         forecast(np.where(np.arange(200)[:, None] == 3, np.nan, X), y)
     with pytest.raises(TypeError, match="summary"):
         forecast(rs.summarize(X, y), model="huber")
+
+
+def test_a_clear_linear_law_is_trusted_in_the_tails():
+    def population(rng, n):
+        X = np.exp(rng.normal(size=(n, 30)))
+        return X, X[:, :3] @ [3.0, 1.0, 0.7] + 2 * rng.normal(size=n), None
+
+    found = forecast(*population(np.random.default_rng(0), 500)[:2], n=4000, model="ridge")
+    truth = brute_force(population, 4000, [found.alpha, 1.0], estimator(Ridge), repeats=4)
+    assert truth[0] < 1.002 * truth[1]
+    assert found.gain < 0.15

@@ -1,16 +1,17 @@
 """Forecasting by posterior risk simulation, with its self-check."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regscale.data.dataset import Dataset
 from regscale.data.moments import merge
 from regscale.data.summary import Summary
-from regscale.data.threads import map_threads
 from regscale.data.types import Floats
 from regscale.scaling.outlook import TINY, Check, Findings
 from regscale.scaling.pilot import Part, Pilot, deal
 from regscale.scaling.population import infer_population
-from regscale.scaling.simulation import Simulator
+from regscale.scaling.simulation import Simulator, held_out_losses
 from regscale.solvers.models import Model
 from regscale.solvers.options import warn_unconverged
 
@@ -19,6 +20,9 @@ _CHECK_DRAWS = 6
 _FOLDS = 5
 _CHECK_FOLDS = 2  # that the self-check forecasts from
 _EXACT_FIT = 1e-8  # of y's variance
+# The more of today's risk the model must tell apart from noise, the more its errors matter. This
+# is the standard error of the log risk for each unit of that share, set on the tuning tables.
+_MODEL_ERROR = 0.2
 
 
 def forecast_by_simulation(
@@ -35,11 +39,15 @@ def forecast_by_simulation(
     parts = deal(source, _FOLDS, rng)
     pilot = Pilot(source, parts)
     simulator = Simulator(infer_population(pilot, _DRAWS, rng), model, threads, progress, [])
+    simulator = simulator.anchored([merge(part.blocks) for part in parts])
     today = simulator.prospect(pilot.n_rows, alphas)
     targets = {
         size: today if size == today.size else simulator.prospect(size, alphas, today.alpha)
         for size in dict.fromkeys(sizes)
     }
+    reducible = 1 - (simulator.population.noise.mean() + TINY) / today.risk
+    error = float(np.hypot(today.error, _MODEL_ERROR * reducible))
+    targets = {size: replace(target, error=error) for size, target in targets.items()}
     warn_unconverged(np.array(simulator.converged), model.options)
     check = _self_check(source, parts, model, rng, threads) if len(parts) == _FOLDS else None
     return Findings(today, targets, check)
@@ -57,15 +65,11 @@ def _self_check(
     folds = [merge(part.blocks) for part in parts]
     size = sum(fold.n_rows for fold in folds) * (_FOLDS - 1) // _FOLDS
     population = infer_population(pilot, _CHECK_DRAWS, rng)
-    prospect = Simulator(population, model, threads, False, []).prospect(size, None)
+    simulator = Simulator(population, model, threads, False, []).anchored(folds[:_CHECK_FOLDS])
+    prospect = simulator.prospect(size, None)
     # The path down to the best alpha is quicker than a cold start there.
     path = np.geomspace(prospect.alphas[0], prospect.alpha, 8)
-
-    def held_out_loss(index: int) -> float:
-        fit = model.fit(merge(folds[:index] + folds[index + 1 :]), path)
-        return float(folds[index].mean_squared_error(fit.coefs[-1:], fit.intercepts[-1:])[0])
-
-    losses = map_threads(held_out_loss, range(_FOLDS), threads)
+    losses = held_out_losses(model, folds, path, threads)[:, -1]
     measured = float(np.average(losses, weights=[fold.weight for fold in folds]))
     # Errors this near to rounding cannot be compared.
     if max(measured, prospect.risk) <= _EXACT_FIT * pilot.target_deviation**2 + 2 * TINY:

@@ -13,8 +13,7 @@ from regscale.data.threads import poll
 from regscale.data.types import Floats, Indices
 
 _CHUNK_ROWS = 2048
-_EXTREMES = 4
-_NORMAL_GAP = 7.0  # between the squares of those extremes; one normal column in twenty has more
+_NORMAL_KURTOSIS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +43,8 @@ class Evidence:
 
     The rows of ``scores`` are independent sums of ``(x * residual, residual² - its mean)``, scaled
     so that ``scoresᵀ scores`` estimates the covariance of those terms for a single row.
-    ``overhang`` is the share of each column's variance by which its most extreme row exceeds the
-    fourth: near zero if the column is bounded or normal, and large if its tail is heavy.
+    ``overhang`` is each column's excess kurtosis over the number of rows, which says how much of
+    its variance hangs on a few rows: near zero if it is normal, and near one if on a single row.
     """
 
     scores: Floats
@@ -81,8 +80,7 @@ class Pilot:
             return Evidence(self._block_scores(coefs), np.zeros(len(self.varying)))
         size = min(self.n_rows, _CHUNK_ROWS)
         scores = np.zeros((size, len(self._kept)))
-        largest = np.zeros((_EXTREMES, len(self.varying)))
-        low, high = np.zeros((2, len(self.varying)))
+        kurtosis, low, high = np.zeros((3, len(self.varying)))
         noise = self.mean_square(coefs)
         for Z, weights in self._chunks(self._source):
             X = Z[:, :-1]
@@ -91,9 +89,9 @@ class Pilot:
             signed = weights * rng.choice([-1.0, 1.0], len(Z))
             scores[: len(Z), :-1] += X * (signed * np.sqrt(squares))[:, None]
             scores[: len(Z), -1] += signed * (squares - noise)
-            largest = np.partition(np.vstack([largest, X**2]), -_EXTREMES, axis=0)[-_EXTREMES:]
+            kurtosis += weights @ np.square(X**2) / self.n_rows
             low, high = np.minimum(low, X.min(axis=0)), np.maximum(high, X.max(axis=0))
-        overhang = np.maximum(np.ptp(largest, axis=0) - _NORMAL_GAP, 0) / self.n_rows
+        overhang = np.maximum(kurtosis - _NORMAL_KURTOSIS, 0) / self.n_rows
         # The ends multiply to -1 only in a column of two values, which has no tail however rare.
         overhang[low * high > -1.001] = 0
         return Evidence(scores / np.sqrt(self.n_rows), overhang)

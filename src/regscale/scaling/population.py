@@ -13,6 +13,7 @@ from regscale.solvers.options import Fit
 
 _BURN_IN = 4  # draws discarded, both before and after those that measure the residuals
 _RESIDUAL_DRAWS = 6
+_FADING_DELAY = 8  # times the pilot's rows, beyond which the tails' risk falls as 1 / √size
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Population:
     noise_shape: Floats | None  # mixes the noise in Xᵀy, in the coordinates of u
     noise_error: float  # relative standard error of the noise variance, beyond the posterior's
     overhang: Floats  # variance of each column in rows more extreme than any in the pilot
+    validated: Floats  # coefficients up to these are trusted in those rows too
 
     def weight(self, size: float) -> float:
         """Return the expected total weight of ``size`` rows."""
@@ -67,8 +69,9 @@ class Population:
         spread = np.sum(((fit.coefs - self.coefs[draw]) @ self.root) ** 2, axis=1)
         bias = fit.coefs @ self.pilot.mean[:-1] + fit.intercepts - self.pilot.mean[-1]
         # Some test rows lie beyond the range of the training rows, where y may not follow.
-        beyond = np.sqrt(self.pilot.n_rows / size) * (fit.coefs**2 @ self.overhang)
-        return np.asarray(spread + bias**2 + beyond)
+        trusted = fit.coefs.clip(np.minimum(self.validated, 0), np.maximum(self.validated, 0))
+        fading = np.sqrt(self.pilot.n_rows / (size + _FADING_DELAY * self.pilot.n_rows))
+        return np.asarray(spread + bias**2 + fading * ((fit.coefs - trusted) ** 2 @ self.overhang))
 
 
 def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
@@ -115,6 +118,7 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
         noise_shape=None if shape is None else shape[np.ix_(spanned, spanned)],
         noise_error=float(np.sqrt(max(square_variance - 2 / dof, 0))),
         overhang=in_all_columns(_distrust(noise.mean()) * evidence.overhang * scales**2),
+        validated=np.zeros(pilot.moments.n_columns),
     )
 
 
@@ -123,4 +127,4 @@ def _distrust(unexplained: float) -> float:
 
     An exact linear law holds everywhere. The constants were fitted on the tuning tables.
     """
-    return float(min(4 * min(unexplained, 1) ** 0.75, 12 * unexplained))
+    return float(12 * min(min(unexplained, 1) ** 0.75, 3 * unexplained))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import Akima1DInterpolator
 
+from regscale.data.moments import Moments, merge
 from regscale.data.threads import map_threads
 from regscale.data.types import Floats
 from regscale.scaling.outlook import TINY, Prospect
@@ -45,6 +46,20 @@ class Simulator:
     threads: int
     progress: bool
     converged: list[bool]
+
+    def anchored(self, folds: list[Moments]) -> "Simulator":
+        """Trust, in the tails too, the fit that cross-validation picks on the pilot's folds.
+
+        It has already met held-out extreme rows, so only what goes beyond it is a gamble.
+        """
+        population = self.population
+        if not population.overhang.any():
+            return self
+        alphas = _lattice(*self._first_span(population.pilot.n_rows))
+        losses = held_out_losses(self.model, folds, alphas, self.threads)
+        best = np.argmin(np.array([fold.weight for fold in folds]) @ losses)
+        coef = self.model.fit(population.pilot, alphas[: best + 1]).coefs[-1]
+        return replace(self, population=replace(population, validated=coef))
 
     def prospect(self, size: int, alphas: Floats | None, include: float | None = None) -> Prospect:
         """Simulate ``size`` rows at the given alphas, or on a grid that also covers ``include``."""
@@ -121,6 +136,16 @@ class Simulator:
             alphas = np.hstack([part.alphas for part in parts])
             curves = Curves(alphas, np.hstack([part.excess for part in parts]), curves.noise)
         return curves
+
+
+def held_out_losses(model: Model, folds: list[Moments], alphas: Floats, threads: int) -> Floats:
+    """Return each fold's mean squared error at each alpha, after fitting the other folds."""
+
+    def run(index: int) -> Floats:
+        fit = model.fit(merge(folds[:index] + folds[index + 1 :]), alphas)
+        return folds[index].mean_squared_error(fit.coefs, fit.intercepts)
+
+    return np.array(map_threads(run, range(len(folds)), threads))
 
 
 def _lattice(top: float, bottom: float) -> Floats:
