@@ -22,6 +22,7 @@ _PATHS: dict[str, Callable[..., paths.Path]] = {
     "huber": paths.huber_path,
 }
 _SHOWN = 10
+_TOL = 1e-8  # tighter than choosing alpha needs, since these coefficients are kept
 
 
 def run(arguments: Namespace) -> Report:
@@ -68,7 +69,7 @@ def run(arguments: Namespace) -> Report:
 def _solve(problem: Problem, alphas: Floats) -> paths.Path:
     options = problem.options()
     shared = {name: options[name] for name in ("l1_ratio", "standardize") if name in options}
-    return _PATHS[options["model"]](problem.X, problem.y, alphas=alphas, **shared)
+    return _PATHS[options["model"]](problem.X, problem.y, alphas=alphas, tol=_TOL, **shared)
 
 
 def _largest(problem: Problem, coefs: Floats, names: list[str]) -> list[str]:
