@@ -1,6 +1,6 @@
 """Fit training sets and score them on held-out rows, from cell moments where that is cheaper."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -43,8 +43,8 @@ class Scorer:
             self._cells = [block for level in source.blocks for block in level]
         elif not model.needs_rows and _moments_pay(source, len(folds.cells), n_solutions):
             self._cells = map_threads(lambda rows: Moments.of(source, rows), folds.cells, threads)
-        elif not source.is_sparse:
-            require_finite(source.X, "X")
+        elif model.needs_rows and not source.is_sparse:
+            require_finite(source.X, "X")  # other models find NaN when they measure the columns
 
     def everything(self) -> Dataset | Moments:
         """Return all the data, without another pass over it."""
@@ -57,18 +57,24 @@ class Scorer:
 
     def score(self, steps: list[Step], test: Subset, alphas: Floats) -> tuple[Floats, Mask]:
         """Return the risk, and whether the fit converged, for each training set and alpha."""
-        held_out = (
-            self._moments([], test) if self._cells and self.loss == "squared" else self._rows(test)
-        )
-        _require_weight(held_out, "held-out")
+        risk_of = self._judge(test)
         risks, converged = [], []
         for fit in self._fits(steps, alphas):
-            if isinstance(held_out, Moments):
-                risks.append(held_out.mean_squared_error(fit.coefs, fit.intercepts))
-            else:
-                risks.append(_mean_loss(held_out, fit, 2 if self.loss == "squared" else 1))
+            risks.append(risk_of(fit))
             converged.append(fit.converged)
         return np.array(risks), np.array(converged)
+
+    def _judge(self, test: Subset) -> Callable[[Fit], Floats]:
+        if self._cells and self.loss == "squared":
+            moments = self._moments([], test)
+            _require_weight(moments.n_rows, moments.weight, "held-out")
+            return lambda fit: moments.mean_squared_error(fit.coefs, fit.intercepts)
+        data, rows = self.source, np.sort(self.folds.rows(test))
+        assert isinstance(data, Dataset)
+        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+        _require_weight(len(rows), weights.sum(), "held-out")
+        power = 2 if self.loss == "squared" else 1
+        return lambda fit: _mean_loss(data, rows, weights / weights.sum(), fit, power)
 
     def _fits(self, steps: list[Step], alphas: Floats) -> Iterator[Fit]:
         taken, merged = Subset(), list[Moments]()
@@ -85,7 +91,7 @@ class Scorer:
             yield self._fit(self._rows(union([taken, Subset(rows=partial)])), alphas)
 
     def _fit(self, train: Dataset | Moments, alphas: Floats) -> Fit:
-        _require_weight(train, "training")
+        _require_weight(train.n_rows, train.weight, "training")
         return self.model.fit(train, alphas)
 
     def _moments(self, base: list[Moments], subset: Subset) -> Moments:
@@ -106,22 +112,24 @@ def _moments_pay(data: Dataset, n_cells: int, n_solutions: int) -> bool:
     return n_cells > 0 and entries <= room and gram_pays(data, n_solutions)
 
 
-def _require_weight(part: Dataset | Moments, role: str) -> None:
-    if part.n_rows == 0:
+def _require_weight(n_rows: int, weight: float, role: str) -> None:
+    if n_rows == 0:
         raise ValueError(f"cv leaves a fold with no {role} rows; use fewer folds or more rows")
-    if part.weight == 0:
-        raise ValueError(f"sample_weight is all zero on the {part.n_rows} {role} rows of a fold")
+    if weight == 0:
+        raise ValueError(f"sample_weight is all zero on the {n_rows} {role} rows of a fold")
 
 
-def _mean_loss(data: Dataset, fit: Fit, power: int) -> Floats:
+def _mean_loss(data: Dataset, rows: Indices, shares: Floats, fit: Fit, power: int) -> Floats:
+    """Score the given rows, reading only the columns that some solution uses."""
     used: Indices = np.flatnonzero(fit.coefs.any(axis=0))
-    coefs, shares = np.ascontiguousarray(fit.coefs[:, used].T), data.shares()
-    X = data.X if len(used) == data.n_columns else data.X[:, used]
+    coefs = np.ascontiguousarray(fit.coefs[:, used].T)
     total = np.zeros(len(fit.coefs))
+    held_out = data.X[rows][:, used].tocsr() if data.is_sparse else None
     step = max(256, _BLOCK_ENTRIES // (len(total) + (0 if data.is_sparse else len(used))))
-    for start in range(0, data.n_rows, step):
+    for start in range(0, len(rows), step):
         poll()
         part = slice(start, start + step)
-        errors = np.abs(X[part] @ coefs + fit.intercepts - data.y[part, None])
+        X = data.X[np.ix_(rows[part], used)] if held_out is None else held_out[part]
+        errors = np.abs(X @ coefs + fit.intercepts - data.y[rows[part], None])
         total += shares[part] @ errors**power
     return total
