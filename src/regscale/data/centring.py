@@ -15,7 +15,8 @@ from regscale.data.validation import require_finite
 CANCELLATION_LIMIT = 16.0
 
 # Variances outside this range have lost digits to underflow, or will overflow in a product.
-_SMALLEST_VARIANCE, _LARGEST_VARIANCE = 1e-280, 1e280
+SMALLEST_VARIANCE, LARGEST_VARIANCE = 1e-280, 1e280
+TINY_MAGNITUDE = 1e-120  # a column this small and without variance has underflowed, not a constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,21 +70,21 @@ def shift_full_columns(X: Matrix, shares: Floats) -> tuple[Matrix, Floats]:
 
 def require_representable(data: Dataset, variances: Floats) -> None:
     """Raise if the variances of (X, y) show NaN, infinity, overflow or underflow in the data."""
-    if variances.min() > _SMALLEST_VARIANCE and variances.max() < _LARGEST_VARIANCE:
+    if variances.min() > SMALLEST_VARIANCE and variances.max() < LARGEST_VARIANCE:
         return
 
     def refuse(column: int, size: str) -> ValueError:
         name = "y" if column == data.n_columns else f"column {column} of X"
         return ValueError(f"{name} has values too {size} to square in float64; rescale it")
 
-    if not variances.max() < _LARGEST_VARIANCE:
+    if not variances.max() < LARGEST_VARIANCE:
         if not data.is_sparse:
             require_finite(data.X, "X")
-        raise refuse(int(np.argmin(variances < _LARGEST_VARIANCE)), "large")
+        raise refuse(int(np.argmin(variances < LARGEST_VARIANCE)), "large")
     # Most of these are constants. The rest are recognised by a tiny sum of magnitudes.
-    flat = np.flatnonzero(variances[:-1] <= _SMALLEST_VARIANCE)
+    flat = np.flatnonzero(variances[:-1] <= SMALLEST_VARIANCE)
     magnitude = np.append(abs(data.X[:, flat]).sum(axis=0), np.abs(data.y).sum())
-    tiny = (magnitude > 0) & (magnitude < 1e-120)
-    tiny[-1] &= variances[-1] <= _SMALLEST_VARIANCE
+    tiny = (magnitude > 0) & (magnitude < TINY_MAGNITUDE)
+    tiny[-1] &= variances[-1] <= SMALLEST_VARIANCE
     if tiny.any():
         raise refuse(int(np.append(flat, data.n_columns)[np.argmax(tiny)]), "small")

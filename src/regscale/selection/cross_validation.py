@@ -160,7 +160,6 @@ def cross_validate(
     *,
     cv: Any = 5,
     groups: ArrayLike | None = None,
-    eps: float | None = None,
     loss: str = "squared",
     threads: int = 1,
     random_state: Seed = None,
@@ -173,7 +172,7 @@ def cross_validate(
         Scorer(source, model, folds, count * len(folds.splits), loss, threads),
         lambda number: whole_training_set(folds.splits[number]),
         alphas,
-        eps,
+        None,
         threads,
         "cross-validation" if progress else None,
     )

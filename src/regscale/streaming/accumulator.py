@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from regscale._ext import blocks as kernel
+from regscale.data.centring import LARGEST_VARIANCE, SMALLEST_VARIANCE, TINY_MAGNITUDE
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments, merge
 from regscale.data.summary import Summary, common_columns, require_same_width
@@ -67,8 +68,8 @@ def check_complete(summary: Summary | None, name: str) -> Summary:
         variance = np.sum([block.scatter.diagonal() for block in filled], axis=0) / weight
     magnitude = np.abs([block.mean for block in filled]).max(axis=0)
     for size, refused in (
-        ("large", ~(variance < 1e280) | (magnitude > 1e140)),
-        ("small", (variance < 1e-280) & (magnitude > 0) & (magnitude < 1e-120)),
+        ("large", ~(variance < LARGEST_VARIANCE) | (magnitude > 1e140)),
+        ("small", (variance < SMALLEST_VARIANCE) & (magnitude > 0) & (magnitude < TINY_MAGNITUDE)),
     ):
         if refused.any():
             name = "y" if refused[-1] else f"column {np.argmax(refused)} of X"
