@@ -1,4 +1,4 @@
-"""Regression tables for the quality benchmarks, each with at least 10,000 rows.
+"""Regression tables for the quality benchmarks, each with at least 9,500 rows.
 
 The forecast is developed on `TUNING` and only reported on `HELD_OUT`. A held-out table that prompts
 a change of method moves to `TUNING`, and a new one is chosen before anything is run on it.
@@ -45,8 +45,6 @@ _TUNING = {
     "nycflights": Recipe("openintro/nycflights", "arr_delay", drop="tailnum flight"),
     "rwm5yr": Recipe("COUNT/rwm5yr", "hhninc", log=True, drop="id edlevel"),
     "baseball": Recipe("plyr/baseball", "r", drop="id team"),
-}
-_HELD_OUT = {
     "scorecard": Recipe("causaldata/scorecard", "earnings_med", log=True, drop="unitid inst_name"),
     "DoctorContacts": Recipe("Ecdat/DoctorContacts", "mdu"),
     "labsup": Recipe("wooldridge/labsup", "hours", drop="worked weeks labinc faminc"),
@@ -56,12 +54,58 @@ _HELD_OUT = {
     "TV16": Recipe("stevedata/TV16", "pid7na", drop="uid"),
     "cps_mixtape": Recipe("causaldata/cps_mixtape", "re78"),
 }
+_HELD_OUT = {
+    "Fertility2": Recipe("AER/Fertility2", "work"),
+    "abortion": Recipe("causaldata/abortion", "lnr", drop="fip ir fa t race sex"),
+    "elections": Recipe("causaldata/close_elections_lmb", "score", drop="id", categories="state"),
+    "nassCDS": Recipe("DAAG/nassCDS", "injSeverity", drop="caseid dead"),
+    "gapminder": Recipe("dslabs/gapminder", "life_expectancy", drop="country"),
+    "BudgetFood": Recipe("Ecdat/BudgetFood", "wfood", categories="town"),
+    "student": Recipe("mediation/student", "score", drop="SCH_ID"),
+    "covid_testing": Recipe(
+        "medicaldata/covid_testing", "age", drop="subject_id fake_first_name fake_last_name"
+    ),
+    "Chem97": Recipe("mlmRev/Chem97", "score", drop="school student gcsecnt", categories="lea"),
+    "lending_club": Recipe("modeldata/lending_club", "int_rate", drop="sub_grade"),
+    "taxi": Recipe("modeldata/taxi", "distance"),
+    "birds": Recipe("openintro/birds", "speed", drop="opid remarks date"),
+    "loans": Recipe(
+        "openintro/loans_full_schema",
+        "loan_amount",
+        log=True,
+        drop="emp_title installment balance paid_total paid_principal paid_interest",
+    ),
+    "rodents": Recipe("ratdat/complete", "weight", log=True, drop="record_id genus species taxa"),
+    "RandHIE": Recipe(
+        "sampleSelection/RandHIE",
+        "lnmeddol",
+        drop="zper outpdol drugdol suppdol mentdol inpdol meddol binexp",
+        categories="plan site",
+    ),
+    "partytherms": Recipe("stevedata/anes_partytherms", "therm_dem", drop="uid therm_bmp mpti"),
+    "gss_abortion": Recipe("stevedata/gss_abortion", "educ", drop="id hispaniccat"),
+    "mm_nhis": Recipe("stevedata/mm_nhis", "hlth"),
+    "nesarc": Recipe(
+        "stevedata/nesarc_drinkspd",
+        "s2aq8b",
+        log=True,
+        drop="idnum",
+        categories="ethrace2a region marital",
+    ),
+    "wvs_usa": Recipe("stevedata/wvs_usa_abortion", "aj", drop="wave"),
+    "alcohol": Recipe("wooldridge/alcohol", "educ", drop="educsq"),
+    "census2000": Recipe("wooldridge/census2000", "lweekinc", drop="puma"),
+    "countymurders": Recipe(
+        "wooldridge/countymurders", "murdrate", drop="murders countyid countyfips"
+    ),
+    "happiness": Recipe("wooldridge/happiness", "prestige"),
+}
 _RECIPES = _TUNING | _HELD_OUT
 
 TUNING = tuple(_TUNING)
 HELD_OUT = tuple(_HELD_OUT)
 # The search was developed on the first eight alone.
-SEARCH_TUNING, SEARCH_HELD_OUT = TUNING[:8], TUNING[8:]
+SEARCH_TUNING, SEARCH_HELD_OUT = TUNING[:8], TUNING[8:16]
 SYNTHETIC = ("sparse", "dense", "decaying")
 
 
