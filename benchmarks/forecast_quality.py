@@ -1,6 +1,6 @@
 """Measure the forecast's regret and interval coverage against the fixed rules.
 
-    python benchmarks/forecast_quality.py [--clip 5] [--sweep] [--tables tuning synthetic]
+    python benchmarks/forecast_quality.py [--products raw] [--sweep] [--tables tuning synthetic]
 
 The true risk curve at a size is the test error on the rest of the table, averaged over training
 draws. It comes from the public path solvers and a plain quadratic form, and is cached.
@@ -86,16 +86,15 @@ def measure(key, X, y, model, rows, target, cv):
         }
 
 
-def run(groups, clip, cv):
+def run(groups, products, cv):
     records = []
     for group in groups:
         for name in GROUPS[group]:
-            X, y = real_tables.load(name)
-            X = X.clip(-clip, clip)
+            X, y = real_tables.load(name, products=products)
             for model in ("lasso", "ridge"):
                 for rows, target in JUMPS:
                     case = {"model": model, "rows": rows, "group": group, "table": name}
-                    found = measure(f"{name}-{clip:g}", X, y, model, rows, target, cv)
+                    found = measure(f"{name}-{products}", X, y, model, rows, target, cv)
                     records += [case | record for record in found]
     return pd.DataFrame(records)
 
@@ -118,8 +117,8 @@ def report(records):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tables", nargs="+", choices=GROUPS, default=list(GROUPS))
-    parser.add_argument("--clip", type=float, default=np.inf, help="limit X to so many deviations")
+    parser.add_argument("--products", choices=real_tables.PRODUCTS, default="standardised")
     parser.add_argument("--sweep", action="store_true", help="measure the sweep method instead")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", rs.RegscaleWarning)
-    report(run(arguments.tables, arguments.clip, 5 if arguments.sweep else None))
+    report(run(arguments.tables, arguments.products, 5 if arguments.sweep else None))

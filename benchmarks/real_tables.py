@@ -107,21 +107,27 @@ HELD_OUT = tuple(_HELD_OUT)
 # The search was developed on the first eight alone.
 SEARCH_TUNING, SEARCH_HELD_OUT = TUNING[:8], TUNING[8:16]
 SYNTHETIC = ("sparse", "dense", "decaying")
+PRODUCTS = ("standardised", "raw", "clipped")
 
 
-def load(name: str, *, products: bool = True) -> tuple[np.ndarray, np.ndarray]:
+def load(name: str, *, products: str | None = "standardised") -> tuple[np.ndarray, np.ndarray]:
     """Return a table's standardised ``(X, y)``, with the rows shuffled, the same on every call.
 
     Categories are one-hot encoded. ``products`` adds products of random pairs of a real table's
-    columns, up to `MAX_COLUMNS` in all.
+    columns, up to `MAX_COLUMNS` in all. They are products of standardised columns, which have the
+    heaviest tails; of raw ones, which are the most collinear; or of columns first clipped to their
+    1st and 99th percentiles, which drops the rarest categories, and then standardised.
     """
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     if name in SYNTHETIC:
         X, y = _simulate(name, rng)
     else:
         X, y = _encode(_RECIPES[name], rng)
+        if products == "clipped":
+            X = X.clip(*np.percentile(X, [1, 99], axis=0))
+            X = X[:, np.ptp(X, axis=0) > 0]
         if products:
-            X = _add_products(_standardise(X), rng)
+            X = _add_products(X if products == "raw" else _standardise(X), rng)
     return _standardise(X), _standardise(y)
 
 

@@ -122,7 +122,7 @@ def fingerprint(*paths):
 
 @memory.cache
 def load(table, code):
-    X, y = real_tables.load(table, products=False)
+    X, y = real_tables.load(table, products=None)
     return X[:, :COLUMNS], y
 
 

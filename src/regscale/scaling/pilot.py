@@ -13,7 +13,6 @@ from regscale.data.threads import poll
 from regscale.data.types import Floats, Indices
 
 _CHUNK_ROWS = 2048
-_NORMAL_KURTOSIS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +34,6 @@ def deal(source: Dataset | Summary, count: int, rng: np.random.Generator) -> lis
     for block in blocks:
         min(parts, key=lambda part: sum(held.n_rows for held in part.blocks)).blocks.append(block)
     return parts
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What the rows say beyond their second moments, for standardised columns.
-
-    The rows of ``scores`` are independent sums of ``(x * residual, residual² - its mean)``, scaled
-    so that ``scoresᵀ scores`` estimates the covariance of those terms for a single row.
-    ``overhang`` is each column's excess kurtosis over the number of rows, which says how much of
-    its variance hangs on a few rows: near zero if it is normal, and near one if on a single row.
-    """
-
-    scores: Floats
-    overhang: Floats
 
 
 class Pilot:
@@ -74,39 +59,42 @@ class Pilot:
         """Number of rows."""
         return self.moments.n_rows
 
-    def evidence(self, coefs: Floats, rng: np.random.Generator) -> Evidence:
-        """Measure the residuals of standardised coefficients, given one plausible set a row."""
+    def scores(self, coefs: Floats, rng: np.random.Generator) -> Floats:
+        """Measure the residuals of standardised coefficients, given one plausible set a row.
+
+        The rows returned are independent sums of ``(x * residual, residual² - its mean)``, scaled
+        so that ``scoresᵀ scores`` estimates the covariance of those terms for a single row.
+        """
         if isinstance(self._source, Summary):
-            return Evidence(self._block_scores(coefs), np.zeros(len(self.varying)))
-        size = min(self.n_rows, _CHUNK_ROWS)
-        scores = np.zeros((size, len(self._kept)))
-        kurtosis, low, high = np.zeros((3, len(self.varying)))
+            return self._block_scores(coefs)
+        scores = np.zeros((min(self.n_rows, _CHUNK_ROWS), len(self._kept)))
         noise = self.mean_square(coefs)
-        for Z, weights in self._chunks(self._source):
+        for Z, weights in self.chunks(self.n_rows, rng):
             X = Z[:, :-1]
             squares = np.mean((Z[:, -1:] - X @ coefs.T) ** 2, axis=1)
             # Only products of a row with itself count. Random signs cancel all the others.
             signed = weights * rng.choice([-1.0, 1.0], len(Z))
             scores[: len(Z), :-1] += X * (signed * np.sqrt(squares))[:, None]
             scores[: len(Z), -1] += signed * (squares - noise)
-            kurtosis += weights @ np.square(X**2) / self.n_rows
-            low, high = np.minimum(low, X.min(axis=0)), np.maximum(high, X.max(axis=0))
-        overhang = np.maximum(kurtosis - _NORMAL_KURTOSIS, 0) / self.n_rows
-        # The ends multiply to -1 only in a column of two values, which has no tail however rare.
-        overhang[low * high > -1.001] = 0
-        return Evidence(scores / np.sqrt(self.n_rows), overhang)
+        return np.asarray(scores / np.sqrt(self.n_rows))
 
     def mean_square(self, coefs: Floats) -> float:
         """Return the mean squared residual, averaged over rows of standardised coefficients."""
         directions = np.column_stack([-coefs, np.ones(len(coefs))])
         return float(np.sum(directions @ self.correlations * directions) / len(coefs))
 
-    def _chunks(self, data: Dataset) -> Iterator[tuple[Floats, Floats]]:
-        """Yield standardised ``(X, y)`` a few rows at a time, with weights that average one."""
-        rows = np.sort(np.concatenate([part.rows for part in self._parts if part.rows is not None]))
+    def chunks(self, most: int, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
+        """Yield standardised ``(X, y)`` a few rows at a time, with weights that average one.
+
+        Beyond ``most`` rows, a random sample stands for them. A summary yields nothing.
+        """
+        if isinstance(self._source, Summary):
+            return
+        rows = np.concatenate([part.rows for part in self._parts if part.rows is not None])
+        rows = np.sort(rng.choice(rows, most, replace=False) if len(rows) > most else rows)
         for start in range(0, len(rows), _CHUNK_ROWS):
             poll()
-            chunk = data.take(rows[start : start + _CHUNK_ROWS])
+            chunk = self._source.take(rows[start : start + _CHUNK_ROWS])
             Z = np.column_stack([chunk.X.toarray() if chunk.is_sparse else chunk.X, chunk.y])
             weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
             yield (

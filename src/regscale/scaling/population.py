@@ -9,11 +9,11 @@ from regscale.data.types import Floats
 from regscale.scaling.covariance import Spectrum, noise_inflation, noise_shape
 from regscale.scaling.pilot import Pilot
 from regscale.scaling.posterior import NOISE_FLOOR, Chain
+from regscale.scaling.tails import Tails, overhang
 from regscale.solvers.options import Fit
 
 _BURN_IN = 4  # draws discarded, both before and after those that measure the residuals
 _RESIDUAL_DRAWS = 6
-_FADING_DELAY = 8  # times the pilot's rows, beyond which the tails' risk falls as 1 / √size
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,7 @@ class Population:
     inflation: float  # rows that are worth one row with constant noise and weight
     noise_shape: Floats | None  # mixes the noise in Xᵀy, in the coordinates of u
     noise_error: float  # relative standard error of the noise variance, beyond the posterior's
-    overhang: Floats  # variance of each column in rows more extreme than any in the pilot
-    validated: Floats  # coefficients up to these are trusted in those rows too
+    tails: Tails
 
     def weight(self, size: float) -> float:
         """Return the expected total weight of ``size`` rows."""
@@ -68,10 +67,7 @@ class Population:
         """Return each solution's test error, less the noise variance."""
         spread = np.sum(((fit.coefs - self.coefs[draw]) @ self.root) ** 2, axis=1)
         bias = fit.coefs @ self.pilot.mean[:-1] + fit.intercepts - self.pilot.mean[-1]
-        # Some test rows lie beyond the range of the training rows, where y may not follow.
-        trusted = fit.coefs.clip(np.minimum(self.validated, 0), np.maximum(self.validated, 0))
-        fading = np.sqrt(self.pilot.n_rows / (size + _FADING_DELAY * self.pilot.n_rows))
-        return np.asarray(spread + bias**2 + fading * ((fit.coefs - trusted) ** 2 @ self.overhang))
+        return np.asarray(spread + bias**2 + self.tails.charge(fit.coefs, self.noise[draw], size))
 
 
 def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
@@ -89,9 +85,9 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
     spectrum = Spectrum.of(pilot.correlations[:-1, :-1], dof)
     chain = Chain(pilot.correlations, spectrum, dof, rng)
     trial = chain.draw(_BURN_IN + _RESIDUAL_DRAWS, dof)[0][_BURN_IN:]
-    evidence = pilot.evidence(trial, rng)
+    products = pilot.scores(trial, rng)
     unexplained = max(pilot.mean_square(trial), NOISE_FLOOR)
-    scores = evidence.scores[:, :-1] @ spectrum.vectors / np.sqrt(unexplained)
+    scores = products[:, :-1] @ spectrum.vectors / np.sqrt(unexplained)
     inflation = float(np.clip(noise_inflation(scores, spectrum.sample), 1, max(dof / 8, 1)))
     dof /= inflation
     coefs, noise = (drawn[_BURN_IN:] for drawn in chain.draw(_BURN_IN + draws, dof))
@@ -100,7 +96,7 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
     root = (spectrum.vectors * np.sqrt(spectrum.population))[:, spanned]
     shape = noise_shape(scores, spectrum.sample)
     # The posterior allows for normal noise, whose square has a relative variance of 2.
-    square_variance = np.sum(evidence.scores[:, -1] ** 2) / unexplained**2 / pilot.n_rows
+    square_variance = np.sum(products[:, -1] ** 2) / unexplained**2 / pilot.n_rows
 
     def in_all_columns(array: Floats) -> Floats:
         full = np.zeros((*array.shape[:-1], pilot.moments.n_columns))
@@ -108,6 +104,7 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
         return full
 
     scales = pilot.scales[:-1]
+    overhangs = in_all_columns(overhang(pilot, spectrum, rng) * scales**2)
     return Population(
         pilot=pilot.moments,
         root=in_all_columns(root.T * scales).T,
@@ -117,14 +114,5 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
         inflation=inflation,
         noise_shape=None if shape is None else shape[np.ix_(spanned, spanned)],
         noise_error=float(np.sqrt(max(square_variance - 2 / dof, 0))),
-        overhang=in_all_columns(_distrust(noise.mean()) * evidence.overhang * scales**2),
-        validated=np.zeros(pilot.moments.n_columns),
+        tails=Tails(overhangs, pilot.n_rows, validated=np.zeros_like(overhangs)),
     )
-
-
-def _distrust(unexplained: float) -> float:
-    """Say how far y fails to follow a column into its tail, from y's unexplained share.
-
-    An exact linear law holds everywhere. The constants were fitted on the tuning tables.
-    """
-    return float(12 * min(min(unexplained, 1) ** 0.75, 3 * unexplained))

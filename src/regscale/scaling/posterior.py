@@ -24,7 +24,7 @@ _PASSES = 12  # between draws
 _FLAT_PRIOR = 2
 _PRIOR_COUNT = 0.5  # Jeffreys' prior on the weights of the rungs
 _LOWEST_RUNG = 1e-3  # of the sampling variance of one coefficient: zero, for all the pilot can tell
-_DIFFUSE_SHARES = np.geomspace(1e-4, 0.3, 25)  # equally likely variances, over that of the noise
+_DIFFUSE_SHARES = np.geomspace(1e-4, 1, 25)  # equally likely variances, over that of the noise
 _LEAST_PRECISION = 1e-11  # keeps the factorisation alive on duplicate columns without noise
 
 

@@ -53,13 +53,14 @@ class Simulator:
         It has already met held-out extreme rows, so only what goes beyond it is a gamble.
         """
         population = self.population
-        if not population.overhang.any():
+        if not population.tails.overhang.any():
             return self
         alphas = _lattice(*self._first_span(population.pilot.n_rows))
         losses = held_out_losses(self.model, folds, alphas, self.threads)
         best = np.argmin(np.array([fold.weight for fold in folds]) @ losses)
         coef = self.model.fit(population.pilot, alphas[: best + 1]).coefs[-1]
-        return replace(self, population=replace(population, validated=coef))
+        tails = replace(population.tails, validated=coef)
+        return replace(self, population=replace(population, tails=tails))
 
     def prospect(self, size: int, alphas: Floats | None, include: float | None = None) -> Prospect:
         """Simulate ``size`` rows at the given alphas, or on a grid that also covers ``include``."""
