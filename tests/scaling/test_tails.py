@@ -72,7 +72,7 @@ def test_a_summary_shows_no_tails():
 
 
 def test_only_what_goes_beyond_the_validated_fit_is_charged():
-    priced = tails.Tails(np.array([4.0, 4.0]), 100, validated=np.array([1.0, -1.0]))
+    priced = tails.Tails(np.array([4.0, 4.0]), 100, 0.5, validated=np.array([1.0, -1.0]))
     coefs = np.array([[0, 0], [0.5, -1], [1.5, -1], [1, -1.5], [-0.5, 0]])
     charges = priced.charge(coefs, 2.0, 800)
     assert charges[:2].tolist() == [0, 0]

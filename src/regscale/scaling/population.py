@@ -114,5 +114,5 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
         inflation=inflation,
         noise_shape=None if shape is None else shape[np.ix_(spanned, spanned)],
         noise_error=float(np.sqrt(max(square_variance - 2 / dof, 0))),
-        tails=Tails(overhangs, pilot.n_rows, validated=np.zeros_like(overhangs)),
+        tails=Tails(overhangs, pilot.n_rows, min(noise.mean(), 1.0), np.zeros_like(overhangs)),
     )

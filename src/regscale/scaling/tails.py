@@ -16,7 +16,7 @@ from regscale.scaling.pilot import Pilot
 _NORMAL_KURTOSIS = 3.0
 _SHARED_VARIANCE = 0.5  # directions with more are common to several columns, and are discounted
 _MOST_ROWS = 50_000  # to measure tails on, as each costs the square of the columns
-_PRICE = 16.0
+_PRICE = 30.0
 _DELAY = 2  # times the pilot's rows, beyond which the charge falls as 1 / size
 # Below one, because very large coefficients come in groups on collinear columns and partly cancel.
 _POWER = 0.75
@@ -28,13 +28,15 @@ class Tails:
 
     overhang: Floats
     n_rows: int
+    unexplained: float  # share of y's variance; the clearer a linear law, the further it holds
     validated: Floats
 
     def charge(self, coefs: Floats, noise: float, size: int) -> Floats:
         """Return the extra test error of each row of coefficients, fitted to ``size`` rows."""
         trusted = coefs.clip(np.minimum(self.validated, 0), np.maximum(self.validated, 0))
         exposure = np.sum(((coefs - trusted) ** 2 * self.overhang) ** _POWER, axis=1)
-        return np.asarray(_PRICE / (size + _DELAY * self.n_rows) * noise ** (1 - _POWER) * exposure)
+        price = _PRICE * (self.unexplained * noise) ** (1 - _POWER)
+        return np.asarray(price * exposure / (size + _DELAY * self.n_rows))
 
 
 def overhang(pilot: Pilot, spectrum: Spectrum, rng: np.random.Generator) -> Floats:
