@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.linalg import LinAlgError, eigh
+from scipy.linalg import LinAlgError, eigh, svd
 from sklearn.linear_model import Ridge
 
 import regscale as rs
@@ -22,3 +22,20 @@ def test_ridge_survives_a_failure_of_divide_and_conquer(monkeypatch):
     expected = np.array([Ridge(alpha).fit(X, y).coef_ for alpha in alphas])
     assert rs.ridge_path(X, y, alphas=alphas).coefs == pytest.approx(expected, abs=1e-10)
     assert "evd" in drivers
+
+
+def test_ridge_on_dependent_columns_survives_the_same_failure_in_the_svd(monkeypatch):
+    drivers = []
+
+    def failing(matrix, lapack_driver, **options):
+        drivers.append(lapack_driver)
+        if lapack_driver == "gesdd":
+            raise LinAlgError("did not converge")
+        return svd(matrix, lapack_driver=lapack_driver, **options)
+
+    monkeypatch.setattr(eigen, "svd", failing)
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 4)) @ rng.normal(size=(4, 8)), rng.normal(size=60)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
+    assert rs.ridge_path(X, y, alphas=[0.0]).coefs[0] == pytest.approx(expected, abs=1e-10)
+    assert drivers == ["gesdd", "gesvd"] * 2

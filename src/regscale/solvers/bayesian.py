@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.linalg import eigh, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.optimize import brentq
 
 from regscale.data.centring import column_statistics, weighted_mean
@@ -18,6 +18,7 @@ from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import finite_array, require_non_negative
 from regscale.solvers.centred import CentredRows
+from regscale.solvers.eigen import symmetric_eigen
 from regscale.solvers.ridge_orthogonal import Root, Spectrum, decompose, root_of_rows, triangle_of
 
 _ROUNDING = 1e-10
@@ -66,7 +67,7 @@ def check_prior(mean: ArrayLike, covariance: ArrayLike, p: int) -> tuple[Floats,
         return np.full(p, mean), np.diag(deviation)
     scale = np.where(deviation > 0, deviation, 1.0)
     correlation = covariance / np.outer(scale, scale)
-    values, vectors = eigh(correlation)
+    values, vectors = symmetric_eigen(correlation)
     if np.abs(correlation - correlation.T).max() > _ROUNDING or values[0] < -_ROUNDING * p:
         raise ValueError("prior_covariance must be symmetric and positive semi-definite")
     return np.full(p, mean), deviation[:, None] * vectors * np.sqrt(values.clip(0))

@@ -1,6 +1,6 @@
-"""Eigenvalues of a symmetric matrix, by the fastest method that converges."""
+"""Eigenvalues and singular values, by the fastest method that converges."""
 
-from scipy.linalg import LinAlgError, eigh
+from scipy.linalg import LinAlgError, eigh, svd
 
 from regscale.data.types import Floats
 
@@ -13,3 +13,13 @@ def symmetric_eigen(matrix: Floats) -> tuple[Floats, Floats]:
         # Divide and conquer now and then fails on tightly clustered eigenvalues. QR does not.
         values, vectors = eigh(matrix, driver="ev", check_finite=False)
     return values, vectors
+
+
+def thin_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return U, the falling singular values, and Vᵀ. The fallback is that of `symmetric_eigen`."""
+    options = {"full_matrices": False, "check_finite": False}
+    try:
+        left, values, right = svd(matrix, lapack_driver="gesdd", **options)
+    except LinAlgError:
+        left, values, right = svd(matrix, lapack_driver="gesvd", **options)
+    return left, values, right

@@ -8,6 +8,7 @@ from scipy.linalg import lapack, qr, solve_triangular, svd
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.solvers.centred import CentredRows
+from regscale.solvers.eigen import thin_svd
 from regscale.solvers.ridge_gram import CONDITION_LIMIT, combine
 
 _EPS = float(np.finfo(np.float64).eps)
@@ -123,14 +124,14 @@ def _truncated_svd(matrix: Floats, noise: Floats) -> tuple[Floats, Floats, Float
         # The rank is judged in units of each column's noise, so a small column is not lost.
         scaled = matrix / noise
         square = triangle_of(scaled.T).T if columns > rows else scaled
-        left, values, _ = svd(square, full_matrices=False, check_finite=False)
+        left, values, _ = thin_svd(square)
         span = left[:, values > np.sqrt(columns)]
     if span.size == 0:
         return span, np.empty(0), np.empty((columns, 0))
     tall = matrix.T @ span
     norms = np.linalg.norm(tall, axis=1)
     if norms.max() <= _GRADED * norms.min():
-        right, values, left = svd(tall, full_matrices=False, check_finite=False)
+        right, values, left = thin_svd(tall)
         return span @ left.T, values, right
     # joba=2 pivots both rows and columns; jobr=0 and jobp=0 leave tiny values alone.
     values, right, left, work, _, failed = lapack.dgejsv(tall, joba=2, jobr=0, jobp=0)
