@@ -104,10 +104,11 @@ def report(records):
     rules = tables[list(RULES)]
     tables["winner"] = rules.idxmin(axis=1).where(rules.min(axis=1) < tables["forecast"], "")
     numbers = tables.drop(columns="winner")
+    medians = ["forecast", *RULES, "risk width", "gain width"]
     sections = {
         "By table, with the rule that wins, if one does": tables,
         "Mean over tables": numbers.groupby(CASE).mean(),
-        "Median over tables": numbers.groupby(CASE).median()[["forecast", *RULES]],
+        "Median over tables": numbers.groupby(CASE).median()[medians],
         "Mean over all tables": numbers.groupby(CASE[:2]).mean(),
     }
     for title, frame in sections.items():
