@@ -1,22 +1,28 @@
 import numpy as np
 import pytest
-from scipy.linalg import LinAlgError, eigh, svd
+from scipy.linalg import LinAlgError
 from sklearn.linear_model import Ridge
 
 import regscale as rs
 from regscale.solvers import eigen
 
 
-def test_ridge_survives_a_failure_of_divide_and_conquer(monkeypatch):
-    drivers = []
+def break_driver(monkeypatch, routine, keyword, broken):
+    """Make one LAPACK driver of a routine fail, and return the list of drivers asked for."""
+    original, drivers = getattr(eigen, routine), []
 
-    def failing(matrix, driver, **options):
-        drivers.append(driver)
-        if driver == "evd":
+    def failing(matrix, **options):
+        drivers.append(options[keyword])
+        if options[keyword] == broken:
             raise LinAlgError("did not converge")
-        return eigh(matrix, driver=driver, **options)
+        return original(matrix, **options)
 
-    monkeypatch.setattr(eigen, "eigh", failing)
+    monkeypatch.setattr(eigen, routine, failing)
+    return drivers
+
+
+def test_ridge_survives_a_failure_of_divide_and_conquer(monkeypatch):
+    drivers = break_driver(monkeypatch, "eigh", "driver", "evd")
     rng = np.random.default_rng(0)
     X, y, alphas = rng.normal(size=(60, 8)), rng.normal(size=60), np.geomspace(100, 0.1, 20)
     expected = np.array([Ridge(alpha).fit(X, y).coef_ for alpha in alphas])
@@ -25,15 +31,7 @@ def test_ridge_survives_a_failure_of_divide_and_conquer(monkeypatch):
 
 
 def test_ridge_on_dependent_columns_survives_the_same_failure_in_the_svd(monkeypatch):
-    drivers = []
-
-    def failing(matrix, lapack_driver, **options):
-        drivers.append(lapack_driver)
-        if lapack_driver == "gesdd":
-            raise LinAlgError("did not converge")
-        return svd(matrix, lapack_driver=lapack_driver, **options)
-
-    monkeypatch.setattr(eigen, "svd", failing)
+    drivers = break_driver(monkeypatch, "svd", "lapack_driver", "gesdd")
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60, 4)) @ rng.normal(size=(4, 8)), rng.normal(size=60)
     expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from regscale.data.dataset import Dataset
-from regscale.data.moments import merge
+from regscale.data.moments import Moments, merge
 from regscale.data.summary import Summary
 from regscale.data.types import Floats
 from regscale.scaling.outlook import TINY, Check, Findings
-from regscale.scaling.pilot import Part, Pilot, deal
+from regscale.scaling.pilot import Pilot, deal
 from regscale.scaling.population import infer_population
 from regscale.scaling.simulation import Simulator, held_out_losses
 from regscale.solvers.models import Model
@@ -37,9 +37,10 @@ def forecast_by_simulation(
 ) -> Findings:
     """Simulate today's size and each of ``sizes``, at the given alphas or around the best."""
     parts = deal(source, _FOLDS, rng)
+    folds = [merge(part.blocks) for part in parts]
     pilot = Pilot(source, parts)
     simulator = Simulator(infer_population(pilot, _DRAWS, rng), model, threads, progress, [])
-    simulator = simulator.anchored([merge(part.blocks) for part in parts])
+    simulator = simulator.anchored(folds)
     today = simulator.prospect(pilot.n_rows, alphas)
     targets = {
         size: today if size == today.size else simulator.prospect(size, alphas, today.alpha)
@@ -49,20 +50,16 @@ def forecast_by_simulation(
     error = float(np.hypot(today.error, _MODEL_ERROR * reducible))
     targets = {size: replace(target, error=error) for size, target in targets.items()}
     warn_unconverged(np.array(simulator.converged), model.options)
-    check = _self_check(source, parts, model, rng, threads) if len(parts) == _FOLDS else None
+    check = None
+    if len(parts) == _FOLDS:
+        check = _self_check(Pilot(source, parts[:_CHECK_FOLDS]), folds, model, rng, threads)
     return Findings(today, targets, check)
 
 
 def _self_check(
-    source: Dataset | Summary,
-    parts: list[Part],
-    model: Model,
-    rng: np.random.Generator,
-    threads: int,
+    pilot: Pilot, folds: list[Moments], model: Model, rng: np.random.Generator, threads: int
 ) -> Check | None:
-    """Forecast from two folds to four, and cross-validate the alpha that this picks."""
-    pilot = Pilot(source, parts[:_CHECK_FOLDS])
-    folds = [merge(part.blocks) for part in parts]
+    """Forecast from a pilot of the first two folds to four, and cross-validate its alpha."""
     size = sum(fold.n_rows for fold in folds) * (_FOLDS - 1) // _FOLDS
     population = infer_population(pilot, _CHECK_DRAWS, rng)
     simulator = Simulator(population, model, threads, False, []).anchored(folds[:_CHECK_FOLDS])

@@ -1,8 +1,9 @@
 """The error that a fit makes on rows more extreme than those it was trained on.
 
 Simulated rows are normal, and y follows them exactly as the coefficients say. Real rows have tails,
-where y seldom keeps to a straight line. The constants here were fitted on the tuning tables, for
-pilots of 150 to 2000 rows and targets from a quarter to fifty times as many.
+where y seldom keeps to a straight line. The constants here were fitted on the tuning tables: the
+price for pilots of 150 and 500 rows, and its fall with size for targets from a quarter to fifty
+times the pilot.
 """
 
 from dataclasses import dataclass
