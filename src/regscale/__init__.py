@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from regscale import theory
+from regscale import _released, theory  # noqa: F401
 from regscale.data.summary import Summary
-from regscale.data.warnings import (
+from regscale.models.paths import enet_path, huber_path, lasso_path, ridge_path
+from regscale.runtime.warnings import (
     ConvergenceWarning,
     ForecastWarning,
     GridEdgeWarning,
     RegscaleWarning,
 )
-from regscale.scaling.forecasts import forecast
+from regscale.scaling.forecast.api import forecast
 from regscale.scaling.sweeps import sweep
 from regscale.selection.cross_validation import cv_path
-from regscale.solvers.paths import enet_path, huber_path, lasso_path, ridge_path
 from regscale.streaming.one_pass import summarize
 from regscale.theory.units import convert_penalty
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from regscale.estimators.ridge import Ridge
     from regscale.estimators.ridge_cv import RidgeCV
     from regscale.estimators.robust import Huber, HuberCV, LaplaceRegressor
-    from regscale.estimators.search import ExtrapolatedSearchCV
+    from regscale.estimators.search.estimator import ExtrapolatedSearchCV
     from regscale.tables.encoder import TableEncoder
 
 __version__ = "0.1.0"
@@ -68,7 +68,7 @@ _LAZY_MODULES: dict[str, str] = {
     "EarlyStoppingRegressor": "regscale.estimators.early_stopping",
     "ElasticNet": "regscale.estimators.elastic_net",
     "ElasticNetCV": "regscale.estimators.elastic_net_cv",
-    "ExtrapolatedSearchCV": "regscale.estimators.search",
+    "ExtrapolatedSearchCV": "regscale.estimators.search.estimator",
     "Huber": "regscale.estimators.robust",
     "HuberCV": "regscale.estimators.robust",
     "LaplaceRegressor": "regscale.estimators.robust",

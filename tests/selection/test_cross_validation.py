@@ -9,9 +9,9 @@ from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesS
 
 import regscale as rs
 from regscale.data.dataset import check_dataset
+from regscale.models.model import check_model
 from regscale.selection.cross_validation import cross_validate, one_standard_error
 from regscale.selection.folds import make_folds, union
-from regscale.solvers.models import check_model
 from regscale.solvers.options import FitOptions
 
 any_grid = pytest.mark.filterwarnings("ignore::regscale.GridEdgeWarning")

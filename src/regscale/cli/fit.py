@@ -11,8 +11,8 @@ from regscale.cli import describe
 from regscale.cli.output import Report, figure, paragraph, table
 from regscale.cli.problem import Problem, load_problem
 from regscale.data.types import Floats
+from regscale.models import paths
 from regscale.selection.cross_validation import CrossValidation, cv_path
-from regscale.solvers import paths
 from regscale.tables.model_file import TableModel, save_model
 
 _PATHS: dict[str, Callable[..., paths.Path]] = {

@@ -11,8 +11,8 @@ from regscale.cli import describe
 from regscale.cli.output import Report, common_format, figure, paragraph, percent, table
 from regscale.cli.pictures import draw_sizes
 from regscale.cli.problem import Problem, load_problem
-from regscale.scaling.forecasts import forecast
-from regscale.scaling.result import Forecast
+from regscale.scaling.forecast.api import forecast
+from regscale.scaling.forecast.result import Forecast
 from regscale.scaling.sweeps import sweep
 from regscale.selection.cross_validation import CrossValidation, cv_path
 

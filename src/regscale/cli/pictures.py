@@ -5,7 +5,7 @@ import numpy as np
 from regscale import plots
 from regscale.cli.describe import setting
 from regscale.cli.problem import Problem
-from regscale.scaling.result import Forecast
+from regscale.scaling.forecast.result import Forecast
 from regscale.scaling.sweeps import Sweep
 
 

@@ -15,8 +15,8 @@ import pandas as pd
 from regscale.cli.files import check_outputs
 from regscale.cli.output import Report, count, printable
 from regscale.cli.reading import conventions, open_data, show_progress
-from regscale.data.atomic import atomic_write
 from regscale.data.types import Floats
+from regscale.runtime.atomic import atomic_write
 from regscale.tables.cells import MISSING, Series
 from regscale.tables.columns import Tally
 from regscale.tables.model_file import TableModel, load_model

@@ -18,7 +18,7 @@ from regscale.cli.output import size
 from regscale.cli.reading import conventions, open_data, show_progress
 from regscale.data.summary import Summary, total_moments
 from regscale.data.types import Floats
-from regscale.solvers.models import check_model
+from regscale.models.model import check_model
 from regscale.solvers.options import FitOptions
 from regscale.streaming.memory import summary_bytes
 from regscale.streaming.one_pass import summarize

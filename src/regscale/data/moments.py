@@ -13,8 +13,8 @@ from regscale.data.centring import (
     weighted_mean,
 )
 from regscale.data.dataset import Dataset
-from regscale.data.threads import poll
 from regscale.data.types import Floats, Indices
+from regscale.runtime.threads import poll
 
 _BUFFER_ROWS = 256  # deep enough for syrk to reach full speed, small enough to stay in cache
 _PRODUCTS_BETWEEN_POLLS = 2**32

@@ -9,7 +9,7 @@ from itertools import accumulate
 from regscale.data.moments import Moments, merge
 from regscale.data.results import describe
 from regscale.data.summary_file import Levels, read_summary, write_summary
-from regscale.data.warnings import warn
+from regscale.runtime.warnings import warn
 
 # The smallest level of `Summary.blocks` holds this many rows, or this share of a small table.
 _FIRST_LEVEL_ROWS, _FIRST_LEVEL_SHARE = 100, 1 / 8

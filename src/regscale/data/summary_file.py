@@ -9,8 +9,8 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from regscale.data.atomic import atomic_write
 from regscale.data.moments import Moments
+from regscale.runtime.atomic import atomic_write
 
 Levels: TypeAlias = tuple[tuple[Moments, ...], ...]
 _Contents: TypeAlias = tuple[Levels, frozenset[int], tuple[str, ...] | None]

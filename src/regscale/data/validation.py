@@ -1,6 +1,7 @@
 """Checks on single arguments. Every error names the argument."""
 
 import math
+import os
 from numbers import Integral, Real
 from typing import Any
 
@@ -111,6 +112,19 @@ def check_flag(value: object, name: str) -> bool:
     if not isinstance(value, (bool, np.bool_, Integral)) or value not in (0, 1):
         raise TypeError(f"{name} must be True or False, got {value!r}")
     return bool(value)
+
+
+def check_jobs(n_jobs: int | None) -> int:
+    """Count threads as joblib does: ``None`` is one, -1 is every core, -2 is all but one."""
+    if n_jobs is None:
+        return 1
+    count = check_count(n_jobs, "n_jobs", -(2**31))
+    if count == 0:
+        raise ValueError("n_jobs must not be 0; use None for one thread or -1 for all")
+    if count > 0:
+        return count
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max((cores or 1) + 1 + count, 1)
 
 
 def check_random_state(random_state: Seed) -> np.random.Generator:

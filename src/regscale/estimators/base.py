@@ -14,7 +14,7 @@ from regscale.data.source import check_source
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import real_array, require_finite
-from regscale.solvers.models import require_rows
+from regscale.models.model import require_rows
 from regscale.solvers.options import Fit, FitOptions, check_options
 
 _OPTIONS = ("fit_intercept", "standardize", "penalty_factor", "positive", "tol", "max_iter")

@@ -14,8 +14,8 @@ from regscale.data.validation import (
     check_random_state,
     require_finite,
 )
-from regscale.data.warnings import ConvergenceWarning, warn
 from regscale.estimators.base import LinearModel
+from regscale.runtime.warnings import ConvergenceWarning, warn
 from regscale.solvers.early_stopping import descend_until_overfit
 
 

@@ -12,9 +12,9 @@ from regscale.data.source import whole
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_flag, check_number, finite_array
 from regscale.estimators.base import LinearModel, check_choice, each_target
-from regscale.solvers.elastic_net import solve_elastic_net
-from regscale.solvers.models import Model, check_model
+from regscale.models.model import Model, check_model
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Fit, warn_unconverged
+from regscale.solvers.quadratic.elastic_net import solve_elastic_net
 
 
 class ElasticNet(LinearModel):

@@ -11,16 +11,15 @@ from sklearn.model_selection import GroupKFold, KFold
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
 from regscale.data.summary import Summary
-from regscale.data.threads import check_jobs
 from regscale.data.types import Floats, Matrix, Seed
-from regscale.data.validation import check_count, check_random_state, finite_array
+from regscale.data.validation import check_count, check_jobs, check_random_state, finite_array
 from regscale.estimators.base import LinearModel, check_choice
+from regscale.models.model import Model, check_alphas, check_model
 from regscale.selection.cross_validation import one_standard_error, standard_error
 from regscale.selection.folds import make_folds
 from regscale.selection.grid import search_grid
 from regscale.selection.scoring import Scorer
 from regscale.selection.subsamples import whole_training_set
-from regscale.solvers.models import Model, check_alphas, check_model
 from regscale.solvers.options import Fit, warn_unconverged
 
 LOSSES: dict[str | None, str] = {

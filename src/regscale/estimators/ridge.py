@@ -10,9 +10,9 @@ from regscale.data.source import whole
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import finite_array, require_non_negative
 from regscale.estimators.base import LinearModel, check_choice, each_target
-from regscale.solvers.models import require_rows
+from regscale.models.model import require_rows
 from regscale.solvers.options import DEFAULT_TOL, warn_unconverged
-from regscale.solvers.ridge import RidgeProblem, solve_ridge
+from regscale.solvers.ridge.problem import RidgeProblem, solve_ridge
 
 _ORTHOGONAL = ("qr", "svd")
 _ITERATIVE_ELSEWHERE = ("lsqr", "sparse_cg", "sag", "saga", "lbfgs")

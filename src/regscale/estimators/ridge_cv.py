@@ -9,14 +9,13 @@ from sklearn.metrics import get_scorer
 
 from regscale.data.dataset import Dataset
 from regscale.data.summary import Summary
-from regscale.data.threads import check_jobs
 from regscale.data.types import Floats, Matrix
-from regscale.data.validation import check_flag
+from regscale.data.validation import check_flag, check_jobs
 from regscale.estimators.base import LinearModel, check_choice
 from regscale.estimators.path_cv import LOSSES, RULES, choose_alpha, fold_risks, refit, splitter
+from regscale.models.model import Model, check_alphas, check_model, require_rows
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.ridge_search import Loss, RidgeSearch
-from regscale.solvers.models import Model, check_alphas, check_model, require_rows
 from regscale.solvers.options import warn_unconverged
 
 

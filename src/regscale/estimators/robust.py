@@ -13,9 +13,9 @@ from regscale.data.types import Matrix
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
 from regscale.estimators.path_cv import PathCV
+from regscale.models.model import Model, check_model
 from regscale.solvers.huber import HuberFit
 from regscale.solvers.laplace import solve_laplace
-from regscale.solvers.models import Model, check_model
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_unconverged
 
 # Newton's method needs only a step or two for the extra digits.

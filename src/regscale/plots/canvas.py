@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from regscale.data.atomic import atomic_write
 from regscale.data.types import Floats
+from regscale.runtime.atomic import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

@@ -11,16 +11,21 @@ from regscale.data.dataset import Dataset
 from regscale.data.results import describe
 from regscale.data.source import check_source
 from regscale.data.summary import Summary
-from regscale.data.threads import check_jobs
 from regscale.data.types import Floats, Indices, Matrix, Seed
-from regscale.data.validation import check_count, check_flag, check_random_state, finite_array
+from regscale.data.validation import (
+    check_count,
+    check_flag,
+    check_jobs,
+    check_random_state,
+    finite_array,
+)
+from regscale.models.model import Model, check_alphas, check_model
 from regscale.scaling.trend import estimate_trend
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.folds import make_folds, union
 from regscale.selection.grid import search_grid
 from regscale.selection.scoring import Scorer
 from regscale.selection.subsamples import Step, exact_steps, nearest_steps
-from regscale.solvers.models import Model, check_alphas, check_model
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
 
 if TYPE_CHECKING:

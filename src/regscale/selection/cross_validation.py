@@ -11,14 +11,13 @@ from regscale.data.dataset import Dataset
 from regscale.data.results import describe
 from regscale.data.source import check_source
 from regscale.data.summary import Summary
-from regscale.data.threads import check_jobs
 from regscale.data.types import Floats, Matrix, Seed
-from regscale.data.validation import check_flag, check_random_state
+from regscale.data.validation import check_flag, check_jobs, check_random_state
+from regscale.models.model import Model, check_alphas, check_model
 from regscale.selection.folds import make_folds
 from regscale.selection.grid import search_grid
 from regscale.selection.scoring import Scorer
 from regscale.selection.subsamples import whole_training_set
-from regscale.solvers.models import Model, check_alphas, check_model
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
 
 if TYPE_CHECKING:

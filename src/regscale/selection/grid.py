@@ -8,15 +8,15 @@ import numpy as np
 
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
-from regscale.data.threads import map_threads, single_threaded_blas
 from regscale.data.types import Floats
-from regscale.data.warnings import GridEdgeWarning, warn
+from regscale.models.model import Model
+from regscale.runtime.threads import map_threads, single_threaded_blas
+from regscale.runtime.warnings import GridEdgeWarning, warn
 from regscale.selection.scoring import Scorer
 from regscale.selection.subsamples import Step
-from regscale.solvers.designs import Design
-from regscale.solvers.elastic_net import entry_penalty, gram_pays, spreads
-from regscale.solvers.models import Model
 from regscale.solvers.options import warn_unconverged
+from regscale.solvers.quadratic.designs import Design
+from regscale.solvers.quadratic.elastic_net import entry_penalty, gram_pays, spreads
 
 _FLAT = 1e-4  # a smaller relative change of risk over `_STRETCH` is no reason to go on
 _STRETCH = 3.0

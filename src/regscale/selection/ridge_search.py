@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
-from regscale.data.threads import map_threads
 from regscale.data.types import Floats, Indices, Mask
+from regscale.models.model import Model
+from regscale.runtime.threads import map_threads
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.folds import make_folds, union
 from regscale.selection.grid import Edges, settle_grid
-from regscale.solvers.models import Model
 from regscale.solvers.options import warn_unconverged
-from regscale.solvers.ridge import RidgeProblem
-from regscale.solvers.ridge_loo import loo_residuals
+from regscale.solvers.ridge.loo import loo_residuals
+from regscale.solvers.ridge.problem import RidgeProblem
 
 # "squared", "absolute", or a function of (predictions, truth, weights) of which less is better.
 Loss: TypeAlias = str | Callable[[Floats, Floats, Floats | None], float]

@@ -8,14 +8,14 @@ from regscale.data.centring import require_representable
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments, merge
 from regscale.data.summary import Summary
-from regscale.data.threads import map_threads, poll
 from regscale.data.types import Floats, Indices, Mask
 from regscale.data.validation import require_finite
+from regscale.models.model import Model, require_rows
+from regscale.runtime.threads import map_threads, poll
 from regscale.selection.folds import Folds, Subset, union
 from regscale.selection.subsamples import Step
-from regscale.solvers.elastic_net import gram_pays
-from regscale.solvers.models import Model, require_rows
 from regscale.solvers.options import Fit
+from regscale.solvers.quadratic.elastic_net import gram_pays
 
 _SPARE_ENTRIES = 2**21  # memory that moments may take, however small X is
 _BLOCK_ENTRIES = 2**20

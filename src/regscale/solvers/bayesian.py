@@ -19,7 +19,7 @@ from regscale.data.types import Floats, Matrix
 from regscale.data.validation import finite_array, require_non_negative
 from regscale.solvers.centred import CentredRows
 from regscale.solvers.eigen import symmetric_eigen
-from regscale.solvers.ridge_orthogonal import Root, Spectrum, decompose, root_of_rows, triangle_of
+from regscale.solvers.ridge.orthogonal import Root, Spectrum, decompose, root_of_rows, triangle_of
 
 _ROUNDING = 1e-10
 _BLOCK_ENTRIES = 2**20

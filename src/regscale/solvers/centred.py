@@ -6,8 +6,8 @@ import numpy as np
 
 from regscale.data.centring import CANCELLATION_LIMIT, ColumnStatistics, shift_full_columns
 from regscale.data.dataset import Dataset
-from regscale.data.threads import poll
 from regscale.data.types import Floats, Indices, Mask
+from regscale.runtime.threads import poll
 
 _BLOCK_ENTRIES = 2**18
 

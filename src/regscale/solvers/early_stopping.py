@@ -8,11 +8,11 @@ import numpy as np
 from regscale.data.centring import column_statistics, weighted_mean
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
-from regscale.data.threads import poll
 from regscale.data.types import Floats
+from regscale.runtime.threads import poll
 from regscale.solvers.centred import CentredRows
-from regscale.solvers.elastic_net import gram_pays
 from regscale.solvers.options import FitOptions
+from regscale.solvers.quadratic.elastic_net import gram_pays
 
 _POWER_STEPS = 30
 

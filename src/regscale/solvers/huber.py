@@ -13,14 +13,14 @@ from scipy.special import ndtri
 
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
-from regscale.data.threads import single_threaded_blas
 from regscale.data.types import Floats
+from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.centred import CentredRows
-from regscale.solvers.elastic_net import gram_pays
 from regscale.solvers.huber_models import FixedWeights, GramModel, RowModel
 from regscale.solvers.huber_newton import Newton, Problem
 from regscale.solvers.medians import centre_and_spread
 from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.quadratic.elastic_net import gram_pays
 
 # 95% efficiency under normal noise, whose median absolute value is ndtri(0.75) deviations.
 _DELTA_PER_MEDIAN = 1.345 / float(ndtri(0.75))

@@ -12,9 +12,9 @@ from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.solvers.centred import CentredRows
-from regscale.solvers.elastic_net import solve_elastic_net
 from regscale.solvers.options import Fit, FitOptions
-from regscale.solvers.ridge import solve_ridge
+from regscale.solvers.quadratic.elastic_net import solve_elastic_net
+from regscale.solvers.ridge.problem import solve_ridge
 
 _STALE = 4.0  # a row's curvature in the Gram matrix may be off by this factor
 _CANCELLATION = 1e4

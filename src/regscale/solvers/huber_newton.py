@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from regscale.data.threads import poll
 from regscale.data.types import Floats
+from regscale.runtime.threads import poll
 from regscale.solvers.huber_models import FixedWeights, RowModel
 from regscale.solvers.medians import weighted_median
 

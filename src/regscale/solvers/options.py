@@ -14,7 +14,7 @@ from regscale.data.validation import (
     check_vector,
     require_non_negative,
 )
-from regscale.data.warnings import ConvergenceWarning, warn
+from regscale.runtime.warnings import ConvergenceWarning, warn
 
 DEFAULT_TOL = 1e-4
 DEFAULT_MAX_ITER = 100_000

@@ -13,9 +13,9 @@ from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments, merge
 from regscale.data.summary import Summary, common_columns, require_same_width
 from regscale.data.summary_file import LEVELS, SLOTS
-from regscale.data.threads import map_threads
 from regscale.data.types import Floats, Indices, Seed
 from regscale.data.validation import check_random_state, require_finite
+from regscale.runtime.threads import map_threads
 from regscale.streaming.chunks import Chunk, check_chunk, column_names, locate_errors
 from regscale.streaming.memory import BLOCKS, queue_rows, require_memory
 

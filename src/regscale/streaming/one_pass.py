@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.summary import Summary
-from regscale.data.threads import check_jobs
 from regscale.data.types import Matrix, Seed
-from regscale.data.validation import check_flag, check_number
+from regscale.data.validation import check_flag, check_jobs, check_number
 from regscale.streaming.accumulator import check_complete, draw_keys, summarize_stream
 from regscale.streaming.chunks import Chunk
 from regscale.streaming.memory import DEFAULT_MAX_MEMORY

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import check_flag
-from regscale.data.warnings import warn
+from regscale.runtime.warnings import warn
 from regscale.tables.columns import Tally, encode
 from regscale.tables.dates import AmbiguousDateError
 from regscale.tables.inference import Conventions, learn_encoding, recognise, settle_spelling

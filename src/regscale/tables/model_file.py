@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from regscale.data.atomic import atomic_write
 from regscale.data.types import Floats
+from regscale.runtime.atomic import atomic_write
 from regscale.tables.columns import Column, Kind
 
 FORMAT = 1

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale._ext import roots
-from regscale.data.threads import check_jobs, map_threads, poll
 from regscale.data.types import Floats
-from regscale.data.validation import check_flag, finite_array
+from regscale.data.validation import check_flag, check_jobs, finite_array
+from regscale.runtime.threads import map_threads, poll
 from regscale.theory.arguments import check_strength, standard_error, standardize
 
 _BATCH = 2**16  # a few milliseconds of work: a fair share for a thread, and no wait for Ctrl-C

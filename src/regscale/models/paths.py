@@ -1,0 +1,304 @@
+"""Coefficient paths: the public functions and their result."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from regscale import plots
+from regscale.data.dataset import Dataset
+from regscale.data.moments import Moments
+from regscale.data.results import describe
+from regscale.data.source import check_source, whole
+from regscale.data.summary import Summary
+from regscale.data.types import Floats, Matrix
+from regscale.models.model import Model, check_alphas, check_model
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options, warn_unconverged
+from regscale.solvers.quadratic.designs import Design
+from regscale.solvers.quadratic.elastic_net import prepare
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path:
+    """The solutions of one model for a sequence of alphas.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (n_alphas,)
+        Falling.
+    coefs : ndarray of shape (n_alphas, n_columns)
+        In the units of the columns given, also when they were standardised for the fit.
+    intercepts : ndarray of shape (n_alphas,)
+    gaps : ndarray of shape (n_alphas,)
+        Duality gaps: no coefficients have an objective lower by more than this. The objective is
+        the one averaged over rows, in the units of y squared. Closed-form solutions report zero.
+    """
+
+    alphas: Floats
+    coefs: Floats
+    intercepts: Floats
+    gaps: Floats
+    _names: tuple[object, ...] | None = None
+
+    def __repr__(self) -> str:
+        return describe(
+            "Path",
+            alphas=self.alphas,
+            columns=self.coefs.shape[1],
+            non_zeros=(self.coefs != 0).sum(axis=1),
+            largest_gap=self.gaps.max(),
+        )
+
+    def to_frame(self) -> "DataFrame":
+        """Return a row for each alpha: alpha, intercept, gap and every coefficient."""
+        import pandas as pd
+
+        names = self._names or [f"x{j}" for j in range(self.coefs.shape[1])]
+        head = pd.DataFrame({"alpha": self.alphas, "intercept": self.intercepts, "gap": self.gaps})
+        return pd.concat([head, pd.DataFrame(self.coefs, columns=list(names))], axis=1)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each coefficient against alpha."""
+        return plots.draw_paths(self.alphas, self.coefs, names=self._names, ax=ax)
+
+
+def lasso_path(
+    X: Matrix,
+    y: ArrayLike | None = None,
+    *,
+    alphas: int | ArrayLike = 100,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = DEFAULT_MAX_ITER,
+) -> Path:
+    """Minimise ``RSS / (2n) + alpha |w|₁`` for each alpha, as scikit-learn's ``Lasso`` does.
+
+    The objective is in the units of y squared, and alpha in those of X times y.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or DataFrame of shape (n_rows, n_columns), or a summary
+        Never changed. A sparse matrix stays sparse.
+    y : array of shape (n_rows,)
+        Left out when X is a summary.
+    alphas : int or array, default 100
+        The values, in any order, or how many to use. An automatic grid starts where the first
+        column enters and falls by 1e-3, or by 1e-2 unless there are more rows than columns.
+    fit_intercept : bool, default True
+        The intercept is never penalised.
+    standardize : bool, default False
+        Penalise as if each column were divided by its weighted standard deviation (1/n).
+    sample_weight : array of shape (n_rows,), optional
+        Non-negative; n is then their sum. A weight of 2 counts a row twice.
+    penalty_factor : array of shape (n_columns,), optional
+        Non-negative multipliers of each column's penalty. They are not rescaled.
+    positive : bool, default False
+        Keep every coefficient non-negative.
+    tol : float, default 1e-4
+        Largest duality gap, as a fraction of the solution's own objective.
+    max_iter : int, default 100000
+        Most passes for one alpha.
+
+    Returns
+    -------
+    Path
+
+    Warns
+    -----
+    ConvergenceWarning
+        If a solution misses ``tol``.
+    """
+    return _checked_path(
+        "lasso",
+        X,
+        y,
+        alphas,
+        sample_weight,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        tol=tol,
+        max_iter=max_iter,
+    )
+
+
+def enet_path(
+    X: Matrix,
+    y: ArrayLike | None = None,
+    *,
+    alphas: int | ArrayLike = 100,
+    l1_ratio: float = 0.5,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = DEFAULT_MAX_ITER,
+) -> Path:
+    """Solve the elastic net for each alpha, as scikit-learn's ``ElasticNet`` does.
+
+    The objective, in the units of y squared, is
+    ``RSS / (2n) + alpha l1_ratio |w|₁ + alpha (1 - l1_ratio) |w|² / 2``.
+
+    Parameters
+    ----------
+    X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+        As in `lasso_path`.
+    l1_ratio : float, default 0.5
+        The L1 share of the penalty, from 0 to 1.
+
+    Returns
+    -------
+    Path
+    """
+    return _checked_path(
+        "elastic_net",
+        X,
+        y,
+        alphas,
+        sample_weight,
+        l1_ratio=l1_ratio,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        tol=tol,
+        max_iter=max_iter,
+    )
+
+
+def ridge_path(
+    X: Matrix,
+    y: ArrayLike | None = None,
+    *,
+    alphas: int | ArrayLike = 100,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = DEFAULT_MAX_ITER,
+) -> Path:
+    """Minimise ``RSS + alpha |w|²`` for each alpha, as scikit-learn's ``Ridge`` does.
+
+    The objective is in the units of y squared, summed over rows, and alpha in those of X squared.
+    An alpha of zero gives the least-squares solution of smallest norm.
+
+    Parameters
+    ----------
+    X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+        As in `lasso_path`, but an automatic grid runs from shrinking every column to almost
+        nothing down to shrinking none noticeably.
+
+    Returns
+    -------
+    Path
+    """
+    return _checked_path(
+        "ridge",
+        X,
+        y,
+        alphas,
+        sample_weight,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        tol=tol,
+        max_iter=max_iter,
+    )
+
+
+def huber_path(
+    X: Matrix,
+    y: ArrayLike | None = None,
+    *,
+    alphas: int | ArrayLike = 100,
+    l1_ratio: float = 0.0,
+    delta: float | None = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = DEFAULT_MAX_ITER,
+) -> Path:
+    """Minimise the mean Huber loss plus an elastic-net penalty, for each alpha.
+
+    The loss of a residual r is ``r² / 2`` up to ``|r| = delta`` and ``delta |r| - delta² / 2``
+    beyond, in the units of y squared. The penalty is that of `enet_path`.
+
+    Parameters
+    ----------
+    X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+        As in `lasso_path`, but X cannot be a summary.
+    l1_ratio : float, default 0
+        The L1 share of the penalty, from 0 to 1.
+    delta : float, optional
+        In the units of y. By default, 1.345 times the MAD scale of each solution's residuals.
+
+    Returns
+    -------
+    Path
+    """
+    return _checked_path(
+        "huber",
+        X,
+        y,
+        alphas,
+        sample_weight,
+        l1_ratio=l1_ratio,
+        delta=delta,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        tol=tol,
+        max_iter=max_iter,
+    )
+
+
+def _checked_path(
+    name: str,
+    X: Matrix,
+    y: ArrayLike | None,
+    alphas: int | ArrayLike,
+    sample_weight: ArrayLike | None,
+    l1_ratio: float | None = None,
+    delta: float | None = None,
+    **options: Any,
+) -> Path:
+    source = check_source(X, y, sample_weight, scan=name == "huber")
+    checked = check_options(source.n_columns, **options)
+    model = check_model(name, checked, l1_ratio=l1_ratio, delta=delta)
+    names = tuple(X.columns) if hasattr(X, "iloc") else None
+    return fit_path(source, model, check_alphas(alphas), names)
+
+
+def fit_path(
+    source: Dataset | Summary,
+    model: Model,
+    alphas: int | Floats,
+    names: tuple[object, ...] | None = None,
+) -> Path:
+    """Fit validated inputs, on an automatic grid if ``alphas`` is a count."""
+    data: Dataset | Moments | Design = whole(source)
+    if isinstance(alphas, int):
+        if isinstance(data, Dataset) and model.l1_ratio > 0 and not model.needs_rows:
+            data = prepare(data, alphas, model.options)  # one pass serves the grid and the fit
+        alphas = model.grid(data, alphas)
+    fit = model.fit(data, alphas)
+    warn_unconverged(fit.converged, model.options)
+    return Path(alphas, fit.coefs, fit.intercepts, fit.gaps, names)

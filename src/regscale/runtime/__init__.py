@@ -1,0 +1,1 @@
+"""Threads, Ctrl-C, warnings and atomic files."""

@@ -1,0 +1,1 @@
+"""The best penalty, and its risk, at another training size."""

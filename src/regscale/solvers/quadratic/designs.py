@@ -1,0 +1,193 @@
+"""The rows of a problem, centred and weighted on the fly, and the columns now being worked on.
+
+A design presents ``x_j = sqrt(share) (X_j - mean_j)`` and likewise y, so the loss is
+``|y - X w|² / 2``. It never writes to the user's arrays.
+"""
+
+from abc import ABC, abstractmethod
+from math import isqrt
+
+import numpy as np
+from scipy import sparse
+
+from regscale._ext import dense
+from regscale._ext.descent import DenseStorage, GramStorage, SparseStorage, Storage
+from regscale.data.centring import (
+    column_statistics,
+    weighted_mean,
+)
+from regscale.data.dataset import Dataset
+from regscale.data.types import Floats, Indices
+from regscale.runtime.threads import poll
+from regscale.solvers.centred import CentredRows
+from regscale.solvers.quadratic.products import TransposedProduct
+
+# Costs, in multiply-adds of a matrix product: of the bookkeeping of a run, of reading an entry
+# of X from memory, and of copying one to the working set.
+_RUN_OVERHEAD, _READ_COST, _GATHER_COST = 1e7, 8, 100
+_IDLE_COST = 3e4  # of carrying a column that stays at zero through a run
+_BATCH_ENTRIES = 2**20
+
+
+class Design(CentredRows, ABC):
+    """What the working-set method needs from the rows."""
+
+    def __init__(self, data: Dataset, fit_intercept: bool) -> None:
+        super().__init__(data, column_statistics(data), fit_intercept)
+        self.weight = data.weight
+        self.target_mean = float(weighted_mean(data.y, data.shares())) if fit_intercept else 0.0
+        self.y = (data.y - self.target_mean) * self.roots
+        self.target_square = float(self.y @ self.y)
+        # A lasso has about as many non-zeros as rows, at most. The factor may always hold those,
+        # within reason, and may be as large as X.
+        self.largest_factor = max(512, min(2 * data.n_rows, 4096), isqrt(data.X.size))
+        # Forming it takes a few p x p arrays, which together must not outgrow X.
+        self.may_form_gram = not data.is_sparse and data.n_rows >= 4 * data.n_columns
+
+    def rows_cost(self, size: int, final_size: int, n_penalties: int) -> float:
+        """Estimate the work, for each entry of a dense X, of finishing a path on working sets."""
+        p, final_size = self.data.n_columns, max(size, final_size)
+        growth = (final_size - size) * (_GATHER_COST + 0.75 * (final_size + size))
+        return growth / p + n_penalties * (1 + _READ_COST / 8) * (1 + final_size / p)
+
+    @abstractmethod
+    def correlations(self, residuals: Floats) -> Floats:
+        """Multiply every column by each row of ``residuals``.
+
+        The result has a row for each column of X and a column for each residual, perhaps with
+        columns of zeros after those. The next call may overwrite it.
+        """
+
+    @abstractmethod
+    def spare_columns(self, size: int) -> int:
+        """Count the newcomers to a set of ``size`` that cost as much as one more run would."""
+
+    @abstractmethod
+    def load(self, members: Indices, slots: Indices) -> Storage:
+        """Work on the columns ``members``. Only those at ``slots`` differ from the last call."""
+
+    @abstractmethod
+    def residuals(self, coefs: Floats) -> Floats:
+        """Return ``y - X w`` for each row of coefficients of the loaded columns."""
+
+
+class DenseDesign(Design):
+    """Keeps a copy of the working columns and, while it pays, their Gram matrix."""
+
+    def __init__(self, data: Dataset, fit_intercept: bool) -> None:
+        super().__init__(data, fit_intercept)
+        # Residuals sum to zero, so a modest mean can stay in X while it is multiplied.
+        self._product = TransposedProduct(data.X, self.mean if self._has_large_mean else None)
+        self._rows = np.arange(data.n_rows)
+        self._size = 0
+        self._columns = np.empty((0, data.n_rows))
+        self._gram: Floats | None = np.empty((0, 0))
+        # A move costs the set's size on the Gram matrix, and 2 n on the rows, where a Newton step
+        # and the gap cost more too.
+        self._largest_gram = max(3 * data.n_rows, 256)
+        self._target = np.empty(min(self._largest_gram, data.n_columns))
+
+    def correlations(self, residuals: Floats) -> Floats:
+        """Multiply every column by each row of ``residuals``."""
+        return self._product(residuals, self.roots)
+
+    def spare_columns(self, size: int) -> int:
+        """Count the newcomers that cost as much as one more run would."""
+        n, p = self.data.X.shape
+        return int((_RUN_OVERHEAD + _READ_COST * n * p) / (n * (size + _GATHER_COST) + _IDLE_COST))
+
+    def load(self, members: Indices, slots: Indices) -> Storage:
+        """Work on the columns ``members``. Only those at ``slots`` differ from the last call."""
+        size, kept = len(members), min(self._size, len(members))
+        self._size = kept
+        if size > len(self._columns):
+            capacity = self._capacity(size, self.data.n_columns)
+            self._columns = _grown(self._columns[:kept], capacity, self.data.n_rows)
+        if size > self._largest_gram:
+            self._gram = None
+        elif self._gram is None:
+            self._gram, self._size, slots = np.empty((0, 0)), 0, np.arange(size)
+        if self._gram is not None and size > len(self._gram):
+            capacity = self._capacity(size, self._largest_gram)
+            self._gram = _grown(self._gram[: self._size, : self._size], capacity, capacity)
+        step = max(32, min(_BATCH_ENTRIES // self.data.n_rows, 256))
+        for start in range(0, len(slots), step):
+            poll()
+            self._fill(members, slots[start : start + step])
+        columns = self._columns[:size]
+        if self._gram is None:
+            return DenseStorage(columns, self.curvature[members], self.y)
+        return GramStorage(self._gram, self._target[:size], self.target_square)
+
+    def residuals(self, coefs: Floats) -> Floats:
+        """Return ``y - X w`` for each row of coefficients of the loaded columns."""
+        fitted = coefs @ self._columns[: self._size]
+        return np.subtract(self.y, fitted, out=fitted)
+
+    def _capacity(self, size: int, most: int) -> int:
+        """Leave room to grow, which is nearly free until it is written to."""
+        p = self.data.n_columns
+        return min(max(2 * size, min(max(4 * size, 256), p // 4)), most, p)
+
+    def _fill(self, members: Indices, slots: Indices) -> None:
+        chosen, first, end = members[slots], int(slots[0]), int(slots[-1]) + 1
+        adjacent = end - first == len(slots)
+        fresh = self._columns[first:end] if adjacent else np.empty((len(slots), len(self._rows)))
+        dense.gather(self.data.X, self._rows, chosen, self.mean[chosen], self.roots, fresh.T)
+        if not adjacent:
+            self._columns[slots] = fresh
+        self._size = max(self._size, end)
+        if self._gram is not None:
+            self._target[slots] = fresh @ self.y
+            products = fresh @ self._columns[: self._size].T
+            place = slice(first, end) if adjacent else slots
+            self._gram[place, : self._size] = products
+            self._gram[: self._size, place] = products.T
+
+
+def _grown(used: Floats, height: int, width: int) -> Floats:
+    grown = np.empty((height, width))
+    grown[: used.shape[0], : used.shape[1]] = used
+    return grown
+
+
+class SparseDesign(Design):
+    """Keeps X in CSC form with the weights folded in. Means are left to the kernel."""
+
+    def __init__(self, data: Dataset, fit_intercept: bool) -> None:
+        super().__init__(Dataset(data.X.tocsc(), data.y, data.weights), fit_intercept)
+        X = self.stored.tocsc()
+        self._X = sparse.csc_array((X.data * self.roots[X.indices], X.indices, X.indptr), X.shape)
+
+    def correlations(self, residuals: Floats) -> Floats:
+        """Multiply every column by each row of ``residuals``."""
+        return np.asarray(self._X.T @ residuals.T)
+
+    def spare_columns(self, size: int) -> int:
+        """Count the newcomers that cost as much as one more run would."""
+        return self.data.n_columns // 16 + 64
+
+    def load(self, members: Indices, slots: Indices) -> Storage:
+        """Work on the columns ``members``."""
+        self._loaded = loaded = self._X[:, members]
+        self._loaded_offset = self._offset[members]
+        return SparseStorage(
+            loaded.data,
+            loaded.indices.astype(np.intc, copy=False),
+            loaded.indptr.astype(np.intp, copy=False),
+            self._loaded_offset,
+            self.curvature[members],
+            self.y,
+        )
+
+    def residuals(self, coefs: Floats) -> Floats:
+        """Return ``y - X w`` for each row of coefficients of the loaded columns."""
+        residuals = np.outer(self.roots, coefs @ self._loaded_offset)
+        residuals += self.y[:, None]
+        residuals -= self._loaded @ coefs.T
+        return residuals.T
+
+
+def design_of(data: Dataset, fit_intercept: bool) -> Design:
+    """Measure the columns, and choose the design for the way that X is stored."""
+    return (SparseDesign if data.is_sparse else DenseDesign)(data, fit_intercept)

@@ -1,0 +1,1 @@
+"""Least squares with an L2 penalty, in closed form."""
