@@ -23,11 +23,11 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
-def test_rare_and_unseen_levels_share_a_column():
+def test_every_level_is_kept():
     towns = {"town": ["b"] * 5 + ["a"] * 4 + ["rare", None]}
     result = encoded(towns, {"town": ["a", " b ", "rare", "new", "N/A"]})
-    assert list(result) == ["town=a", "town=b", "town (other)", "town (missing)"]
-    assert_array_equal(result, np.eye(4)[[0, 1, 2, 2, 3]])
+    assert list(result) == ["town=a", "town=b", "town=rare", "town (missing)"]
+    assert_array_equal(result, np.eye(5, 4)[[0, 1, 2, 4, 3]])
 
 
 def test_two_levels_need_one_column():

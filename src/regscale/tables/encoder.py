@@ -23,7 +23,7 @@ from regscale.tables.numbers import AmbiguousNumberError
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turn a table of numbers, dates, categories and gaps into a matrix of floats.
 
-    Categories are one-hot encoded, with rare and unseen levels pooled. Missing numbers get the
+    Categories are one-hot encoded, with a column for every level. Missing numbers get the
     median and an indicator. Dates become days since 1970. Identifiers, free text and constant
     columns are dropped. The target is never looked at.
 

@@ -17,7 +17,7 @@ from regscale.tables.columns import Column, Tally, read_texts, read_values, stor
 
 Vote = TypeVar("Vote")
 
-MAX_LEVELS = 100
+MAX_LEVELS = 2000
 _FEW = 10  # no more distinct values than this may be the codes of a category
 _MOSTLY = 0.8
 _MORE_THAN_YEARS = 300  # a run of this many consecutive integers counts rows, wherever it starts
@@ -182,12 +182,9 @@ def _learn_levels(name: str, cells: Series, keep: bool) -> Column | str:
     indicator = bool((texts.codes < 0).any())
     if len(counts) == 1 and not indicator:
         return "constant"
-    enough = int(np.clip(len(cells) // 100, 2, 10))
-    common = [level for level, count in counts.items() if count >= enough]
-    levels = sorted(common, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
-    covered = sum(counts[level] for level in levels)
-    mostly_unique = len(counts) > max(_FEW, sum(counts.values()) / 2)
-    if not levels or (mostly_unique and covered < sum(counts.values()) / 4 and not keep):
+    levels = sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
+    repeated = sum(count for count in counts.values() if count > 1)
+    if not repeated or (len(counts) > _FEW and repeated < sum(counts.values()) / 4 and not keep):
         return _why_useless(name, list(counts))
     pooled = len(levels) < len(counts)
     # Two outputs that always sum to one would be the same column twice.
