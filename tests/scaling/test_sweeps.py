@@ -11,7 +11,8 @@ from sklearn.model_selection import KFold
 import regscale as rs
 from regscale.data.dataset import check_dataset
 from regscale.data.moments import Moments
-from regscale.scaling.sweeps import SweepPlan
+from regscale.scaling.sweeps import Subsamples
+from regscale.selection.folds import make_folds
 
 any_grid = pytest.mark.filterwarnings("ignore::regscale.GridEdgeWarning")
 ALPHAS = np.array([0.5, 0.1])
@@ -19,7 +20,8 @@ ALPHAS = np.array([0.5, 0.1])
 
 def planned_rows(X, y, sizes, repeats, cv, groups=None, seed=0):
     """Yield, for each split, its training rows at every size and its held-out rows."""
-    plan = SweepPlan(check_dataset(X, y), sizes, repeats, cv, groups, seed)
+    data, rng = check_dataset(X, y), np.random.default_rng(seed)
+    plan = Subsamples(data, make_folds(data, cv, groups, rng, repeats), sizes, rng)
     for number, split in enumerate(plan.folds.splits):
         taken, subsamples = [], []
         for added, partial in plan.steps(number):

@@ -9,10 +9,8 @@ from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesS
 
 import regscale as rs
 from regscale.data.dataset import check_dataset
-from regscale.models.model import check_model
-from regscale.selection.cross_validation import cross_validate, one_standard_error
+from regscale.selection.cross_validation import one_standard_error
 from regscale.selection.folds import make_folds, union
-from regscale.solvers.options import FitOptions
 
 any_grid = pytest.mark.filterwarnings("ignore::regscale.GridEdgeWarning")
 ALPHAS = np.array([1, 0.3, 0.1])
@@ -87,8 +85,7 @@ def test_every_option_reaches_each_fold(p):
 def test_absolute_error_on_a_single_split():
     X, y = regression(0, 60, 4)
     split = np.arange(40), np.arange(40, 60)
-    model = check_model("lasso", FitOptions(tol=1e-12))
-    cv = cross_validate(check_dataset(X, y), model, ALPHAS, cv=[split], loss="absolute")
+    cv = rs.cv_path(X, y, alphas=ALPHAS, cv=[split], metric="mae", tol=1e-12)
     assert_allclose(cv.risk, plain_risk(X, y, *split, ALPHAS, "lasso", power=1))
     assert np.isnan(cv.risk_se).all()
     assert cv.alpha_1se == cv.alpha

@@ -18,8 +18,7 @@ from regscale.cli.output import size
 from regscale.cli.reading import conventions, open_data, show_progress
 from regscale.data.summary import Summary, total_moments
 from regscale.data.types import Floats
-from regscale.models.model import check_model
-from regscale.solvers.options import FitOptions
+from regscale.models.arguments import check_model
 from regscale.streaming.memory import summary_bytes
 from regscale.streaming.one_pass import summarize
 from regscale.tables.names import listing
@@ -53,7 +52,7 @@ class Problem:
     def l1_ratio(self) -> float:
         """The L1 share of the penalty."""
         given = self.arguments.l1_ratio
-        return check_model(self.arguments.model, FitOptions(), l1_ratio=given).l1_ratio
+        return check_model(self.arguments.model, {"l1_ratio": given}, 1).penalty.l1_ratio
 
     def spreads(self) -> Floats:
         """Return the standard deviation of each encoded column, and last that of the target."""

@@ -1,14 +1,18 @@
-"""Validated rows: a design matrix, a target and optional weights."""
+"""Validated rows: a design matrix, a target, and what else a row may carry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from regscale.data.columns import Names, column_names, require_numeric_columns
+from regscale.data.labels import encode_labels
 from regscale.data.types import Floats, Indices, Matrix
 from regscale.data.validation import (
     check_vector,
+    finite_array,
     not_finite,
     real_array,
     require_finite,
@@ -21,12 +25,15 @@ class Dataset:
     """Rows to fit. The arrays may be the user's own, so nothing writes to them.
 
     ``X`` is a float32 or float64 array with any strides, or a float64 CSR or CSC array without
-    duplicate entries. ``y`` and ``weights`` are contiguous float64.
+    duplicate entries. ``y``, ``weights`` and ``offset`` are contiguous float64.
     """
 
     X: Matrix
     y: Floats
     weights: Floats | None = None
+    offset: Floats | None = None  # added to the linear predictor; the rows are on its last axis
+    columns: Names | None = None
+    classes: NDArray[Any] | None = None  # sorted labels, if y holds places among them
 
     @property
     def n_rows(self) -> int:
@@ -54,27 +61,57 @@ class Dataset:
             return np.full(self.n_rows, 1 / self.n_rows)
         return self.weights / self.weight
 
-    def take(self, rows: Indices) -> "Dataset":
-        """Copy the given rows."""
-        weights = None if self.weights is None else self.weights[rows]
-        if not self.is_sparse and self.X.flags.f_contiguous:
-            return Dataset(self.X.T.take(rows, axis=1).T, self.y[rows], weights)
-        return Dataset(self.X[rows], self.y[rows], weights)
+    def take(self, rows: Indices, columns: Indices | None = None) -> "Dataset":
+        """Copy the given rows, of the given columns or of all."""
+        if columns is not None:
+            X = self.X[rows][:, columns] if self.is_sparse else self.X[np.ix_(rows, columns)]
+        elif not self.is_sparse and self.X.flags.f_contiguous:
+            X = self.X.T.take(rows, axis=1).T
+        else:
+            X = self.X[rows]
+        return replace(
+            self,
+            X=X,
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            offset=None if self.offset is None else self.offset.take(rows, axis=-1),
+            columns=self.columns if columns is None else None,
+        )
 
 
 def check_dataset(
-    X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None = None, *, scan: bool = True
+    X: Matrix,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    *,
+    labels: bool = False,
+    scan: bool = True,
 ) -> Dataset:
-    """Validate the user's arrays.
+    """Validate the user's arrays. With ``labels``, y holds classes.
 
     ``scan=False`` saves the pass that looks for NaN in a dense X. It is for callers that go on
     to take moments or column statistics of all the rows, which make the same check for free.
     """
-    X = check_matrix(X, scan=scan)
-    target = check_vector(y, "y", X.shape[0], "row")
-    if sample_weight is None:
-        return Dataset(X, target)
-    weights = check_vector(sample_weight, "sample_weight", X.shape[0], "row")
+    columns, X = column_names(X), check_matrix(X, scan=scan)
+    n = X.shape[0]
+    target, classes = encode_labels(y, n) if labels else (check_vector(y, "y", n, "row"), None)
+    weights = None if sample_weight is None else _check_weights(sample_weight, n)
+    return Dataset(X, target, weights, check_offset(offset, n), columns, classes)
+
+
+def check_offset(offset: ArrayLike | None, n_rows: int) -> Floats | None:
+    """Return one offset for each row, or for each class and row."""
+    if offset is None:
+        return None
+    values = finite_array(offset, "offset")
+    if values.ndim == 2 and values.shape[0] == n_rows and values.shape[1] > 1:
+        return np.ascontiguousarray(values.T)
+    return check_vector(values, "offset", n_rows, "row")
+
+
+def _check_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
+    weights = check_vector(sample_weight, "sample_weight", n_rows, "row")
     require_non_negative(weights, "sample_weight")
     with np.errstate(over="ignore"):
         total = weights.sum()
@@ -82,12 +119,13 @@ def check_dataset(
         raise ValueError("sample_weight is zero for every row")
     if not np.isfinite(total):
         raise ValueError("sample_weight is too large to sum; rescale it")
-    return Dataset(X, target, weights)
+    return weights
 
 
 def check_matrix(X: Matrix, *, scan: bool = True) -> Matrix:
     """Return X in one of the forms that `Dataset` allows."""
     if not sparse.issparse(X):
+        require_numeric_columns(X, "X")
         X = real_array(X, "X")
     if X.ndim != 2:
         hint = "; for one column, pass X.reshape(-1, 1)" if X.ndim == 1 else ""

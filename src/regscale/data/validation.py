@@ -98,13 +98,21 @@ def check_number(
     return number
 
 
-def check_count(value: object, name: str, low: int = 1) -> int:
-    """Return an integer of at least ``low``."""
+def check_count(value: object, name: str, low: int = 1, high: float = math.inf) -> int:
+    """Return an integer from ``low`` to ``high``."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer, got {value!r}")
     if int(value) < low:
         raise ValueError(f"{name} must be at least {low}, got {value}")
+    if int(value) > high:
+        raise ValueError(f"{name} must be at most {high:,}, got {int(value):,}")
     return int(value)
+
+
+def check_choice(value: object, name: str, choices: tuple[str | None, ...]) -> None:
+    """Raise unless ``value`` is one of ``choices``."""
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
 
 
 def check_flag(value: object, name: str) -> bool:

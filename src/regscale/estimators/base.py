@@ -10,14 +10,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from regscale.data.dataset import Dataset, check_dataset
-from regscale.data.source import check_source
+from regscale.data.source import check_source, require_rows
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import real_array, require_finite
-from regscale.models.model import require_rows
-from regscale.solvers.options import Fit, FitOptions, check_options
-
-_OPTIONS = ("fit_intercept", "standardize", "penalty_factor", "positive", "tol", "max_iter")
+from regscale.models.arguments import check_model, check_options
+from regscale.models.model import Model
+from regscale.solvers.options import Fit, FitOptions
 
 
 class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -110,10 +109,11 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _options(self) -> FitOptions:
         """Validate those of the shared options that this estimator has."""
-        given = {name: getattr(self, name) for name in _OPTIONS if hasattr(self, name)}
-        if given.get("max_iter") is None:
-            given.pop("max_iter", None)
-        return check_options(self.n_features_in_, **given)
+        return check_options(vars(self), self.n_features_in_)
+
+    def _model(self, name: str, **arguments: Any) -> Model:
+        """Validate this estimator's parameters, and any others given, as those of a named model."""
+        return check_model(name, vars(self) | arguments, self.n_features_in_)
 
     def _store(self, fits: list[Fit], targets: Floats | None = None) -> None:
         """Keep one solution for each target, in the shapes that scikit-learn gives them."""
@@ -133,9 +133,3 @@ def each_target(source: Dataset | Summary, targets: Floats | None) -> list[Datas
     if targets is None or isinstance(source, Summary):
         return [source]
     return [replace(source, y=np.ascontiguousarray(column)) for column in targets.T]
-
-
-def check_choice(value: object, name: str, choices: tuple[str | None, ...]) -> None:
-    """Raise unless ``value`` is one of ``choices``."""
-    if not (value is None or isinstance(value, str)) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")

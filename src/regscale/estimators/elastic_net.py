@@ -6,15 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from regscale.data.dataset import Dataset
-from regscale.data.moments import Moments
 from regscale.data.source import whole
-from regscale.data.types import Floats, Matrix, Seed
-from regscale.data.validation import check_flag, check_number, finite_array
-from regscale.estimators.base import LinearModel, check_choice, each_target
-from regscale.models.model import Model, check_model
-from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Fit, warn_unconverged
-from regscale.solvers.quadratic.elastic_net import solve_elastic_net
+from regscale.data.types import Matrix, Seed
+from regscale.data.validation import check_choice, check_flag, check_number, finite_array
+from regscale.estimators.base import LinearModel, each_target
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Start, warn_of_doubts
 
 
 class ElasticNet(LinearModel):
@@ -73,36 +69,29 @@ class ElasticNet(LinearModel):
         """Fit to rows with one or several targets, or to a summary. Input is always checked."""
         source, targets = self._source(X, y, sample_weight)
         check_choice(self.selection, "selection", ("cyclic", "random"))
-        model = check_model("elastic_net", self._options(), l1_ratio=self.l1_ratio)
+        model = self._model("elastic_net", l1_ratio=check_number(self.l1_ratio, "l1_ratio", 0, 1))
         alphas = np.array([check_number(self.alpha, "alpha", 0)])
         problems = each_target(source, targets)
         starts = self._starts(len(problems))
-        fits = [_solve(model, whole(one), alphas, starts[k]) for k, one in enumerate(problems)]
-        warn_unconverged([fit.converged for fit in fits], model.options)
+        fits = [model.fit(whole(one), alphas, starts[k]) for k, one in enumerate(problems)]
+        warn_of_doubts(fits, model.options)
         self._store(fits, targets)
         gaps = np.array([fit.gaps[0] for fit in fits])
         passes = [max(int(fit.iterations[0]), 1) for fit in fits]
         self.dual_gap_, self.n_iter_ = (gaps[0], passes[0]) if len(fits) == 1 else (gaps, passes)
         return self
 
-    def _starts(self, n_targets: int) -> list[Floats | None]:
+    def _starts(self, n_targets: int) -> list[Start | None]:
         if check_flag(self.warm_start, "warm_start") and hasattr(self, "coef_"):
             previous = np.atleast_2d(finite_array(self.coef_, "coef_")).copy()
             if previous.shape == (n_targets, self.n_features_in_):
-                return list(previous)
+                return [Start(coef) for coef in previous]
         return [None] * n_targets
 
     @property
     def sparse_coef_(self) -> Any:
         """``coef_`` as a sparse matrix with a row for each target."""
         return sparse.csr_matrix(self.coef_)
-
-
-def _solve(model: Model, data: Dataset | Moments, alphas: Floats, start: Floats | None) -> Fit:
-    l1, l2 = model.penalties(alphas, data.weight)
-    if start is None or l1[0] == 0:
-        return model.fit(data, alphas)
-    return solve_elastic_net(data, l1, l2, model.options, start)
 
 
 class Lasso(ElasticNet):

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
-from regscale.data.source import whole
+from regscale.data.source import require_rows, whole
 from regscale.data.types import Floats, Matrix, Seed
-from regscale.data.validation import finite_array, require_non_negative
-from regscale.estimators.base import LinearModel, check_choice, each_target
-from regscale.models.model import require_rows
-from regscale.solvers.options import DEFAULT_TOL, warn_unconverged
+from regscale.data.validation import check_choice, finite_array, require_non_negative
+from regscale.estimators.base import LinearModel, each_target
+from regscale.solvers.options import DEFAULT_TOL, warn_of_doubts
 from regscale.solvers.ridge.problem import RidgeProblem, solve_ridge
 
 _ORTHOGONAL = ("qr", "svd")
@@ -74,10 +73,10 @@ class Ridge(LinearModel):
         )
         if self.solver in _ORTHOGONAL:
             require_rows(source, f"solver={self.solver!r} factors the rows")
-            if options.positive:
+            if options.penalty.positive:
                 raise ValueError(f"solver={self.solver!r} cannot keep coefficients positive")
         alphas = self._alphas(1 if targets is None else targets.shape[1])
-        if isinstance(source, Dataset) and not options.positive:
+        if isinstance(source, Dataset) and not options.penalty.positive:
             problem = RidgeProblem(source, targets, options)
             method = self.solver if self.solver in _ORTHOGONAL else "cholesky"
             fits = problem.solve_each(alphas / source.weight, method)
@@ -85,8 +84,8 @@ class Ridge(LinearModel):
         else:
             parts = zip(map(whole, each_target(source, targets)), alphas[:, None], strict=True)
             fits = [solve_ridge(data, alpha / data.weight, options) for data, alpha in parts]
-            self.solver_ = "descent" if options.positive else "moments"
-        warn_unconverged([fit.converged for fit in fits], options)
+            self.solver_ = "descent" if options.penalty.positive else "moments"
+        warn_of_doubts(fits, options)
         self._store(fits, targets)
         self.n_iter_ = np.array([max(fit.iterations[0], 1) for fit in fits])
         return self

@@ -8,15 +8,23 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from regscale.data.dataset import Dataset
-from regscale.data.summary import Summary
+from regscale.data.source import require_rows
 from regscale.data.types import Floats, Matrix
-from regscale.data.validation import check_flag, check_jobs
-from regscale.estimators.base import LinearModel, check_choice
-from regscale.estimators.path_cv import LOSSES, RULES, choose_alpha, fold_risks, refit, splitter
-from regscale.models.model import Model, check_alphas, check_model, require_rows
-from regscale.selection.cross_validation import standard_error
-from regscale.selection.ridge_search import Loss, RidgeSearch
-from regscale.solvers.options import warn_unconverged
+from regscale.data.validation import check_choice, check_flag
+from regscale.estimators.base import LinearModel
+from regscale.estimators.path_cv import (
+    RULES,
+    SCORINGS,
+    choose_alpha,
+    refit,
+    splitter,
+    validation_of,
+)
+from regscale.models.arguments import check_alphas, count_alphas
+from regscale.selection.cross_validation import score_path
+from regscale.selection.ridge_search import CustomRisk, RidgeSearch
+from regscale.selection.scoring import Scorer
+from regscale.solvers.options import warn_of_doubts
 
 
 class RidgeCV(LinearModel):
@@ -90,43 +98,33 @@ class RidgeCV(LinearModel):
         if self.cv is None and groups is not None:
             raise ValueError("groups needs cv, since leave-one-out would split them; pass cv=5")
         self.__dict__.pop("cv_results_", None)
-        model, alphas = check_model("ridge", self._options()), check_alphas(self.alphas)
+        model, alphas = self._model("ridge"), check_alphas(self.alphas, source.n_columns)
         cv = None if self.cv is None else splitter(self.cv, source, groups)
-        loss, threads = self._loss(), check_jobs(self.n_jobs)
-        if cv is not None and targets is None and isinstance(loss, str):
-            self._fit_by_moments(source, model, alphas, cv, groups, loss, threads)
+        custom = self._custom_risk()
+        validation = validation_of(
+            self, model, cv, groups, SCORINGS[None if custom else self.scoring]
+        )
+        if cv is not None and targets is None and custom is None:
+            scorer = Scorer(source, model.loss, validation, count_alphas(alphas))
+            curve = score_path(scorer, model, alphas)
+            self._choose(curve.alphas, curve.risk[None], curve.risk_se[None])
+            self._store([refit(model, scorer, float(self.alpha_))])
             return self
         reason = "leave-one-out (cv=None)" if cv is None else "this scoring"
         data = require_rows(source, f"{reason} needs each row")
-        search = RidgeSearch(data, targets, model, loss, self.alpha_per_target)
-        self._choose(*search.run(alphas, cv, groups, threads))
+        search = RidgeSearch(data, targets, model, validation, custom, self.alpha_per_target)
+        self._choose(*search.run(alphas))
         count = search.targets.shape[1]
         fits = search.problem.solve_each(np.full(count, self.alpha_) / data.weight)
-        warn_unconverged([fit.converged for fit in fits], model.options)
+        warn_of_doubts(fits, model.options)
         self._store(fits, targets)
         if self.store_cv_results:
             self.cv_results_ = self._results(search, data, targets)
         return self
 
-    def _fit_by_moments(
-        self,
-        source: Dataset | Summary,
-        model: Model,
-        alphas: int | Floats,
-        cv: Any,
-        groups: ArrayLike | None,
-        loss: str,
-        threads: int,
-    ) -> None:
-        [(grid, risk)], everything = fold_risks(
-            source, [model], alphas, cv, groups, loss=loss, threads=threads
-        )
-        self._choose(grid, risk.mean(axis=0)[None], standard_error(risk)[None])
-        self._store([refit(model, source, everything, float(self.alpha_))])
-
-    def _loss(self) -> Loss:
-        if not callable(self.scoring) and self.scoring in tuple(LOSSES):
-            return LOSSES[self.scoring]
+    def _custom_risk(self) -> CustomRisk | None:
+        if not callable(self.scoring) and self.scoring in tuple(SCORINGS):
+            return None
         if not (callable(self.scoring) or isinstance(self.scoring, str)):
             raise TypeError(f"scoring must be a name or a scorer, got {self.scoring!r}")
         if self.rule == "1se" and self.cv is None:

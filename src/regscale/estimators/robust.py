@@ -1,6 +1,5 @@
 """Regression that withstands outliers in y: `Huber`, `HuberCV` and `LaplaceRegressor`."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,15 +7,14 @@ from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
-from regscale.data.summary import Summary
 from regscale.data.types import Matrix
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
 from regscale.estimators.path_cv import PathCV
-from regscale.models.model import Model, check_model
-from regscale.solvers.huber import HuberFit
+from regscale.models.model import Model
+from regscale.selection.scoring import Scorer
 from regscale.solvers.laplace import solve_laplace
-from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_unconverged
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
 # Newton's method needs only a step or two for the extra digits.
 _SINGLE_FIT_TOL = 1e-8
@@ -72,7 +70,7 @@ class Huber(LinearModel):
     ) -> Self:
         """Fit to rows. A weight of 2 counts a row twice, in the scale estimate too."""
         data = self._rows(X, y, sample_weight, "the Huber loss needs each row's residual")
-        model = check_model("huber", self._options(), l1_ratio=self.l1_ratio, delta=self.delta)
+        model = self._model("huber")
         _fit_huber(self, model, data, check_number(self.alpha, "alpha", 0))
         self.outliers_ = np.abs(data.y - self._fitted_values(data.X)) > self.delta_
         return self
@@ -125,19 +123,17 @@ class HuberCV(PathCV):
     ) -> None:
         self._keep(locals())
 
-    def _refit(
-        self, model: Model, source: Dataset | Summary, everything: Dataset | Moments
-    ) -> None:
-        tight = replace(model.options, tol=min(model.options.tol, _SINGLE_FIT_TOL))
-        _fit_huber(self, replace(model, options=tight), everything, self.alpha_)
+    def _refit(self, model: Model, scorer: Scorer) -> None:
+        tight = model.with_options(tol=min(model.options.tol, _SINGLE_FIT_TOL))
+        _fit_huber(self, tight, scorer.everything(), self.alpha_)
 
 
 def _fit_huber(estimator: LinearModel, model: Model, data: Dataset | Moments, alpha: float) -> None:
     fit = model.fit(data, np.array([alpha]))
-    assert isinstance(fit, HuberFit)
-    warn_unconverged(fit.converged, model.options)
+    assert fit.scales is not None
+    warn_of_doubts([fit], model.options)
     estimator._store_single(fit)
-    estimator.delta_ = float(fit.deltas[0])
+    estimator.delta_ = float(fit.scales[0])
 
 
 class LaplaceRegressor(LinearModel):

@@ -1,21 +1,18 @@
 """Coefficient paths: the public functions and their result."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
 from regscale import plots
-from regscale.data.dataset import Dataset
-from regscale.data.moments import Moments
+from regscale.data.columns import Names
 from regscale.data.results import describe
-from regscale.data.source import check_source, whole
-from regscale.data.summary import Summary
+from regscale.data.source import Source, whole
 from regscale.data.types import Floats, Matrix
-from regscale.models.model import Model, check_alphas, check_model
-from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options, warn_unconverged
-from regscale.solvers.quadratic.designs import Design
-from regscale.solvers.quadratic.elastic_net import prepare
+from regscale.models.arguments import Arguments, check_alphas, check_problem, count_alphas
+from regscale.models.model import Model
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,13 +33,16 @@ class Path:
     gaps : ndarray of shape (n_alphas,)
         Duality gaps: no coefficients have an objective lower by more than this. The objective is
         the one averaged over rows, in the units of y squared. Closed-form solutions report zero.
+    deltas : ndarray of shape (n_alphas,), or None
+        From `huber_path`: the delta of each solution, given or estimated.
     """
 
     alphas: Floats
     coefs: Floats
     intercepts: Floats
     gaps: Floats
-    _names: tuple[object, ...] | None = None
+    _names: Names | None = None
+    deltas: Floats | None = None
 
     def __repr__(self) -> str:
         return describe(
@@ -116,19 +116,7 @@ def lasso_path(
     ConvergenceWarning
         If a solution misses ``tol``.
     """
-    return _checked_path(
-        "lasso",
-        X,
-        y,
-        alphas,
-        sample_weight,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        positive=positive,
-        tol=tol,
-        max_iter=max_iter,
-    )
+    return _checked_path("lasso", locals())
 
 
 def enet_path(
@@ -161,20 +149,7 @@ def enet_path(
     -------
     Path
     """
-    return _checked_path(
-        "elastic_net",
-        X,
-        y,
-        alphas,
-        sample_weight,
-        l1_ratio=l1_ratio,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        positive=positive,
-        tol=tol,
-        max_iter=max_iter,
-    )
+    return _checked_path("elastic_net", locals())
 
 
 def ridge_path(
@@ -205,19 +180,7 @@ def ridge_path(
     -------
     Path
     """
-    return _checked_path(
-        "ridge",
-        X,
-        y,
-        alphas,
-        sample_weight,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        positive=positive,
-        tol=tol,
-        max_iter=max_iter,
-    )
+    return _checked_path("ridge", locals())
 
 
 def huber_path(
@@ -253,52 +216,18 @@ def huber_path(
     -------
     Path
     """
-    return _checked_path(
-        "huber",
-        X,
-        y,
-        alphas,
-        sample_weight,
-        l1_ratio=l1_ratio,
-        delta=delta,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        positive=positive,
-        tol=tol,
-        max_iter=max_iter,
-    )
+    return _checked_path("huber", locals())
 
 
-def _checked_path(
-    name: str,
-    X: Matrix,
-    y: ArrayLike | None,
-    alphas: int | ArrayLike,
-    sample_weight: ArrayLike | None,
-    l1_ratio: float | None = None,
-    delta: float | None = None,
-    **options: Any,
-) -> Path:
-    source = check_source(X, y, sample_weight, scan=name == "huber")
-    checked = check_options(source.n_columns, **options)
-    model = check_model(name, checked, l1_ratio=l1_ratio, delta=delta)
-    names = tuple(X.columns) if hasattr(X, "iloc") else None
-    return fit_path(source, model, check_alphas(alphas), names)
+def _checked_path(name: str, arguments: Arguments) -> Path:
+    source, model = check_problem(name, arguments)
+    return fit_path(source, model, check_alphas(arguments["alphas"], source.n_columns))
 
 
-def fit_path(
-    source: Dataset | Summary,
-    model: Model,
-    alphas: int | Floats,
-    names: tuple[object, ...] | None = None,
-) -> Path:
+def fit_path(source: Source, model: Model, alphas: int | Floats) -> Path:
     """Fit validated inputs, on an automatic grid if ``alphas`` is a count."""
-    data: Dataset | Moments | Design = whole(source)
-    if isinstance(alphas, int):
-        if isinstance(data, Dataset) and model.l1_ratio > 0 and not model.needs_rows:
-            data = prepare(data, alphas, model.options)  # one pass serves the grid and the fit
-        alphas = model.grid(data, alphas)
-    fit = model.fit(data, alphas)
-    warn_unconverged(fit.converged, model.options)
-    return Path(alphas, fit.coefs, fit.intercepts, fit.gaps, names)
+    solver = model.solver(whole(source), count_alphas(alphas))
+    grid = solver.grid(alphas) if isinstance(alphas, int) else alphas
+    fit = solver.fit(grid)
+    warn_of_doubts([fit], model.options)
+    return Path(grid, fit.coefs, fit.intercepts, fit.gaps, source.columns, fit.scales)

@@ -7,39 +7,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale import plots
-from regscale.data.dataset import Dataset
+from regscale.data.limits import require_room
 from regscale.data.results import describe
-from regscale.data.source import check_source
+from regscale.data.source import Source
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Indices, Matrix, Seed
-from regscale.data.validation import (
-    check_count,
-    check_flag,
-    check_jobs,
-    check_random_state,
-    finite_array,
-)
-from regscale.models.model import Model, check_alphas, check_model
+from regscale.data.validation import check_count, finite_array
+from regscale.models.arguments import check_alphas, check_problem, count_alphas
+from regscale.models.model import Model
 from regscale.scaling.trend import estimate_trend
 from regscale.selection.cross_validation import standard_error
-from regscale.selection.folds import make_folds, union
+from regscale.selection.folds import Folds, union
 from regscale.selection.grid import search_grid
-from regscale.selection.scoring import Scorer
+from regscale.selection.metrics import METRICS
+from regscale.selection.scoring import Scorer, Validation, check_validation
 from regscale.selection.subsamples import Step, exact_steps, nearest_steps
-from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
 _DEFAULT_SIZES = 8
+_MOST_REPEATS = 100_000
 _FEWEST_ROWS = 16
 _FEWEST_SUMMARY_ROWS = 100  # a summary's sizes go on halving down to this
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    """Held-out mean squared error, in the units of y squared, by training size and alpha.
+    """Held-out risk, by training size and alpha.
 
     Attributes
     ----------
@@ -58,6 +55,8 @@ class Sweep:
     exponent_interval : tuple of float
         A 90% interval, infinite if there is only one size.
     fold_risk : ndarray of shape (repeats * n_folds, n_sizes, n_alphas)
+    metric : str
+        What the risk measures, as in `cv_path`.
     """
 
     sizes: Indices
@@ -68,6 +67,7 @@ class Sweep:
     exponent: float
     exponent_interval: tuple[float, float]
     fold_risk: Floats
+    metric: str = "mse"
 
     def __repr__(self) -> str:
         return describe(
@@ -93,8 +93,9 @@ class Sweep:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the risk against alpha, a curve for each size."""
+        label = METRICS[self.metric].label
         return plots.draw_risk(
-            self.alphas, self.risk, risk_se=self.risk_se, sizes=self.sizes, ax=ax
+            self.alphas, self.risk, risk_se=self.risk_se, sizes=self.sizes, ylabel=label, ax=ax
         )
 
 
@@ -103,6 +104,7 @@ def sweep(
     y: ArrayLike | None = None,
     *,
     model: str = "lasso",
+    metric: str | None = None,
     sizes: ArrayLike | None = None,
     repeats: int = 5,
     cv: Any = 5,
@@ -121,7 +123,7 @@ def sweep(
     random_state: Seed = None,
     progress: bool = False,
 ) -> Sweep:
-    """Measure the held-out mean squared error, in the units of y squared, at each size and alpha.
+    """Measure the held-out risk at each size and alpha: by default MSE, in the units of y squared.
 
     Each fold's training rows are shuffled, and every size takes the first so many, so the
     subsamples are nested. All are scored on the whole held-out fold.
@@ -135,51 +137,29 @@ def sweep(
         Each shuffles the subsamples anew, and the folds too if ``cv`` is a count.
     X, y, model, cv, groups, alphas, l1_ratio, delta, fit_intercept, standardize, sample_weight
         As in `cv_path`.
-    penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
+    metric, penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
         As in `cv_path`.
 
     Returns
     -------
     Sweep
     """
-    source = check_source(X, y, sample_weight, scan=False)
-    options = check_options(
-        source.n_columns,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        positive=positive,
-        tol=tol,
-        max_iter=max_iter,
+    arguments = locals()
+    source, checked = check_problem(model, arguments)
+    grid, validation = (
+        check_alphas(alphas, source.n_columns),
+        check_validation(arguments, checked.loss),
     )
-    return run_sweep(
-        source,
-        check_model(model, options, l1_ratio=l1_ratio, delta=delta),
-        check_alphas(alphas),
-        sizes=sizes,
-        repeats=repeats,
-        cv=cv,
-        groups=groups,
-        threads=check_jobs(n_jobs),
-        random_state=random_state,
-        progress=check_flag(progress, "progress"),
-    )
+    return run_sweep(source, checked, grid, validation, sizes, repeats)
 
 
-class SweepPlan:
-    """The folds and the subsamples of a sweep, all fixed by the seed."""
+class Subsamples:
+    """The nested training sets of each split, all fixed by the seed."""
 
     def __init__(
-        self,
-        source: Dataset | Summary,
-        sizes: ArrayLike | None,
-        repeats: int,
-        cv: Any,
-        groups: ArrayLike | None,
-        random_state: Seed,
+        self, source: Source, folds: Folds, sizes: ArrayLike | None, rng: np.random.Generator
     ) -> None:
-        rng = check_random_state(random_state)
-        self.folds = make_folds(source, cv, groups, rng, repeats)
+        self.folds = folds
         self._seeds = rng.integers(2**63, size=len(self.folds.splits))
         self._summarised = isinstance(source, Summary)
         pools = [self.folds.size(union(split.stripes)) for split in self.folds.splits]
@@ -226,30 +206,28 @@ class SweepPlan:
 
 
 def run_sweep(
-    source: Dataset | Summary,
+    source: Source,
     model: Model,
     alphas: int | Floats,
-    *,
+    validation: Validation,
     sizes: ArrayLike | None = None,
     repeats: int = 5,
-    cv: Any = 5,
-    groups: ArrayLike | None = None,
-    threads: int = 1,
-    random_state: Seed = None,
-    progress: bool = False,
 ) -> Sweep:
     """Do the work of `sweep` on validated inputs."""
-    repeats = check_count(repeats, "repeats")
-    plan = SweepPlan(source, sizes, repeats, cv, groups, random_state)
-    count = (alphas if isinstance(alphas, int) else len(alphas)) * len(plan.folds.splits)
-    scorer = Scorer(source, model, plan.folds, count, "squared", threads)
-    label = "sweep" if progress else None
+    repeats, count = check_count(repeats, "repeats", high=_MOST_REPEATS), count_alphas(alphas)
+    scorer = Scorer(source, model.loss, validation, count, repeats)
+    plan = Subsamples(source, scorer.folds, sizes, validation.rng)
+    n_risks = len(scorer.folds.splits) * len(plan.sizes) * count
+    require_room(2 * n_risks, f"{n_risks:,} risks", "use fewer repeats, sizes or alphas")
     # The best L1 penalty falls as 1 / sqrt(n), so at huge sizes the usual grid would stop short.
     depth = 0.3 / np.sqrt(plan.sizes[-1])
-    eps = float(depth) if model.l1_ratio > 0 and depth < 1e-3 else None
-    grid, fold_risk = search_grid(scorer, plan.steps, alphas, eps, threads, label)
+    eps = float(depth) if model.penalty.l1_ratio > 0 and depth < 1e-3 else None
+    grid, fold_risk = search_grid(scorer, model, alphas, eps, plan.steps)
     risk = fold_risk.mean(axis=0)
     risk_se = np.mean([standard_error(folds) for folds in np.split(fold_risk, repeats)], axis=0)
-    trend = estimate_trend(plan.sizes, grid, fold_risk, flexible=0 if model.name == "ridge" else -1)
-    best = grid[risk.argmin(axis=1)]
-    return Sweep(plan.sizes, grid, risk, risk_se, best, trend.exponent, trend.interval, fold_risk)
+    flexible = int(np.sign(model.penalty.size_exponent))
+    trend = estimate_trend(plan.sizes, grid, fold_risk, flexible=flexible)
+    best, metric = grid[risk.argmin(axis=1)], validation.metric.name
+    return Sweep(
+        plan.sizes, grid, risk, risk_se, best, trend.exponent, trend.interval, fold_risk, metric
+    )

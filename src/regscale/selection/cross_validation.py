@@ -7,18 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale import plots
-from regscale.data.dataset import Dataset
 from regscale.data.results import describe
-from regscale.data.source import check_source
-from regscale.data.summary import Summary
+from regscale.data.source import Source
 from regscale.data.types import Floats, Matrix, Seed
-from regscale.data.validation import check_flag, check_jobs, check_random_state
-from regscale.models.model import Model, check_alphas, check_model
-from regscale.selection.folds import make_folds
+from regscale.models.arguments import check_alphas, check_problem, count_alphas
+from regscale.models.model import Model
 from regscale.selection.grid import search_grid
-from regscale.selection.scoring import Scorer
-from regscale.selection.subsamples import whole_training_set
-from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
+from regscale.selection.metrics import METRICS
+from regscale.selection.scoring import Scorer, Validation, check_validation
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation:
-    """Held-out risk along a path: the mean squared error, in the units of y squared.
+    """Held-out risk along a path.
 
     Attributes
     ----------
@@ -40,6 +37,8 @@ class CrossValidation:
     alpha_1se : float
         The largest alpha whose risk is within one standard error of the least.
     fold_risk : ndarray of shape (n_folds, n_alphas)
+    metric : str
+        What the risk measures, as in `cv_path`.
     """
 
     alphas: Floats
@@ -48,6 +47,7 @@ class CrossValidation:
     alpha: float
     alpha_1se: float
     fold_risk: Floats
+    metric: str = "mse"
 
     def __repr__(self) -> str:
         return describe(
@@ -67,7 +67,8 @@ class CrossValidation:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the risk against alpha."""
-        return plots.draw_risk(self.alphas, self.risk, risk_se=self.risk_se, ax=ax)
+        label = METRICS[self.metric].label
+        return plots.draw_risk(self.alphas, self.risk, risk_se=self.risk_se, ylabel=label, ax=ax)
 
 
 def cv_path(
@@ -75,6 +76,7 @@ def cv_path(
     y: ArrayLike | None = None,
     *,
     model: str = "lasso",
+    metric: str | None = None,
     cv: Any = 5,
     groups: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
@@ -91,7 +93,7 @@ def cv_path(
     random_state: Seed = None,
     progress: bool = False,
 ) -> CrossValidation:
-    """Find the alpha of least mean squared error on held-out rows, in the units of y squared.
+    """Find the alpha of least held-out risk: by default the MSE, in the units of y squared.
 
     Centring and scaling use each fold's training rows alone.
 
@@ -101,6 +103,8 @@ def cv_path(
         As in `lasso_path`. Weights count in the held-out error too.
     model : {"lasso", "ridge", "elastic_net", "huber"}, default "lasso"
         Alpha means what it does in that model's path function.
+    metric : {"mse", "mae"}, optional
+        The risk; lower is better. By default "mse".
     cv : int, splitter or iterable of (train, test) rows, default 5
         A count makes shuffled folds.
     groups : array of shape (n_rows,), optional
@@ -130,56 +134,29 @@ def cv_path(
     ConvergenceWarning
         If a fit misses ``tol``.
     """
-    source = check_source(X, y, sample_weight, scan=False)
-    options = check_options(
-        source.n_columns,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        positive=positive,
-        tol=tol,
-        max_iter=max_iter,
-    )
-    return cross_validate(
-        source,
-        check_model(model, options, l1_ratio=l1_ratio, delta=delta),
-        check_alphas(alphas),
-        cv=cv,
-        groups=groups,
-        threads=check_jobs(n_jobs),
-        random_state=random_state,
-        progress=check_flag(progress, "progress"),
-    )
+    arguments = locals()
+    source, checked = check_problem(model, arguments)
+    grid = check_alphas(alphas, source.n_columns)
+    return cross_validate(source, checked, grid, check_validation(arguments, checked.loss))
 
 
 def cross_validate(
-    source: Dataset | Summary,
-    model: Model,
-    alphas: int | Floats,
-    *,
-    cv: Any = 5,
-    groups: ArrayLike | None = None,
-    loss: str = "squared",
-    threads: int = 1,
-    random_state: Seed = None,
-    progress: bool = False,
+    source: Source, model: Model, alphas: int | Floats, validation: Validation
 ) -> CrossValidation:
-    """Do the work of `cv_path` on validated inputs. ``loss`` may also be "absolute"."""
-    folds = make_folds(source, cv, groups, check_random_state(random_state))
-    count = alphas if isinstance(alphas, int) else len(alphas)
-    grid, risks = search_grid(
-        Scorer(source, model, folds, count * len(folds.splits), loss, threads),
-        lambda number: whole_training_set(folds.splits[number]),
-        alphas,
-        None,
-        threads,
-        "cross-validation" if progress else None,
-    )
+    """Do the work of `cv_path` on validated inputs."""
+    return score_path(Scorer(source, model.loss, validation, count_alphas(alphas)), model, alphas)
+
+
+def score_path(
+    scorer: Scorer, model: Model, alphas: int | Floats, eps: float | None = None
+) -> CrossValidation:
+    """Cross-validate on folds that several models may share."""
+    grid, risks = search_grid(scorer, model, alphas, eps)
     fold_risk = risks[:, 0]
     risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
     best = float(grid[np.argmin(risk)])
     cautious = one_standard_error(grid, risk, risk_se)
-    return CrossValidation(grid, risk, risk_se, best, cautious, fold_risk)
+    return CrossValidation(grid, risk, risk_se, best, cautious, fold_risk, scorer.metric.name)
 
 
 def standard_error(fold_risk: Floats) -> Floats:

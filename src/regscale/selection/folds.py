@@ -5,7 +5,7 @@ loose rows. On tall data each cell is then measured once, however many folds, re
 use it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isqrt
 from numbers import Integral
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
+from regscale.data.limits import require_room
 from regscale.data.summary import Summary
 from regscale.data.types import Indices
 from regscale.data.validation import check_count
@@ -51,6 +52,7 @@ class Folds:
     cells: list[Indices]  # the rows of each; a summary has none to list
     loose: Indices = field(default_factory=lambda: NOTHING)  # rows in no cell
     row_groups: Indices | None = None
+    strata: Indices | None = None  # each row's class, whose shares subsamples keep
 
     def size(self, subset: Subset) -> int:
         """Count the rows of a subset."""
@@ -76,7 +78,10 @@ def make_folds(
     rng: np.random.Generator,
     repeats: int | None = None,
 ) -> Folds:
-    """Split the rows. ``repeats=None`` means one set of folds that will not be subsampled."""
+    """Split the rows. ``repeats=None`` means one set of folds that will not be subsampled.
+
+    A count of folds gives each its share of every class.
+    """
     if isinstance(source, Summary):
         if groups is not None or not isinstance(cv, Integral):
             name = "groups" if groups is not None else "cv other than a count"
@@ -87,22 +92,36 @@ def make_folds(
             f"groups must have one label for each row of X ({source.n_rows}), "
             f"got shape {np.shape(groups)}"
         )
+    strata = None if source.classes is None else source.y.astype(np.intp)
+    return replace(_split_rows(source, cv, groups, strata, rng, repeats), strata=strata)
+
+
+def _split_rows(
+    source: Dataset,
+    cv: Any,
+    groups: ArrayLike | None,
+    strata: Indices | None,
+    rng: np.random.Generator,
+    repeats: int | None,
+) -> Folds:
     n = source.n_rows
     # A cell costs memory and merging; a subsample that ends inside a stripe costs a read of its
     # rows. The root balances the two. The stripes of given splits hold several cells each.
     cell_rows = isqrt(10 * n if isinstance(cv, Integral) else n)
-    most_cells = 1 if repeats is None else n // max(2 * source.n_columns, cell_rows)
+    # Cells are for moments, which classes never use.
+    one_cell = repeats is None or strata is not None
+    most_cells = 1 if one_cell else n // max(2 * source.n_columns, cell_rows)
     if not isinstance(cv, Integral):
         return _follow_splits(_list_splits(cv, source, groups), n, repeats or 1, most_cells, rng)
     n_folds = check_count(cv, "cv", 2)
     if groups is not None:
-        return _deal_groups(_number_groups(groups), n_folds, repeats or 1, most_cells, rng)
+        return _deal_groups(_number_groups(groups), strata, n_folds, repeats or 1, most_cells, rng)
     if n_folds > n:
         raise ValueError(f"cv={n_folds} is more folds than the {n} rows of X")
-    if repeats is None:
+    if repeats is None and strata is None:
         return _deal_cells(n, n_folds, 1, 1, rng)
-    if most_cells < _FEWEST_CELLS_A_FOLD * n_folds:
-        return _deal_rows(n, n_folds, repeats, rng)
+    if repeats is None or most_cells < _FEWEST_CELLS_A_FOLD * n_folds:
+        return _deal_rows(n, strata, n_folds, repeats or 1, rng)
     return _deal_cells(n, n_folds, repeats, _power_of_two(most_cells // n_folds), rng)
 
 
@@ -119,10 +138,16 @@ def _one_by_one(cells: Indices) -> list[Subset]:
     return [Subset(cell) for cell in cells[:, None]]
 
 
-def _deal_rows(n: int, n_folds: int, repeats: int, rng: np.random.Generator) -> Folds:
+def _deal_rows(
+    n: int, strata: Indices | None, n_folds: int, repeats: int, rng: np.random.Generator
+) -> Folds:
+    require_room(n * n_folds * repeats, "the rows of every fold", "use fewer repeats or folds")
     splits = []
     for _ in range(repeats):
-        fold = rng.permutation(n) % n_folds
+        places = rng.permutation(n)
+        if strata is not None:  # one class is dealt after another
+            places[np.lexsort((places, strata))] = np.arange(n)
+        fold = places % n_folds
         for k in range(n_folds):
             test, train = np.flatnonzero(fold == k), np.flatnonzero(fold != k)
             splits.append(Split(Subset(rows=test), [Subset(rows=train)]))
@@ -159,20 +184,29 @@ def _number_groups(groups: ArrayLike) -> Indices:
 
 
 def _deal_groups(
-    groups: Indices, n_folds: int, repeats: int, most_cells: int, rng: np.random.Generator
+    groups: Indices,
+    strata: Indices | None,
+    n_folds: int,
+    repeats: int,
+    most_cells: int,
+    rng: np.random.Generator,
 ) -> Folds:
-    """Make cells of whole groups, and deal each to the fold that has the fewest rows so far."""
+    """Make cells of whole groups, and deal each to the fold that has least of what it holds."""
     n_groups = int(groups.max()) + 1
     if n_folds > n_groups:
         raise ValueError(f"cv={n_folds} is more folds than the {n_groups} distinct groups")
     groups = rng.permutation(n_groups)[groups]
     cells = _rows_by_label(groups % max(most_cells, 8 * n_folds))
+    strata = np.zeros(len(groups), dtype=np.intp) if strata is None else strata
+    totals = np.maximum(np.bincount(strata), 1)
+    counts = np.array([np.bincount(strata[cell], minlength=len(totals)) for cell in cells])
     splits = []
     for _ in range(repeats):
-        fold, filled = np.empty(len(cells), dtype=np.intp), np.zeros(n_folds)
+        fold, filled = np.empty(len(cells), dtype=np.intp), np.zeros((n_folds, len(totals)))
         for cell in rng.permutation(len(cells)):
-            fold[cell] = np.argmin(filled)
-            filled[fold[cell]] += len(cells[cell])
+            # This adds least to the squares of the folds' shares of each class.
+            fold[cell] = np.lexsort((filled.sum(axis=1), filled @ (counts[cell] / totals**2.0)))[0]
+            filled[fold[cell]] += counts[cell]
         for k in range(n_folds):
             stripes = _one_by_one(rng.permutation(np.flatnonzero(fold != k)))
             splits.append(Split(Subset(np.flatnonzero(fold == k)), stripes))
@@ -205,7 +239,8 @@ def _rows_by_label(labels: Indices) -> list[Indices]:
 def _list_splits(cv: Any, data: Dataset, groups: ArrayLike | None) -> list[tuple[Indices, Indices]]:
     if hasattr(cv, "split") and not isinstance(cv, (str, bytes)):
         try:
-            cv = list(cv.split(data.X, data.y, groups))
+            y = data.y if data.classes is None else data.y.astype(np.intp)
+            cv = list(cv.split(data.X, y, groups))
         except ValueError as error:
             raise ValueError(f"cv could not split the rows: {error}") from None
     try:

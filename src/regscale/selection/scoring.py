@@ -1,50 +1,88 @@
-"""Fit training sets and score them on held-out rows, from cell moments where that is cheaper."""
+"""The one cross-validation loop: fit training sets, and score them on held-out rows."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from regscale.data.centring import require_representable
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments, merge
+from regscale.data.source import Source, require_rows
 from regscale.data.summary import Summary
-from regscale.data.types import Floats, Indices, Mask
-from regscale.data.validation import require_finite
-from regscale.models.model import Model, require_rows
+from regscale.data.types import Floats, Indices
+from regscale.data.validation import check_flag, check_jobs, check_random_state
+from regscale.losses import Loss
+from regscale.models.arguments import Arguments
+from regscale.models.model import Model
+from regscale.models.prediction import linear_predictors
 from regscale.runtime.threads import map_threads, poll
-from regscale.selection.folds import Folds, Subset, union
-from regscale.selection.subsamples import Step
-from regscale.solvers.options import Fit
-from regscale.solvers.quadratic.elastic_net import gram_pays
+from regscale.selection.folds import Folds, Subset, make_folds, union
+from regscale.selection.metrics import Metric, check_metric
+from regscale.selection.subsamples import Step, whole_training_set
+from regscale.solvers.options import Doubts, Fit
+from regscale.solvers.quadratic.routes import gram_pays
 
 _SPARE_ENTRIES = 2**21  # memory that moments may take, however small X is
 _BLOCK_ENTRIES = 2**20
+_FEWEST_ALPHAS_A_BLOCK = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """How rows are held out and scored."""
+
+    cv: Any
+    groups: ArrayLike | None
+    metric: Metric
+    rng: np.random.Generator
+    threads: int = 1
+    progress: bool = False
+
+
+def check_validation(arguments: Arguments, loss: Loss) -> Validation:
+    """Validate ``metric``, ``random_state``, ``n_jobs`` and ``progress``; keep the splits."""
+    return Validation(
+        arguments.get("cv", 5),
+        arguments.get("groups"),
+        check_metric(arguments.get("metric"), loss),
+        check_random_state(arguments.get("random_state")),
+        check_jobs(arguments.get("n_jobs")),
+        check_flag(arguments.get("progress", False), "progress"),
+    )
 
 
 class Scorer:
-    """Held-out risks of one model on one set of folds."""
+    """Folds of some rows, on which any model with one loss can be scored.
+
+    Where they are enough and cheaper, the moments of the folds' cells stand for the rows.
+    ``repeats`` is as in `make_folds`. About ``n_alphas`` solutions are expected of each split.
+    """
 
     def __init__(
         self,
-        source: Dataset | Summary,
-        model: Model,
-        folds: Folds,
-        n_solutions: int,
-        loss: str,
-        threads: int,
+        source: Source,
+        loss: Loss,
+        validation: Validation,
+        n_alphas: int,
+        repeats: int | None = None,
     ) -> None:
-        if loss not in ("squared", "absolute"):
-            raise ValueError(f"loss must be 'squared' or 'absolute', got {loss!r}")
-        if loss == "absolute":
-            require_rows(source, "the absolute error needs each row's residual")
-        self.source, self.model, self.folds, self.loss = source, model, folds, loss
+        self.source, self.loss, self.validation = source, loss, validation
+        self.metric = validation.metric
+        if not self.metric.uses_moments:
+            require_rows(source, f"the {self.metric.label} needs each row's residual")
+        self.folds = make_folds(source, validation.cv, validation.groups, validation.rng, repeats)
+        self.n_solutions = n_alphas * len(self.folds.splits)
+        self.doubts: list[Doubts] = []  # about the fits so far, for the caller to warn of
         self._cells: list[Moments] = []
         if isinstance(source, Summary):
             self._cells = [block for level in source.blocks for block in level]
-        elif not model.needs_rows and _moments_pay(source, len(folds.cells), n_solutions):
-            self._cells = map_threads(lambda rows: Moments.of(source, rows), folds.cells, threads)
-        elif model.needs_rows and not source.is_sparse:
-            require_finite(source.X, "X")  # other models find NaN when they measure the columns
+        elif loss.uses_moments and _moments_pay(source, self.folds, self.n_solutions):
+            self._cells = map_threads(
+                lambda rows: Moments.of(source, rows), self.folds.cells, validation.threads
+            )
 
     def everything(self) -> Dataset | Moments:
         """Return all the data, without another pass over it."""
@@ -55,44 +93,57 @@ class Scorer:
             require_representable(self.source, total.scatter.diagonal() / total.weight)
         return total
 
-    def score(self, steps: list[Step], test: Subset, alphas: Floats) -> tuple[Floats, Mask]:
-        """Return the risk, and whether the fit converged, for each training set and alpha."""
-        risk_of = self._judge(test)
-        risks, converged = [], []
-        for fit in self._fits(steps, alphas):
+    def risks(
+        self, model: Model, alphas: Floats, steps_of: Callable[[int], list[Step]] | None = None
+    ) -> Floats:
+        """Return the held-out risks, of shape (n_splits, n_sizes, n_alphas).
+
+        ``steps_of`` gives a split's training sets, from its number. By default there is one, of
+        all its training rows.
+        """
+
+        def score(number: int) -> Floats:
+            split = self.folds.splits[number]
+            steps = steps_of(number) if steps_of else whole_training_set(split)
+            return self._score(model, alphas, steps, split.test)
+
+        label = "cross-validation" if self.validation.progress else None
+        numbers = range(len(self.folds.splits))
+        return np.array(map_threads(score, numbers, self.validation.threads, label))
+
+    def _score(self, model: Model, alphas: Floats, steps: list[Step], test: Subset) -> Floats:
+        risk_of, risks = self._judge(test), []
+        for fit in self._fits(model, alphas, steps):
             risks.append(risk_of(fit))
-            converged.append(fit.converged)
-        return np.array(risks), np.array(converged)
+            self.doubts.append(Doubts.of(fit))
+        return np.array(risks)
 
     def _judge(self, test: Subset) -> Callable[[Fit], Floats]:
-        if self._cells and self.loss == "squared":
+        if self._cells and self.metric.uses_moments:
             moments = self._moments([], test)
-            _require_weight(moments.n_rows, moments.weight, "held-out")
+            require_weight(moments.n_rows, moments.weight, "held-out")
             return lambda fit: moments.mean_squared_error(fit.coefs, fit.intercepts)
-        data, rows = self.source, np.sort(self.folds.rows(test))
+        data, rows = self.source, self.rows(test)
         assert isinstance(data, Dataset)
-        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-        _require_weight(len(rows), weights.sum(), "held-out")
-        power = 2 if self.loss == "squared" else 1
-        return lambda fit: _mean_loss(data, rows, weights / weights.sum(), fit, power)
+        weight = len(rows) if data.weights is None else data.weights[rows].sum()
+        require_weight(len(rows), weight, "held-out")
+        return lambda fit: held_out_risk(data, rows, fit, self.loss, self.metric)
 
-    def _fits(self, steps: list[Step], alphas: Floats) -> Iterator[Fit]:
+    def _fits(self, model: Model, alphas: Floats, steps: list[Step]) -> Iterator[Fit]:
         taken, merged = Subset(), list[Moments]()
-        smooth = self.model.penalties(alphas, 1)[0] == 0
+        closed_form = model.penalty.strengths(alphas, 1)[0] == 0
         for added, partial in steps:
             taken = union([taken, added])
             if self._cells:
                 merged = [self._moments(merged, added)]
-                fit = self._fit(self._moments(merged, Subset(rows=partial)), alphas)
-                # A closed form that moments cannot vouch for may still be had from the rows.
-                if fit.converged[smooth].all() or isinstance(self.source, Summary):
+                fit = _fit(model, self._moments(merged, Subset(rows=partial)), alphas)
+                # Moments square the condition number. The rows may still give a sure answer.
+                if fit.converged[closed_form].all() or isinstance(self.source, Summary):
                     yield fit
                     continue
-            yield self._fit(self._rows(union([taken, Subset(rows=partial)])), alphas)
-
-    def _fit(self, train: Dataset | Moments, alphas: Floats) -> Fit:
-        _require_weight(train.n_rows, train.weight, "training")
-        return self.model.fit(train, alphas)
+            assert isinstance(self.source, Dataset)
+            rows = self.rows(union([taken, Subset(rows=partial)]))
+            yield _fit(model, self.source.take(rows), alphas)
 
     def _moments(self, base: list[Moments], subset: Subset) -> Moments:
         blocks = [*base, *(self._cells[cell] for cell in subset.cells)]
@@ -100,36 +151,47 @@ class Scorer:
             blocks.append(Moments.of(self.source, np.sort(subset.rows)))
         return merge(blocks or [Moments.empty(self.source.n_columns)])
 
-    def _rows(self, subset: Subset) -> Dataset:
-        assert isinstance(self.source, Dataset)
-        return self.source.take(np.sort(self.folds.rows(subset)))
+    def rows(self, subset: Subset) -> Indices:
+        """List the rows of a subset, rising."""
+        return np.sort(self.folds.rows(subset))
 
 
-def _moments_pay(data: Dataset, n_cells: int, n_solutions: int) -> bool:
+def _fit(model: Model, train: Dataset | Moments, alphas: Floats) -> Fit:
+    require_weight(train.n_rows, train.weight, "training")
+    return model.fit(train, alphas)
+
+
+def _moments_pay(data: Dataset, folds: Folds, n_solutions: int) -> bool:
     """Say whether the cells' moments fit in about the memory of X, and save time."""
-    entries = (n_cells + 4) * (data.n_columns + 1) ** 2
+    entries = (len(folds.cells) + 4) * (data.n_columns + 1) ** 2
     room = max(data.X.size, _SPARE_ENTRIES)
-    return n_cells > 0 and entries <= room and gram_pays(data, n_solutions)
+    return (
+        n_solutions > 0
+        and len(folds.cells) > 0
+        and entries <= room
+        and gram_pays(data, n_solutions)
+    )
 
 
-def _require_weight(n_rows: int, weight: float, role: str) -> None:
+def require_weight(n_rows: int, weight: float, role: str) -> None:
+    """Refuse one side of a split that has nothing to fit or to score."""
     if n_rows == 0:
         raise ValueError(f"cv leaves a fold with no {role} rows; use fewer folds or more rows")
     if weight == 0:
         raise ValueError(f"sample_weight is all zero on the {n_rows} {role} rows of a fold")
 
 
-def _mean_loss(data: Dataset, rows: Indices, shares: Floats, fit: Fit, power: int) -> Floats:
-    """Score the given rows, reading only the columns that some solution uses."""
-    used: Indices = np.flatnonzero(fit.coefs.any(axis=0))
-    coefs = np.ascontiguousarray(fit.coefs[:, used].T)
-    total = np.zeros(len(fit.coefs))
-    held_out = data.X[rows][:, used].tocsr() if data.is_sparse else None
-    step = max(256, _BLOCK_ENTRIES // (len(total) + (0 if data.is_sparse else len(used))))
-    for start in range(0, len(rows), step):
+def held_out_risk(data: Dataset, rows: Indices, fit: Fit, loss: Loss, metric: Metric) -> Floats:
+    """Score each solution on the given rows, reading only the columns that some solution uses."""
+    used = np.flatnonzero(fit.coefs.reshape(-1, data.n_columns).any(axis=0))
+    test = data.take(rows if data.weights is None else rows[data.weights[rows] > 0], used)
+    step = max(_FEWEST_ALPHAS_A_BLOCK, _BLOCK_ENTRIES // (test.n_rows * fit.intercepts[0].size))
+    risks = []
+    for start in range(0, len(fit.coefs), step):
         poll()
         part = slice(start, start + step)
-        X = data.X[np.ix_(rows[part], used)] if held_out is None else held_out[part]
-        errors = np.abs(X @ coefs + fit.intercepts - data.y[rows[part], None])
-        total += shares[part] @ errors**power
-    return total
+        eta = linear_predictors(
+            test.X, fit.coefs[part][..., used], fit.intercepts[part], test.offset
+        )
+        risks.append(metric.risk(loss, test, eta))
+    return np.concatenate(risks)

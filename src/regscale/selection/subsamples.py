@@ -47,6 +47,15 @@ def _shuffle(folds: Folds, stripe: Subset, rng: np.random.Generator) -> Indices:
     """Order the rows at random, a group at a time: fewer rows would mean fewer groups."""
     rows = rng.permutation(folds.rows(stripe))
     if folds.row_groups is None:
-        return rows
+        return rows if folds.strata is None else rows[_interleave(folds.strata[rows])]
     labels, group = np.unique(folds.row_groups[rows], return_inverse=True)
     return rows[np.argsort(rng.permutation(len(labels))[group], kind="stable")]
+
+
+def _interleave(strata: Indices) -> Indices:
+    """Order rows so that any first few hold each class in proportion, rounded up."""
+    counts = np.bincount(strata)
+    rank = np.empty(len(strata))
+    rank[np.argsort(strata, kind="stable")] = np.arange(len(strata))
+    rank -= (np.cumsum(counts) - counts)[strata]
+    return np.argsort(rank / counts[strata], kind="stable")

@@ -12,7 +12,7 @@ from regscale.data.types import Floats
 from regscale.runtime.threads import poll
 from regscale.solvers.centred import CentredRows
 from regscale.solvers.options import FitOptions
-from regscale.solvers.quadratic.elastic_net import gram_pays
+from regscale.solvers.quadratic.routes import gram_pays
 
 _POWER_STEPS = 30
 
@@ -41,7 +41,7 @@ def descend_until_overfit(
     loss_and_gradient = _training_loss(design, level, options.max_iter)
     validation_loss = _validation_loss(validation, options.max_iter)
     # Standardising the columns is the same as dividing each one's step by its variance.
-    rates = 1 / options.penalty_weights(design.variance)[1]
+    rates = 1 / options.penalty.weights(design.variance)[1]
     rates *= learning_rate / _largest_curvature(design, np.sqrt(rates))
     coef = best = np.zeros(train.n_columns)
     losses, lowest, mark, idle = [], np.inf, np.inf, 0

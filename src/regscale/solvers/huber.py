@@ -4,7 +4,7 @@ The penalty is ``l1 |w|₁ + l2 |w|² / 2``, as everywhere. With ``delta=None`` 
 own delta: 1.345 times the MAD scale of its own residuals about zero.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,13 +14,14 @@ from scipy.special import ndtri
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
+from regscale.penalties import Penalty
 from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.centred import CentredRows
-from regscale.solvers.huber_models import FixedWeights, GramModel, RowModel
+from regscale.solvers.huber_models import FixedWeights, GramModel, RowModel, _Fixed
 from regscale.solvers.huber_newton import Newton, Problem
 from regscale.solvers.medians import centre_and_spread
 from regscale.solvers.options import Fit, FitOptions
-from regscale.solvers.quadratic.elastic_net import gram_pays
+from regscale.solvers.quadratic.routes import gram_pays
 
 # 95% efficiency under normal noise, whose median absolute value is ndtri(0.75) deviations.
 _DELTA_PER_MEDIAN = 1.345 / float(ndtri(0.75))
@@ -31,18 +32,12 @@ _STAGE_TOL = 1e-3
 _TIGHTEST_TOL = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
-class HuberFit(Fit):
-    """Solutions with the delta that each one used. ``iterations`` counts Newton steps."""
-
-    deltas: Floats
-
-
 @single_threaded_blas()  # the steps alternate between NumPy's BLAS and SciPy's
 def solve_huber(
     data: Dataset, l1: Floats, l2: Floats, options: FitOptions, delta: float | None
-) -> HuberFit:
+) -> Fit:
     """Solve each pair of penalties, strongest first."""
+    column_statistics(data)
     # Starting from the null fit makes it the solution wherever it is one: delta may have several.
     coef, intercept, _ = _null_fit(data, options, delta)
     newton = _start(data, options, len(l1), coef, intercept)
@@ -53,7 +48,7 @@ def solve_huber(
         rows.append(
             (newton.coef, newton.intercept, newton.gap, newton.converged, newton.steps, used)
         )
-    return HuberFit(*map(np.array, zip(*rows, strict=True)))
+    return Fit(*map(np.array, zip(*rows, strict=True)))
 
 
 def huber_working_data(data: Dataset, options: FitOptions, delta: float | None) -> Dataset:
@@ -65,10 +60,13 @@ def _null_fit(
     data: Dataset, options: FitOptions, delta: float | None
 ) -> tuple[Floats, float, Floats]:
     """Fit the intercept and the unpenalised columns alone; also return the clipped residuals."""
+    column_statistics(data)
     coef = np.zeros(data.n_columns)
-    free = np.flatnonzero([] if options.penalty_factor is None else options.penalty_factor == 0)
+    free = np.flatnonzero([] if options.penalty.factor is None else options.penalty.factor == 0)
     columns = data.X[:, free] if free.size else np.zeros((data.n_rows, 1))
-    plain = FitOptions(options.fit_intercept, positive=options.positive, tol=_TIGHTEST_TOL)
+    plain = FitOptions(
+        options.fit_intercept, Penalty(positive=options.penalty.positive), tol=_TIGHTEST_TOL
+    )
     centre, spread = centre_and_spread(data, options.fit_intercept)
     newton = _start(replace(data, X=columns), plain, 1, np.zeros(columns.shape[1]), centre)
     used = _solve(newton, 0.0, 0.0, delta, _LEAST_DELTA * spread)
@@ -82,10 +80,12 @@ def _start(
     design = CentredRows(data, column_statistics(data), options.fit_intercept)
     fixed = FixedWeights(
         options.fit_intercept,
-        positive=options.positive,
+        penalty=_Fixed(
+            positive=options.penalty.positive, fixed=options.penalty.weights(design.variance)
+        ),
         tol=max(options.tol, _TIGHTEST_TOL),
         max_iter=options.max_iter,
-        weights=options.penalty_weights(design.variance),
+        weights=options.penalty.weights(design.variance),
     )
     # Every Newton step is a solve of its own, so the Gram matrix is reused many times.
     model = (GramModel if gram_pays(data, 100 + 10 * n_penalties) else RowModel)(design)

@@ -11,9 +11,10 @@ import numpy as np
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
+from regscale.penalties import Penalty
 from regscale.solvers.centred import CentredRows
 from regscale.solvers.options import Fit, FitOptions
-from regscale.solvers.quadratic.elastic_net import solve_elastic_net
+from regscale.solvers.quadratic.routes import solve_elastic_net
 from regscale.solvers.ridge.problem import solve_ridge
 
 _STALE = 4.0  # a row's curvature in the Gram matrix may be off by this factor
@@ -26,9 +27,14 @@ class FixedWeights(FitOptions):
 
     weights: tuple[Floats, Floats] = field(kw_only=True)
 
-    def penalty_weights(self, variance: Floats) -> tuple[Floats, Floats]:
+
+@dataclass(frozen=True, eq=False)
+class _Fixed(Penalty):
+    fixed: tuple[Floats, Floats] = field(kw_only=True)
+
+    def weights(self, variance: Floats) -> tuple[Floats, Floats]:
         """Return each column's multipliers of l1 and of l2."""
-        return self.weights
+        return self.fixed
 
 
 class RowModel:
@@ -52,7 +58,7 @@ class RowModel:
         target = score / self.curvature + self.design.predict(coef)
         data = Dataset(self.design.data.X, target, weights)
         penalties = np.array([l1 / total]), np.array([l2 / total])
-        if l1 == 0 and not options.positive:
+        if l1 == 0 and not options.penalty.positive:
             return solve_ridge(data, penalties[1], options)
         fit = solve_elastic_net(data, *penalties, options, coef)
         return replace(fit, gaps=fit.gaps * total)
@@ -102,7 +108,7 @@ class GramModel(RowModel):
             gram = gram - second[-1, -1] * np.outer(centre, centre)
             slope -= centre * (self.shares @ score)
         square = self.shares @ (score**2 / self.curvature)
-        if l1 > 0 or options.positive:
+        if l1 > 0 or options.penalty.positive:
             cross = gram @ coef + slope
             moments = _moments(gram, cross, square + coef @ (cross + slope), len(score))
             return solve_elastic_net(moments, np.array([l1]), np.array([l2]), options, coef)

@@ -160,7 +160,7 @@ class Newton:
         pull = np.zeros(len(coef))
         if held.any():
             pull = held * self.design.transpose_dot(self.design.roots * dual)
-        outward = np.maximum(pull, 0) if self.options.positive else np.abs(pull)
+        outward = np.maximum(pull, 0) if self.options.penalty.positive else np.abs(pull)
         certain = outward - _PULL_ROUNDING * self._size(coef) * self._norms
         overshoot = (certain[held & ~curved] / lasso[held & ~curved]).max(initial=1)
         shrink = 1 / max(overshoot, np.abs(dual).max() / problem.delta)

@@ -34,11 +34,13 @@ def solve_laplace(data: Dataset, l1: float, options: FitOptions) -> tuple[Floats
     centre, spread = centre_and_spread(data, options.fit_intercept)
     columns = sparse.csc_array(X) @ sparse.diags_array(1 / norms)
     ones = np.full((data.n_rows, 1), float(options.fit_intercept))
-    limits = data.n_rows * l1 * options.penalty_weights(statistics.variance)[0] / norms
+    limits = data.n_rows * l1 * options.penalty.weights(statistics.variance)[0] / norms
     design = sparse.hstack([columns, ones], format="csc")
     target = (data.y - centre) / spread
     for pulled in (target.clip(-_FARTHEST, _FARTHEST), target):
-        solution = _solve_dual(design, pulled, data.n_rows * shares, limits, options.positive)
+        solution = _solve_dual(
+            design, pulled, data.n_rows * shares, limits, options.penalty.positive
+        )
         if (np.abs(design @ solution)[pulled != target] < _FARTHEST / 2).all():
             break
     coef = spread * solution[:-1] / norms

@@ -1,19 +1,13 @@
-"""The options that every solver shares, and what every solver returns."""
+"""The options that every solver takes, and what every solver returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats, Indices, Mask
-from regscale.data.validation import (
-    check_count,
-    check_flag,
-    check_number,
-    check_vector,
-    require_non_negative,
-)
+from regscale.penalties import Penalty
 from regscale.runtime.warnings import ConvergenceWarning, warn
 
 DEFAULT_TOL = 1e-4
@@ -22,74 +16,73 @@ DEFAULT_MAX_ITER = 100_000
 
 @dataclass(frozen=True, eq=False)
 class FitOptions:
-    """Validated settings of a fit, apart from the penalty's size."""
+    """Validated settings of a fit, apart from the loss and alpha."""
 
     fit_intercept: bool = True
-    standardize: bool = False
-    penalty_factor: Floats | None = None
-    positive: bool = False
+    penalty: Penalty = field(default_factory=Penalty)
     tol: float = DEFAULT_TOL
     max_iter: int = DEFAULT_MAX_ITER
 
-    def penalty_weights(self, variance: Floats) -> tuple[Floats, Floats]:
-        """Return each column's multipliers of l1 and of l2.
 
-        Standardising a column is the same as multiplying its l1 by its standard deviation and
-        its l2 by its variance, so no column is ever rescaled. A constant keeps a scale of one.
-        """
-        factor = np.ones(len(variance)) if self.penalty_factor is None else self.penalty_factor
-        if not self.standardize:
-            return factor, factor
-        variance = np.where(variance > 0, variance, 1.0)
-        return factor * np.sqrt(variance), factor * variance
+class Start(NamedTuple):
+    """A guess at the first solution, shaped like one entry of a `Fit`."""
 
-
-def check_options(
-    n_columns: int,
-    *,
-    fit_intercept: bool = True,
-    standardize: bool = False,
-    penalty_factor: ArrayLike | None = None,
-    positive: bool = False,
-    tol: float = DEFAULT_TOL,
-    max_iter: int = DEFAULT_MAX_ITER,
-) -> FitOptions:
-    """Validate the shared options of a public function."""
-    factor = None
-    if penalty_factor is not None:
-        factor = check_vector(penalty_factor, "penalty_factor", n_columns, "column")
-        require_non_negative(factor, "penalty_factor")
-    return FitOptions(
-        check_flag(fit_intercept, "fit_intercept"),
-        check_flag(standardize, "standardize"),
-        factor,
-        check_flag(positive, "positive"),
-        check_number(tol, "tol", 0),
-        min(check_count(max_iter, "max_iter"), np.iinfo(np.intp).max),
-    )
+    coef: Floats
+    intercept: Floats | float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Solutions for a sequence of penalties, one to a row, in the units of the columns given.
+    """Solutions for a sequence of penalties, on the first axis, in the units of the columns given.
 
-    Solvers never warn, since they run in worker threads: callers pass ``converged`` to
-    `warn_unconverged`.
+    Solvers never warn, since they run in worker threads: callers pass fits to `warn_of_doubts`.
     """
 
-    coefs: Floats
+    coefs: Floats  # (penalty, column), or (penalty, class, column)
     intercepts: Floats
-    gaps: Floats  # duality gaps of the one objective, RSS / (2n) + l1 |w|₁ + l2 |w|² / 2
+    gaps: Floats  # duality gaps of the one objective, mean loss + l1 |w|₁ + l2 |w|² / 2
     converged: Mask
     iterations: Indices
+    scales: Floats | None = None  # of a loss that has one, as Huber's has delta
+    separated: Mask | None = None  # where the objective falls for ever as coefficients grow
 
 
-def warn_unconverged(converged: Mask | Sequence[Mask], options: FitOptions) -> None:
-    """Give one warning for all the solutions that missed ``tol``."""
-    flags = np.asarray(converged)
-    if not flags.all():
+def concatenate(fits: Sequence[Fit]) -> Fit:
+    """Join the fits of successive penalties."""
+    if len(fits) == 1:
+        return fits[0]
+    columns = {f.name: [getattr(fit, f.name) for fit in fits] for f in fields(Fit)}
+    return Fit(**{name: np.concatenate(v) for name, v in columns.items() if v[0] is not None})
+
+
+class Doubts(NamedTuple):
+    """Counts of solutions: in all, and those to warn of."""
+
+    solutions: int
+    unconverged: int
+    separated: int
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Doubts":
+        """Keep what a warning needs, so that the fit itself can be dropped."""
+        separated = 0 if fit.separated is None else int(np.count_nonzero(fit.separated))
+        return cls(len(fit.converged), int(np.count_nonzero(~fit.converged)), separated)
+
+
+def warn_of_doubts(fits: Iterable[Fit | Doubts], options: FitOptions) -> None:
+    """Give one warning for all the solutions that missed ``tol``, and one for all that diverge."""
+    counts = [Doubts.of(fit) if isinstance(fit, Fit) else fit for fit in fits]
+    solutions, unconverged, separated = map(sum, zip(Doubts(0, 0, 0), *counts, strict=True))
+    if separated:
         warn(
-            f"{np.count_nonzero(~flags)} of {flags.size} solutions missed tol={options.tol:g} "
+            f"in {separated} of {solutions} solutions the outcomes are separated by unpenalised "
+            "columns, so the best coefficients are infinite and the size of those given is "
+            "arbitrary; put a penalty on every column",
+            ConvergenceWarning,
+        )
+    if unconverged:
+        warn(
+            f"{unconverged} of {solutions} solutions missed tol={options.tol:g} "
             f"(max_iter={options.max_iter}); raise max_iter, tol or the smallest alpha",
             ConvergenceWarning,
         )

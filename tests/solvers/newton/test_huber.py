@@ -7,8 +7,10 @@ from scipy import optimize, sparse, special, stats
 
 import regscale as rs
 from regscale.data.dataset import check_dataset
-from regscale.solvers.huber import solve_huber
+from regscale.losses.huber import HuberLoss
+from regscale.penalties import Penalty
 from regscale.solvers.medians import weighted_median
+from regscale.solvers.newton.solver import NewtonSolver
 from regscale.solvers.options import FitOptions
 
 TIGHT = FitOptions(tol=1e-10)
@@ -21,7 +23,8 @@ def heavy_tailed(n, p, seed=0):
 
 
 def solve(X, y, l1=0.0, l2=0.0, delta=None, options=TIGHT, weights=None):
-    return solve_huber(check_dataset(X, y, weights), np.array([l1]), np.array([l2]), options, delta)
+    solver = NewtonSolver(check_dataset(X, y, weights), HuberLoss(delta), options, 1)
+    return solver.solve(np.array([l1], dtype=float), np.array([l2], dtype=float))
 
 
 def objective(X, y, fit, l1, l2, delta):
@@ -46,14 +49,16 @@ def test_optimality_conditions_hold_on_repeated_rows(seed, shape, form, penalty,
     counts, factor = rng.integers(0, 4, len(y)), rng.uniform(0.5, 2, shape[1])
     factor[0] *= seed % 2
     l1, l2 = np.multiply(penalty, delta or 1)
-    options = FitOptions(intercept, standardize, factor, positive, tol=1e-10)
+    options = FitOptions(
+        intercept, Penalty(standardize=standardize, factor=factor, positive=positive), tol=1e-10
+    )
     fit = solve(form(X), y, l1, l2, delta, options, counts)
 
     X, y, coef = X.repeat(counts, axis=0), y.repeat(counts), fit.coefs[0]
     residuals = y - X @ coef - fit.intercepts[0]
     if delta is None:
         delta = 1.345 * np.median(np.abs(residuals)) / stats.norm.ppf(0.75)
-        assert_allclose(fit.deltas, delta, rtol=1e-5)
+        assert_allclose(fit.scales, delta, rtol=1e-5)
     score = residuals.clip(-delta, delta)
     scale = X.std(axis=0) if standardize else 1
     pull = X.T @ score / len(y) - l2 * factor * scale**2 * coef
@@ -159,6 +164,6 @@ def test_weighted_median_is_the_median_of_repeated_values(pairs):
 def test_a_gap_at_the_level_of_rounding_counts_as_converged(positive, penalty, noise):
     X, y = heavy_tailed(30, 4)
     y = X @ [1, 2, 3, 4] + noise * (y - X[:, :3] @ [3, -2, 1])
-    fit = solve(X, y, *penalty, 1.0, FitOptions(positive=positive, tol=1e-10))
+    fit = solve(X, y, *penalty, 1.0, FitOptions(penalty=Penalty(positive=positive), tol=1e-10))
     assert_allclose(fit.coefs, solve(X, y, delta=1.0).coefs, atol=1e-7)
     assert fit.converged.all()

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from regscale.data.dataset import check_dataset
 from regscale.data.moments import Moments
+from regscale.penalties import Penalty
 from regscale.solvers.options import FitOptions
 from regscale.solvers.ridge.problem import RidgeProblem, solve_ridge
 
@@ -56,7 +57,7 @@ def test_every_option_matches_exact_arithmetic_on_repeated_rows(
     counts[0] = 0
     factor = rng.uniform(0.5, 2, shape[1])
     factor[0] *= seed % 2
-    options = FitOptions(intercept, standardize, factor)
+    options = FitOptions(intercept, Penalty(standardize=standardize, factor=factor))
     fit = solve_ridge(FORMS[form](X, y, counts), np.array(l2, dtype=float), options)
     X, y = X.repeat(counts, axis=0), y.repeat(counts)
     for i, penalty in enumerate(l2):

@@ -1,6 +1,5 @@
 """The best penalty at another training size, and what the extra rows would buy."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,24 +7,21 @@ from numpy.typing import ArrayLike
 
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
-from regscale.data.source import check_source
-from regscale.data.summary import Summary
+from regscale.data.source import Source
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import (
-    check_flag,
-    check_jobs,
     check_number,
-    check_random_state,
     finite_array,
 )
-from regscale.models.model import check_alphas, check_model
+from regscale.models.arguments import check_alphas, check_problem
 from regscale.runtime.threads import single_threaded_blas
 from regscale.runtime.warnings import ForecastWarning, GridEdgeWarning, warn
 from regscale.scaling.forecast.by_simulation import forecast_by_simulation
 from regscale.scaling.forecast.by_sweep import forecast_by_sweep
 from regscale.scaling.forecast.outlook import Check, Findings, answer, exact
 from regscale.scaling.forecast.result import Forecast
-from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, check_options
+from regscale.selection.scoring import check_validation
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 _MOST_COLUMNS = 1000  # to simulate, which costs their cube
 _FEWEST_ROWS = 20
@@ -40,6 +36,7 @@ def forecast(
     *,
     n: ArrayLike,
     model: str = "lasso",
+    metric: str | None = None,
     level: float = 0.9,
     cv: Any = None,
     groups: ArrayLike | None = None,
@@ -62,7 +59,8 @@ def forecast(
     The best alpha minimises the expected mean squared error on new rows, in the units of y
     squared. Plausible populations are drawn from the posterior, and in each the model is fitted
     to ``n`` simulated rows. That takes the rows to be independent. With ``cv`` or ``groups``,
-    ``model="huber"``, or more than 1000 columns, the trends of a `sweep` are extrapolated instead.
+    ``model="huber"``, another metric or more than 1000 columns, the trends of a `sweep` are
+    extrapolated instead.
 
     Parameters
     ----------
@@ -84,7 +82,7 @@ def forecast(
         Weights of the fit and of the error. Future rows are taken to have weights like these, and
         ``n`` still counts rows. Rows of weight zero are left out, unless ``cv`` or ``groups``
         is given.
-    l1_ratio, delta, fit_intercept, standardize, penalty_factor, positive, tol, max_iter
+    metric, l1_ratio, delta, fit_intercept, standardize, penalty_factor, positive, tol, max_iter
         As in `cv_path`.
     n_jobs : int, optional
         Threads; -1 is every core. The result does not depend on it.
@@ -102,33 +100,19 @@ def forecast(
         If a forecast from part of the rows disagrees with cross-validation on all of them, or
         ``n`` is more than 100 times today's rows.
     """
+    arguments = locals()
     sizes = _check_sizes(n)
     level = check_number(level, "level", 0, 1, strict=True)
     grid = check_alphas(alphas)
     exchangeable = cv is None and groups is None
-    source = _check_rows(check_source(X, y, sample_weight, scan=False), drop=exchangeable)
-    options = check_options(
-        source.n_columns,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        positive=positive,
-        tol=tol,
-        max_iter=max_iter,
-    )
-    chosen = check_model(model, options, l1_ratio=l1_ratio, delta=delta)
-    simulated = exchangeable and not chosen.needs_rows and source.n_columns <= _MOST_COLUMNS
-    run = forecast_by_simulation if simulated else partial(forecast_by_sweep, cv=cv, groups=groups)
+    source, chosen = check_problem(model, arguments)
+    source = _check_rows(source, drop=exchangeable)
+    validation = check_validation(arguments, chosen.loss)
+    by_moments = chosen.loss.uses_moments and validation.metric.uses_moments
+    simulated = exchangeable and by_moments and source.n_columns <= _MOST_COLUMNS
+    run = forecast_by_simulation if simulated else forecast_by_sweep
     with single_threaded_blas():
-        findings = run(
-            source,
-            chosen,
-            sizes,
-            None if isinstance(grid, int) else grid,
-            rng=check_random_state(random_state),
-            threads=check_jobs(n_jobs),
-            progress=check_flag(progress, "progress"),
-        )
+        findings = run(source, chosen, sizes, None if isinstance(grid, int) else grid, validation)
     _warn_of_reach(max(sizes), findings.today.size)
     if not isinstance(grid, int):
         _warn_of_edge(findings, grid)
@@ -158,7 +142,7 @@ def _check_sizes(n: ArrayLike) -> list[int]:
     return [int(size) for size in sizes]
 
 
-def _check_rows(source: Dataset | Summary, *, drop: bool) -> Dataset | Summary:
+def _check_rows(source: Source, *, drop: bool) -> Source:
     """Refuse bad values or too few rows, and if asked drop the rows without weight."""
     if isinstance(source, Dataset):
         column_statistics(source)

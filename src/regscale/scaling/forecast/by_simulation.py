@@ -13,7 +13,8 @@ from regscale.scaling.forecast.outlook import TINY, Check, Findings
 from regscale.scaling.forecast.pilot import Pilot, deal
 from regscale.scaling.forecast.population import infer_population
 from regscale.scaling.forecast.simulation import Simulator, held_out_losses
-from regscale.solvers.options import warn_unconverged
+from regscale.selection.scoring import Validation
+from regscale.solvers.options import warn_of_doubts
 
 _DRAWS = 16
 _CHECK_DRAWS = 6
@@ -30,12 +31,10 @@ def forecast_by_simulation(
     model: Model,
     sizes: list[int],
     alphas: Floats | None,
-    *,
-    rng: np.random.Generator,
-    threads: int,
-    progress: bool,
+    validation: Validation,
 ) -> Findings:
     """Simulate today's size and each of ``sizes``, at the given alphas or around the best."""
+    rng, threads, progress = validation.rng, validation.threads, validation.progress
     parts = deal(source, _FOLDS, rng)
     folds = [merge(part.blocks) for part in parts]
     pilot = Pilot(source, parts)
@@ -49,7 +48,7 @@ def forecast_by_simulation(
     reducible = 1 - (simulator.population.noise.mean() + TINY) / today.risk
     error = float(np.hypot(today.error, _MODEL_ERROR * reducible))
     targets = {size: replace(target, error=error) for size, target in targets.items()}
-    warn_unconverged(np.array(simulator.converged), model.options)
+    warn_of_doubts(simulator.doubts, model.options)
     check = None
     if len(parts) == _FOLDS:
         check = _self_check(Pilot(source, parts[:_CHECK_FOLDS]), folds, model, rng, threads)

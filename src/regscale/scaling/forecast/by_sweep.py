@@ -1,9 +1,8 @@
 """Forecasting by extrapolating a sweep, where there is no posterior to simulate from."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from regscale.data.dataset import Dataset
@@ -13,6 +12,7 @@ from regscale.models.model import Model
 from regscale.scaling.forecast.outlook import GAIN_ERROR, TINY, Check, Findings, Prospect
 from regscale.scaling.sweeps import Sweep, run_sweep
 from regscale.scaling.trend import estimate_trend
+from regscale.selection.scoring import Validation
 
 _FOLDS = 5
 _REPEATS = 2
@@ -28,24 +28,13 @@ def forecast_by_sweep(
     model: Model,
     sizes: list[int],
     alphas: Floats | None,
-    *,
-    cv: Any,
-    groups: ArrayLike | None,
-    rng: np.random.Generator,
-    threads: int,
-    progress: bool,
+    validation: Validation,
 ) -> Findings:
     """Carry the curve of the largest size along the trends of the best alpha and of its risk."""
+    rng = validation.rng
+    validation = replace(validation, cv=_FOLDS if validation.cv is None else validation.cv)
     sweep = run_sweep(
-        source,
-        model,
-        _ALPHAS if alphas is None else alphas,
-        repeats=_REPEATS,
-        cv=_FOLDS if cv is None else cv,
-        groups=groups,
-        threads=threads,
-        random_state=rng,
-        progress=progress,
+        source, model, _ALPHAS if alphas is None else alphas, validation, None, _REPEATS
     )
     exponent, anchor = _alpha_trend(sweep, model)
     learning = LearningCurves(sweep, len(sweep.sizes), rng)
@@ -76,7 +65,7 @@ def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:
     The exponent is shrunk toward the rule that theory suggests: 1/√n for an L1 penalty, and 1/n
     for an L2 penalty per row, which is a constant alpha for ridge.
     """
-    rule = -0.5 if model.l1_ratio else 0.0 if model.name == "ridge" else -1.0
+    rule = model.penalty.size_exponent
     losses = np.empty_like(sweep.fold_risk)
     for fold, step in np.ndindex(losses.shape[:2]):
         moved = sweep.alphas * (sweep.sizes[step] / sweep.sizes[-1]) ** rule

@@ -11,14 +11,15 @@ from regscale.models.model import Model
 from regscale.runtime.threads import map_threads
 from regscale.scaling.forecast.outlook import TINY, Prospect
 from regscale.scaling.forecast.population import Population
-from regscale.solvers.quadratic.elastic_net import spreads
+from regscale.selection.grid import End, extend_grid
+from regscale.solvers.base import Scales
+from regscale.solvers.options import Doubts
 
 _STEPS_PER_DECADE = 5
 _REFINEMENT = 16
 _SCOUTS = 1  # draws that explore a wide grid, so that the rest need only its useful part
 _RISEN = 0.02  # a curve this far above its minimum has passed it
 _FLAT = 0.005  # an excess risk that changes by less than this in a decade has reached its limit
-_MOST_EXTENSIONS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Simulator:
     model: Model
     threads: int
     progress: bool
-    converged: list[bool]
+    doubts: list[Doubts]
 
     def anchored(self, folds: list[Moments]) -> "Simulator":
         """Trust, in the tails too, the fit that cross-validation picks on the pilot's folds.
@@ -82,7 +83,7 @@ class Simulator:
         def run(draw: int) -> Floats:
             fits = [model.fit(sample, alphas) for sample in self.population.samples(draw, size)]
             if draws is None:
-                self.converged.extend(flag for fit in fits for flag in fit.converged)
+                self.doubts.extend(map(Doubts.of, fits))
             return np.asarray(
                 np.mean([self.population.excess_risk(draw, size, fit) for fit in fits], axis=0)
             )
@@ -104,14 +105,14 @@ class Simulator:
     def _first_span(self, size: int) -> tuple[float, float]:
         """Run from fitting nothing to where the penalty is below the noise of every column."""
         population, model = self.population, self.model
-        top = 1.5 * model.grid(population.samples(0, size)[0], 1)[0]
-        variance, curvature, _ = spreads(population.pilot, model.options)
-        l1_weight, l2_weight = model.options.penalty_weights(variance)
+        top = 1.5 * model.solver(population.samples(0, size)[0], 1).grid(1)[0]
+        variance, curvature, *_ = Scales.of(population.pilot, model.options.fit_intercept)
+        l1_weight, l2_weight = model.options.penalty.weights(variance)
         shrunk = (curvature > 0) & (l1_weight > 0)
         bottom = top / 10
         if not shrunk.any() or not population.noise.all():
             return top, bottom
-        (l1,), (l2,) = model.penalties(np.ones(1), population.weight(size))
+        (l1,), (l2,) = model.penalty.strengths(np.ones(1), population.weight(size))
         error = population.noise.mean() / size
         if l1:
             noise = np.sqrt(error) * np.sqrt(curvature[shrunk]) / l1_weight[shrunk]
@@ -126,17 +127,18 @@ class Simulator:
     def _extend(self, size: int, curves: Curves, draws: int | None) -> Curves:
         """Add a decade at a time to an end of the grid at which the mean curve has not settled."""
         decade = 10 ** (np.arange(1, _STEPS_PER_DECADE + 1) / _STEPS_PER_DECADE)
-        for _ in range(_MOST_EXTENSIONS):
-            excess, noise = curves.excess.mean(axis=0), curves.noise.mean()
+        noise = curves.noise.mean()
+
+        def short_end(alphas: Floats, excess: Floats) -> End | None:
             if not _has_settled(excess, noise):
-                parts = [curves, self._on_grid(size, curves.alphas[-1] / decade, draws)]
-            elif not _has_settled(excess[::-1], noise):
-                parts = [self._on_grid(size, curves.alphas[0] * decade[::-1], draws), curves]
-            else:
-                break
-            alphas = np.hstack([part.alphas for part in parts])
-            curves = Curves(alphas, np.hstack([part.excess for part in parts]), curves.noise)
-        return curves
+                return "smallest"
+            return None if _has_settled(excess[::-1], noise) else "largest"
+
+        def evaluate(alphas: Floats) -> Floats:
+            return self._on_grid(size, alphas, draws).excess
+
+        alphas, excess, _ = extend_grid(curves.alphas, curves.excess, evaluate, short_end, decade)
+        return Curves(alphas, excess, curves.noise)
 
 
 def held_out_losses(model: Model, folds: list[Moments], alphas: Floats, threads: int) -> Floats:

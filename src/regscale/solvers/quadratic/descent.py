@@ -41,7 +41,7 @@ def descend(
         storage,
         *weights,
         start,
-        positive=options.positive,
+        positive=options.penalty.positive,
         tol=options.tol,
         max_iter=options.max_iter,
         largest_factor=largest_factor,

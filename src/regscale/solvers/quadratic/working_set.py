@@ -20,11 +20,11 @@ class WorkingSetPath:
 
     def __init__(self, design: Design, options: FitOptions, start: Floats | None) -> None:
         self.design, self.options = design, options
-        self.weights = options.penalty_weights(design.variance)
+        self.weights = options.penalty.weights(design.variance)
         self.usable = design.curvature > 0
         self.penalised = self.usable & (self.weights[0] > 0)
         self.inverse_weight = self.penalised / np.where(self.penalised, self.weights[0], 1)
-        start = feasible_start(start, design.curvature, options.positive)
+        start = feasible_start(start, design.curvature, options.penalty.positive)
         self.members = np.flatnonzero((self.usable & ~self.penalised) | (start != 0))
         self.coef = start[self.members]
         residual = design.y[None]
@@ -32,7 +32,7 @@ class WorkingSetPath:
             design.load(self.members, np.arange(len(self.members)))
             residual = design.residuals(self.coef[None])
         pressure = design.correlations(residual)[:, 0] * self.inverse_weight
-        self.outlook = Outlook(pressure, options.positive)
+        self.outlook = Outlook(pressure, options.penalty.positive)
         self.hardness = 0.0
         self.stalled = False  # whether the last run gave no solution
 
@@ -129,7 +129,9 @@ class WorkingSetPath:
         correlations = self.design.correlations(self.design.residuals(run.coefs))
         outsiders = self.inverse_weight.copy()
         outsiders[self.members] = 0
-        greatest = greatest_pressures(correlations, outsiders, self.options.positive)[: len(l1)]
+        greatest = greatest_pressures(correlations, outsiders, self.options.penalty.positive)[
+            : len(l1)
+        ]
         # Shrinking the dual point by this factor makes it feasible for the outsiders too. The
         # dual is concave and is zero at zero, so it keeps at least that share of its value.
         shrink = l1 / np.maximum(greatest, l1)

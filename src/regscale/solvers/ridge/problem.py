@@ -15,7 +15,7 @@ from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.solvers.centred import CentredRows
 from regscale.solvers.options import Fit, FitOptions
-from regscale.solvers.quadratic.elastic_net import solve_elastic_net
+from regscale.solvers.quadratic.routes import solve_elastic_net
 from regscale.solvers.ridge.dual import Kernel
 from regscale.solvers.ridge.gram import bands, solve_band
 from regscale.solvers.ridge.iterative import solve_iteratively
@@ -37,7 +37,7 @@ _POSITIVE_TOL = 1e-12
 
 def solve_ridge(data: Dataset | Moments, l2: Floats, options: FitOptions) -> Fit:
     """Solve for each l2. Closed-form solutions report a gap of zero and one iteration."""
-    if options.positive:
+    if options.penalty.positive:
         tight = replace(options, tol=min(options.tol, _POSITIVE_TOL))
         return solve_elastic_net(data, np.zeros(len(l2)), l2, tight)
     if isinstance(data, Moments):
@@ -48,7 +48,7 @@ def solve_ridge(data: Dataset | Moments, l2: Floats, options: FitOptions) -> Fit
 def _solve_moments(moments: Moments, l2: Floats, options: FitOptions) -> Fit:
     p = moments.n_columns
     second = moments.second_moments(centred=options.fit_intercept)
-    factor = options.penalty_weights(moments.scatter.diagonal()[:p] / moments.weight)[1]
+    factor = options.penalty.weights(moments.scatter.diagonal()[:p] / moments.weight)[1]
     coefs, trusted = np.empty((len(l2), p)), np.ones(len(l2), dtype=bool)
     for band in bands(l2):
         solved = _solve_primal(second[:p, :p], factor, second[:p, p:], l2[band])
@@ -105,7 +105,7 @@ class RidgeProblem:
             variance = self.moments.scatter.diagonal()[:p] / self.moments.weight
             statistics = ColumnStatistics(self.moments.mean[:p], variance)
         self.design = CentredRows(data, statistics, options.fit_intercept)
-        self.factor = options.penalty_weights(statistics.variance)[1]
+        self.factor = options.penalty.weights(statistics.variance)[1]
         self._target_mean = weighted_mean(targets, data.shares()) * options.fit_intercept
         centred = (targets - self._target_mean) * self.design.roots[:, None]
         self.targets = self.design.without_intercept(centred)

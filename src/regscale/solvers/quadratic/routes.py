@@ -7,6 +7,7 @@ from regscale.data.dataset import Dataset
 from regscale.data.moments import SPARSE_PRODUCT_COST, Moments
 from regscale.data.types import Floats
 from regscale.runtime.threads import single_threaded_blas
+from regscale.solvers.base import Scales
 from regscale.solvers.options import Fit, FitOptions
 from regscale.solvers.quadratic.descent import descend, feasible_start
 from regscale.solvers.quadratic.designs import Design, design_of
@@ -24,11 +25,12 @@ def solve_elastic_net(
 ) -> Fit:
     """Minimise ``RSS / (2n) + l1 |w|₁ + l2 |w|² / 2`` for each pair, strongest first.
 
-    ``start`` is a guess at the first solution. ``data`` may be what `prepare` returned.
+    ``start`` is a guess at the first solution.
     """
     l1, l2 = (np.ascontiguousarray(penalty, dtype=np.float64) for penalty in (l1, l2))
     if isinstance(data, Dataset):
-        data = prepare(data, len(l1), options)
+        fit_intercept = options.fit_intercept
+        data = Moments.of(data) if gram_pays(data, len(l1)) else design_of(data, fit_intercept)
     if isinstance(data, Design):
         # NumPy and SciPy each bring a BLAS, whose threads fight when short calls alternate.
         with single_threaded_blas():
@@ -37,13 +39,6 @@ def solve_elastic_net(
             return fit
         data = Moments.of(data.data)
     return _solve_moments(data, l1, l2, options, start)
-
-
-def prepare(data: Dataset, n_penalties: int, options: FitOptions) -> Moments | Design:
-    """Make the one pass over the rows that comes before any descent."""
-    if gram_pays(data, n_penalties):
-        return Moments.of(data)
-    return design_of(data, options.fit_intercept)
 
 
 def gram_pays(data: Dataset, n_penalties: int) -> bool:
@@ -65,19 +60,17 @@ def gram_pays(data: Dataset, n_penalties: int) -> bool:
     )
 
 
-def spreads(data: Moments | Design, options: FitOptions) -> tuple[Floats, Floats, float]:
-    """Return each column's variance and mean square about the fitted offset, and the same of y."""
+def scales_of(data: Moments | Design, options: FitOptions) -> Scales:
+    """Return the scales of rows that have been measured."""
     if isinstance(data, Design):
-        return data.variance, data.curvature, data.target_square
-    variance = data.scatter.diagonal() / data.weight
-    square = variance if options.fit_intercept else variance + data.mean**2
-    return variance[:-1], square[:-1], float(square[-1])
+        return Scales(data.variance, data.curvature, data.target_square)
+    return Scales.of(data, options.fit_intercept)
 
 
 def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
     """Return the smallest l1 at which every penalised coefficient is zero."""
-    variance, curvature, target_square = spreads(data, options)
-    weight = options.penalty_weights(variance)[0]
+    variance, curvature, target_square, _ = scales_of(data, options)
+    weight = options.penalty.weights(variance)[0]
     penalised = weight > 0
     if not penalised.any():
         return 0.0
@@ -89,22 +82,21 @@ def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
         entry = WorkingSetPath(data, options, coef).outlook.entry
     else:
         second = data.second_moments(centred=options.fit_intercept)
-        pressure = (second[-1, :-1] - second[:-1, :-1] @ coef)[penalised] / weight[penalised]
-        entry = float(np.max(pressure if options.positive else np.abs(pressure), initial=0))
+        entry = options.penalty.dual_norm(second[-1, :-1] - second[:-1, :-1] @ coef, variance)
     return entry if entry > 1e-14 * ceiling else 0.0
 
 
 def _solve_moments(
     moments: Moments, l1: Floats, l2: Floats, options: FitOptions, start: Floats | None
 ) -> Fit:
-    variance, curvature, target_square = spreads(moments, options)
+    variance, curvature, target_square, _ = scales_of(moments, options)
     second = np.ascontiguousarray(moments.second_moments(centred=options.fit_intercept))
     run = descend(
         GramStorage(second, second[-1, :-1], target_square),
         l1,
         l2,
-        options.penalty_weights(variance),
-        feasible_start(start, curvature, options.positive),
+        options.penalty.weights(variance),
+        feasible_start(start, curvature, options.penalty.positive),
         options,
         largest_factor=moments.n_columns,
     )

@@ -1,0 +1,41 @@
+"""The table of models. No other code knows a model or a loss by its name."""
+
+from dataclasses import dataclass
+
+from regscale.losses import Loss
+from regscale.losses.huber import HuberLoss
+from regscale.losses.squared import SquaredLoss
+from regscale.solvers.base import Solver
+from regscale.solvers.least_squares import LeastSquaresSolver
+from regscale.solvers.newton.solver import NewtonSolver
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    """What the name of a model stands for."""
+
+    label: str  # for reports
+    estimator: str  # the class that fits it to a numeric target
+    l1_ratio: float
+    mixes: bool = False  # whether the user may change l1_ratio
+    summed: bool = False  # see `Penalty`
+    loss: type[Loss] | None = None  # without one, the family chooses
+    convention: str | None = None  # what `convert_penalty` calls its alpha
+
+
+MODELS = {
+    "lasso": ModelKind("lasso", "Lasso", 1.0, convention="lasso"),
+    "ridge": ModelKind("ridge", "Ridge", 0.0, summed=True, convention="ridge"),
+    "elastic_net": ModelKind("elastic net", "ElasticNet", 0.5, True, convention="elastic_net"),
+    "huber": ModelKind("Huber", "Huber", 0.0, mixes=True, loss=HuberLoss),
+}
+
+DEFAULT_FAMILY = "gaussian"
+FAMILIES: dict[str, type[Loss]] = {
+    "gaussian": SquaredLoss,
+}
+
+
+def solver_for(loss: Loss) -> type[Solver]:
+    """Choose the solver that a loss allows."""
+    return LeastSquaresSolver if loss.uses_moments else NewtonSolver

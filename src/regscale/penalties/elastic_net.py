@@ -1,0 +1,46 @@
+"""The elastic net, with a factor for each column. Its coordinate minimiser is in the kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regscale.data.types import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """``Σ factor_j (l1 |w_j| + l2 w_j² / 2)``, and how one alpha sets l1 and l2."""
+
+    l1_ratio: float = 1.0
+    summed: bool = False  # whether alpha is set against the loss summed over rows, not its mean
+    standardize: bool = False
+    factor: Floats | None = None
+    positive: bool = False
+
+    @property
+    def size_exponent(self) -> float:
+        """The power of the number of rows that the best alpha follows, in the simplest theory."""
+        return (-0.5 if self.l1_ratio else -1.0) + self.summed
+
+    def strengths(self, alphas: Floats, weight: float) -> tuple[Floats, Floats]:
+        """Convert alphas to ``(l1, l2)``, for training rows of the given total weight."""
+        per_row = alphas / weight if self.summed else alphas
+        return per_row * self.l1_ratio, per_row * (1 - self.l1_ratio)
+
+    def weights(self, variance: Floats) -> tuple[Floats, Floats]:
+        """Return each column's multipliers of l1 and of l2.
+
+        Standardising a column is the same as multiplying its l1 by its standard deviation and
+        its l2 by its variance, so no column is ever rescaled. A constant keeps a scale of one.
+        """
+        factor = np.ones(len(variance)) if self.factor is None else self.factor
+        if not self.standardize:
+            return factor, factor
+        variance = np.where(variance > 0, variance, 1.0)
+        return factor * np.sqrt(variance), factor * variance
+
+    def dual_norm(self, correlations: Floats, variance: Floats) -> float:
+        """Return the least l1 that holds the penalised columns at zero against these."""
+        weight = self.weights(variance)[0]
+        ratios = correlations[..., weight > 0] / weight[weight > 0]
+        return float(np.max(ratios if self.positive else np.abs(ratios), initial=0))

@@ -1,0 +1,1 @@
+"""Every loss but squared error, by proximal Newton steps."""
