@@ -29,7 +29,7 @@ def require_numeric_columns(X: Any, name: str) -> None:
     """Refuse dates and text, which an array would turn into numbers of an arbitrary unit."""
     for column, held in _non_numeric(X):
         raise TypeError(
-            f"column {column!r} of {name} holds {held}, not numbers; "
+            f"{name} must hold real numbers, but its column {column!r} holds {held}; "
             "encode the table with regscale.TableEncoder"
         )
 

@@ -107,7 +107,7 @@ class Scorer:
             steps = steps_of(number) if steps_of else whole_training_set(split)
             return self._score(model, alphas, steps, split.test)
 
-        label = "cross-validation" if self.validation.progress else None
+        label = ("sweep" if steps_of else "cross-validation") if self.validation.progress else None
         numbers = range(len(self.folds.splits))
         return np.array(map_threads(score, numbers, self.validation.threads, label))
 

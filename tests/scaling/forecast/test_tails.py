@@ -10,7 +10,7 @@ from regscale.scaling.forecast.pilot import Pilot, deal
 
 def overhang(X, y=None, weights=None):
     rng = np.random.default_rng(0)
-    source = check_source(X, y, weights, scan=False)
+    source = check_source(X, y, weights)
     pilot = Pilot(source, deal(source, 5, rng))
     return tails.overhang(pilot, Spectrum.of(pilot.correlations[:-1, :-1], pilot.n_rows - 1), rng)
 
