@@ -2,13 +2,14 @@ import threading
 import time
 
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from regscale.data.validation import check_jobs
-from regscale.runtime.threads import map_threads, poll, single_threaded_blas
+from regscale.runtime import threads
+from regscale.runtime.threads import map_threads, poll
 
 
-def test_results_keep_their_order_and_no_more_tasks_run_than_asked():
+def test_results_keep_their_order_and_no_more_cores_are_used_than_asked(monkeypatch):
+    monkeypatch.setattr(threads, "count_cores", lambda: 8)
     running, counts = set(), []
 
     def task(item):
@@ -24,7 +25,8 @@ def test_results_keep_their_order_and_no_more_tasks_run_than_asked():
     assert max(counts) == 2
 
 
-def test_a_task_left_over_takes_turns_instead_of_waiting_for_the_end():
+def test_a_task_left_over_shares_the_cores_instead_of_waiting_for_the_end(monkeypatch):
+    monkeypatch.setattr(threads, "count_cores", lambda: 2)
     started = set()
 
     def task(item):
@@ -53,19 +55,23 @@ def test_a_failure_stops_the_other_tasks_and_their_threads():
     assert not [t for t in set(threading.enumerate()) - before if "ThreadPool" in t.name]
 
 
-def test_the_blas_limit_lasts_until_its_last_holder_leaves():
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def test_a_failure_stops_the_tasks_of_a_nested_job():
+    started = threading.Event()
 
-    with threadpool_limits(2):
-        before = counts()
-        first, second = single_threaded_blas(), single_threaded_blas()
-        first.__enter__()
-        second.__enter__()
-        first.__exit__(None, None, None)
-        assert counts() <= {1}
-        second.__exit__(None, None, None)
-        assert counts() == before
+    def spin(_):
+        started.set()
+        while True:
+            time.sleep(0.001)
+            poll()
+
+    def task(item):
+        if item:
+            return map_threads(spin, range(2), 2)
+        started.wait()
+        raise ValueError("no good")
+
+    with pytest.raises(ValueError, match="no good"):
+        map_threads(task, range(2), 2)
 
 
 def test_jobs_are_counted_as_joblib_counts_them():

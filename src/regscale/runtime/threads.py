@@ -1,18 +1,19 @@
 """Python threads over nogil kernels, with BLAS held to one thread and Ctrl-C passed on."""
 
+import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
-from time import monotonic
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from regscale.runtime.blas_limit import single_threaded_blas
+
+__all__ = ["count_cores", "map_threads", "poll", "single_threaded_blas"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_TURN_SECONDS = 0.02
 _worker = threading.local()
 
 
@@ -20,44 +21,18 @@ def poll() -> None:
     """Stop here if the job was interrupted. Long computations call this several times a second.
 
     In the main thread, running any Python code delivers Ctrl-C. Workers get no signals, so they
-    ask their job, which may also have them wait for another task's turn.
+    check a flag that the waiting thread sets.
     """
-    job = getattr(_worker, "job", None)
-    if job is not None:
-        job.poll()
+    cancelled = getattr(_worker, "cancelled", None)
+    if cancelled is not None and cancelled.is_set():
+        raise CancelledError
 
 
-@cache
-def _blas_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _BlasLimit:
-    """The limit is process-wide, so overlapping callers share it and the last one lifts it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._limiter: Any = None
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if self._holders == 0:
-                self._limiter = _blas_pools().limit(limits=1)
-            self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if self._holders == 0:
-                    self._limiter.restore_original_limits()
-
-
-single_threaded_blas = _BlasLimit()
+def count_cores() -> int:
+    """Return the number of cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def map_threads(
@@ -80,73 +55,37 @@ def map_threads(
 
         if threads == 1 or len(items) <= 1:
             return [run(item) for item in items]
-        return _Job(threads).map(run, items)
+        return _map_in_pool(run, items, threads)
 
 
-class _Job:
-    """Tasks that share a number of seats, one for each thread that may run at a time.
+def _map_in_pool(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
+    cancelled = threading.Event()
 
-    Five equal tasks on two threads would take three rounds, the last half idle. So the tasks that
-    do not divide evenly start at once, on threads of their own, and all take turns in the seats.
-    """
+    def run(item: Item) -> Result:
+        _worker.cancelled = cancelled
+        with single_threaded_blas():  # some libraries keep a limit for each thread
+            return function(item)
 
-    def __init__(self, seats: int) -> None:
-        self._seats = self._free = seats
-        self._lock = threading.Lock()
-        self._waiting: deque[threading.Event] = deque()
-        self._cancelled = False
-
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        def seated(item: Item) -> Result:
-            _worker.job = self
-            self._sit()
-            try:
-                return function(item)
-            finally:
-                self._rise()
-
-        extra = len(items) % self._seats
-        with ThreadPoolExecutor(self._seats) as pool, ThreadPoolExecutor(self._seats) as side:
-            try:
-                futures = [
-                    (side if place < extra else pool).submit(seated, item)
-                    for place, item in enumerate(items)
-                ]
-                pending = set(futures)
-                while pending:
-                    # The timeout lets Ctrl-C through on platforms where a bare wait would not.
-                    done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
-                    for future in done:
-                        future.result()
-                return [future.result() for future in futures]
-            finally:
-                self._cancelled = True
-
-    def poll(self) -> None:
-        if self._waiting and monotonic() > _worker.seated_at + _TURN_SECONDS:
-            self._rise()
-            self._sit()
-        if self._cancelled:
-            raise CancelledError
-
-    def _sit(self) -> None:
-        """Wait in line. A semaphore would let the thread that just rose sit straight down."""
-        turn = threading.Event()
-        with self._lock:
-            if self._free:
-                self._free -= 1
-                turn.set()
-            else:
-                self._waiting.append(turn)
-        turn.wait()
-        _worker.seated_at = monotonic()
-
-    def _rise(self) -> None:
-        with self._lock:
-            if self._waiting:
-                self._waiting.popleft().set()
-            else:
-                self._free += 1
+    # Five equal tasks on two cores would take three rounds, the last half idle. So the tasks left
+    # over start at once on extra threads, and the system shares the cores among all. That keeps
+    # within `threads` cores only if there are no more.
+    left_over = len(items) % threads if threads >= count_cores() else 0
+    with ThreadPoolExecutor(threads) as pool, ThreadPoolExecutor(threads) as extra:
+        try:
+            futures = [extra.submit(run, item) for item in items[:left_over]]
+            futures += [pool.submit(run, item) for item in items[left_over:]]
+            pending = set(futures)
+            while pending:
+                # The timeout lets Ctrl-C through on platforms where a bare wait would not.
+                done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
+                poll()
+                for future in done:
+                    future.result()
+            return [future.result() for future in futures]
+        finally:
+            cancelled.set()
 
 
 @contextmanager
