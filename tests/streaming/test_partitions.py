@@ -101,3 +101,26 @@ def test_rows_that_do_not_match_are_refused():
             rs.summarize(frame[NAMES], y)
     with pytest.raises(ValueError, match="X must be a Dask DataFrame, or"):
         rs.summarize(frame.a, frame.y)
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+@pytest.mark.parametrize("name", ["y", "sample_weight"])
+def test_a_frame_in_another_order_than_a_pandas_vector_is_refused(name, partitions):
+    shuffled = FRAME.sample(frac=1, random_state=0)
+    lazy = dd.from_pandas(FRAME, npartitions=partitions)
+    for frame, vector in [
+        (lazy.sort_values("a"), FRAME.w),
+        (lazy.assign(key=lazy.a).set_index("key"), FRAME[["w"]]),
+        (dd.from_pandas(shuffled, npartitions=partitions), shuffled.w),  # which Dask sorts
+        (shuffled, dd.from_pandas(shuffled.w, npartitions=partitions)),
+    ]:
+        with pytest.raises(ValueError, match=f"{name} and X hold different rows"):
+            rs.summarize(frame[NAMES], **{"y": frame.y, name: vector})
+
+
+def test_pandas_vectors_in_the_order_of_the_frame():
+    labelled = FRAME.set_axis(FRAME.index[::-1] * 2)
+    lazy = dd.from_pandas(labelled, npartitions=3, sort=False)
+    check(lazy[NAMES], labelled.y, labelled[["w"]])
+    check(labelled[NAMES], lazy.y, lazy.w)
+    check(lazy[NAMES].reset_index(drop=True), FRAME.y, FRAME.w)  # numbered as by read_csv

@@ -54,18 +54,26 @@ def summarize(
     max_memory = check_number(max_memory, "max_memory", 0, strict=True)
     if y is None:
         _require_chunks(X, sample_weight)
-    elif "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X):
+    elif _is_lazy(X):
         from regscale.streaming.partitions import summarize_collections
 
         return summarize_collections(
             X, y, sample_weight, random_state=random_state, max_memory=max_memory, progress=progress
         )
-    (key,) = draw_keys(random_state)
     chunks = X if y is None else [(X, y, sample_weight)]
+    if _is_lazy(y) or _is_lazy(sample_weight):
+        from regscale.streaming.partitions import as_chunks
+
+        chunks = as_chunks(0, X, *sys.modules["dask"].compute(y, sample_weight))
+    (key,) = draw_keys(random_state)
     summary = summarize_stream(
         _with_bar(chunks) if progress else chunks, key, max_memory=max_memory, threads=threads
     )
     return check_complete(summary, "the chunks" if y is None else "X")
+
+
+def _is_lazy(values: object) -> bool:
+    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(values)
 
 
 def _require_chunks(chunks: object, sample_weight: object) -> None:

@@ -1,10 +1,12 @@
 """Dask arrays and DataFrames, cut into chunks of matching rows."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import Any
 
 import dask
 import dask.array as da
+import pandas as pd
 
 from regscale.data.summary import Summary
 from regscale.data.types import Seed
@@ -17,7 +19,7 @@ from regscale.streaming.memory import require_memory
 def summarize_collections(
     X: Any, y: Any, weights: Any, *, random_state: Seed, max_memory: float, progress: bool
 ) -> Summary:
-    """Summarise a Dask X. ``y`` and ``weights`` may be collections too, or arrays in memory."""
+    """Summarise a Dask X. ``y`` and ``weights`` may be collections too, or in memory."""
     if getattr(X, "ndim", None) != 2:
         raise ValueError("X must be a Dask DataFrame, or a Dask array of two dimensions")
     n_columns = X.shape[1] if isinstance(X, da.Array) else len(X.columns)
@@ -34,7 +36,7 @@ def summarize_collections(
     if weights is not None:
         vectors.append(_matching_parts(weights, "sample_weight", lengths))
     return summarize_parts(
-        list(map(dask.delayed(_as_chunks), parts, *vectors)),
+        list(map(dask.delayed(as_chunks), accumulate(lengths, initial=0), parts, *vectors)),
         n_columns,
         lengths=lengths,
         random_state=random_state,
@@ -65,6 +67,9 @@ def _row_parts(collection: Any) -> list[Any]:
 
 
 def _matching_parts(vector: Any, name: str, lengths: tuple[int, ...]) -> list[Any]:
+    if _is_pandas(vector) and len(vector) == sum(lengths):
+        # The slices keep their index, to be compared with that of X.
+        return [vector.iloc[a:b] for a, b in pairwise(accumulate(lengths, initial=0))]
     if not dask.is_dask_collection(vector):
         vector = da.from_array(real_array(vector, name), chunks=-1, name=False)
     if getattr(vector, "ndim", 0) not in (1, 2):
@@ -85,10 +90,28 @@ def _matching_parts(vector: Any, name: str, lengths: tuple[int, ...]) -> list[An
     return parts
 
 
-def _as_chunks(X: Any, *vectors: Any) -> list[Chunk]:
+def as_chunks(start: int, X: Any, *vectors: Any) -> list[Chunk]:
+    """Pair the rows of X from position ``start`` with y and the weights, if their indexes agree.
+
+    Dask reorders rows unasked: ``from_pandas`` sorts them by their index.
+    """
     for name, vector in zip(("y", "sample_weight"), vectors, strict=False):
-        if hasattr(X, "index") and hasattr(vector, "index") and not X.index.equals(vector.index):
+        if _is_pandas(X) and _is_pandas(vector) and not _same_rows(X.index, vector.index, start):
             raise ValueError(
-                f"the partitions of {name} and X hold different rows: their indexes differ"
+                f"{name} and X hold different rows, or the same in another order: their indexes "
+                f"differ. Take both from one DataFrame, or pass {name} as a NumPy array to pair "
+                "the rows by position"
             )
     return [(X, *vectors)]
+
+
+def _is_pandas(values: object) -> bool:
+    return isinstance(values, (pd.Series, pd.DataFrame))
+
+
+def _same_rows(index: "pd.Index[Any]", other: "pd.Index[Any]", start: int) -> bool:
+    """Dask's file readers number each partition from zero, where pandas numbers the whole."""
+    count = len(index)
+    return index.equals(other) or (
+        index.equals(pd.RangeIndex(count)) and other.equals(pd.RangeIndex(start, start + count))
+    )
