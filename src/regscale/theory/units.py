@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats
+from regscale.data.validation import check_flag, real_array
 from regscale.theory.arguments import non_negative_array, positive_array, require_broadcast
 
-# Given a look-up of n, noise_variance and y_std, what one unit of a term is worth in l1 or l2.
+_FAMILIES = ("gaussian", "binomial", "multinomial", "poisson", "gamma")
+# Given a look-up of n, noise_variance and y_scale, what one unit of a term is worth in l1 or l2.
 _Unit = Callable[[Callable[[str], Floats]], Floats | float]
 
 
@@ -19,11 +21,13 @@ class _Convention:
     """The parameters' names, and the unit of each term: ``None`` if there is no such term.
 
     Two parameters are the two terms or, if ``mixed``, their sum and the L1 term's share of it.
+    If ``inverse``, the first is one over that sum.
     """
 
     names: tuple[str, ...]
     units: tuple[_Unit | None, _Unit | None]
     mixed: bool = False
+    inverse: bool = False
 
     def terms(self, values: Mapping[str, Floats]) -> list[Floats]:
         """Turn the parameters into an L1 and an L2 term."""
@@ -32,13 +36,16 @@ class _Convention:
             return [first * (self.units[0] is not None), last * (self.units[1] is not None)]
         if (last > 1).any():
             raise ValueError(f"{self.names[1]} must be at most 1, got {last.max():g}")
-        return [first * last, first * (1 - last)]
+        total = 1 / first if self.inverse else first
+        return [total * last, total * (1 - last)]
 
     def parameters(self, l1: Floats, l2: Floats) -> list[Floats]:
         """Invert `terms`. No penalty at all counts as a lasso."""
         total = l1 + l2
         if self.mixed:
-            return [total, np.divide(l1, total, out=np.ones_like(total), where=total > 0)]
+            share = np.divide(l1, total, out=np.ones_like(total), where=total > 0)
+            with np.errstate(divide="ignore"):
+                return [1 / total if self.inverse else total, share]
         return [total] if len(self.names) == 1 else list(np.broadcast_arrays(l1, l2))
 
 
@@ -46,17 +53,20 @@ def _one(given: object) -> float:
     return 1.0
 
 
+def _per_row(given: Callable[[str], Floats]) -> Floats:
+    return 1 / given("n")
+
+
 _CONVENTIONS = {
     "lasso": _Convention(("alpha",), (_one, None)),
-    "ridge": _Convention(("alpha",), (None, lambda given: 1 / given("n"))),
+    "ridge": _Convention(("alpha",), (None, _per_row)),
     "elastic_net": _Convention(("alpha", "l1_ratio"), (_one, _one), mixed=True),
+    "logistic": _Convention(("C", "l1_ratio"), (_per_row, _per_row), mixed=True, inverse=True),
     "glmnet": _Convention(
-        ("lambda_", "mixing"), (_one, lambda given: 1 / given("y_std")), mixed=True
+        ("lambda_", "mixing"), (_one, lambda given: 1 / given("y_scale")), mixed=True
     ),
     "mean_loss": _Convention(("l1", "l2"), (_one, _one)),
-    "rss": _Convention(
-        ("lambda1", "lambda2"), (lambda given: 0.5 / given("n"), lambda given: 1 / given("n"))
-    ),
+    "rss": _Convention(("lambda1", "lambda2"), (lambda given: 0.5 / given("n"), _per_row)),
     "prior": _Convention(
         ("l1_strength", "l2_strength"),
         (
@@ -74,6 +84,9 @@ def convert_penalty(
     n: ArrayLike | None = None,
     noise_variance: ArrayLike | None = None,
     y_std: ArrayLike | None = None,
+    y_rms: ArrayLike | None = None,
+    fit_intercept: bool = True,
+    family: str | None = None,
     **penalty: ArrayLike,
 ) -> dict[str, Any]:
     """Express a penalty in another convention, so that both give the same fit.
@@ -85,21 +98,29 @@ def convert_penalty(
     "lasso"        alpha                     ``Lasso``, here and in scikit-learn
     "ridge"        alpha                     ``Ridge``, here and in scikit-learn
     "elastic_net"  alpha, l1_ratio           ``ElasticNet``, here and in scikit-learn
-    "glmnet"       lambda_, mixing           Gaussian glmnet, which calls the mixing ``alpha``
+    "logistic"     C, l1_ratio               ``LogisticRegression``, here and in scikit-learn
+    "glmnet"       lambda_, mixing           glmnet, which calls the mixing ``alpha``
     "rss"          lambda1, lambda2          ``RSS + lambda1 |w|₁ + lambda2 |w|²``
     "prior"        l1_strength, l2_strength  ``exp(-l1_strength |w|₁ - l2_strength |w|²)``
     =============  ========================  ==================================================
+
+    Outside the Gaussian family, read the deviance for RSS.
 
     Parameters
     ----------
     source, target : str
         The convention to convert from, and to.
     n : array_like, optional
-        Training rows, or the sum of their weights. For "ridge", "rss" and "prior".
+        Training rows, or the sum of their weights. For "ridge", "logistic", "rss" and "prior".
     noise_variance : array_like, optional
-        Variance of y about the true model. For "prior".
-    y_std : array_like, optional
-        Standard deviation of y, with 1/n. For "glmnet" with an L2 term.
+        Variance of y about the true model; 1 for classes and counts. For "prior".
+    y_std, y_rms : array_like, optional
+        Standard deviation of y, with 1/n, and its root mean square. Gaussian glmnet divides its L2
+        term by the first, or by the second if there is no intercept.
+    fit_intercept : bool
+        Whether the fit has an intercept. For "glmnet".
+    family : {"gaussian", "binomial", "multinomial", "poisson", "gamma"}, optional
+        For "glmnet". The default is "binomial" beside "logistic", and otherwise "gaussian".
     **penalty : array_like
         The parameters of ``source``. Where it has one for each term, either may be left out.
 
@@ -115,11 +136,15 @@ def convert_penalty(
     """
     old, new = _convention(source, "source"), _convention(target, "target")
     values = _check_penalty(penalty, old, source)
-    optional = {"n": n, "noise_variance": noise_variance, "y_std": y_std}
+    optional = {"n": n, "noise_variance": noise_variance, "y_std": y_std, "y_rms": y_rms}
     context = {key: positive_array(x, key) for key, x in optional.items() if x is not None}
     require_broadcast(**values, **context)
+    y_scale = "y_std" if check_flag(fit_intercept, "fit_intercept") else "y_rms"
+    if not _is_gaussian(family, of_classes=old.inverse or new.inverse):
+        context[y_scale] = np.ones(())
 
     def given(name: str) -> Floats:
+        name = y_scale if name == "y_scale" else name
         if name not in context:
             raise TypeError(f"{name} is required to convert from {source!r} to {target!r}")
         return context[name]
@@ -145,6 +170,14 @@ def _convention(name: str, argument: str) -> _Convention:
     return _CONVENTIONS[name]
 
 
+def _is_gaussian(family: str | None, *, of_classes: bool) -> bool:
+    if family is None:
+        return not of_classes
+    if not isinstance(family, str) or family not in _FAMILIES:
+        raise ValueError(f"family must be one of {', '.join(_FAMILIES)}; got {family!r}")
+    return family == "gaussian"
+
+
 def _check_penalty(
     penalty: Mapping[str, ArrayLike], convention: _Convention, source: str
 ) -> dict[str, Floats]:
@@ -153,4 +186,8 @@ def _check_penalty(
         raise TypeError(
             f"source {source!r} takes {' and '.join(names)}, got {', '.join(penalty) or 'nothing'}"
         )
-    return {name: non_negative_array(penalty.get(name, 0), name) for name in names}
+    if not convention.inverse:
+        return {name: non_negative_array(penalty.get(name, 0), name) for name in names}
+    inverse = real_array(penalty[names[0]], names[0]).astype(np.float64)
+    positive_array(np.minimum(inverse, 1), names[0])  # infinity is allowed: it is no penalty
+    return {names[0]: inverse, names[1]: non_negative_array(penalty[names[1]], names[1])}
