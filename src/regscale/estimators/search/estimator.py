@@ -26,9 +26,9 @@ from regscale.data.validation import (
     finite_array,
     require_non_negative,
 )
-from regscale.estimators.search.splits import plan_search
+from regscale.estimators.search.splits import draw_splits
 from regscale.estimators.search.sweep import run_search
-from regscale.estimators.search.trials import Problem, count_rows
+from regscale.estimators.search.trials import SearchTask, count_rows
 
 Params = dict[str, Any]
 
@@ -134,7 +134,7 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
         n = n_rows if self.n is None else check_count(self.n, "n")
         limit = n_rows if self.search_rows is None else check_count(self.search_rows, "search_rows")
         fit_params, score_params, split_params = self._route(params)
-        plan = plan_search(
+        splits = draw_splits(
             X,
             y,
             self.cv,
@@ -144,15 +144,15 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
             rng=check_random_state(self.random_state),
         )
         per_row = {k for k, v in (fit_params | score_params).items() if count_rows(v) == n_rows}
-        problem = Problem(
+        task = SearchTask(
             self.estimator, self.param, scorer, X, y, fit_params, score_params, per_row
         )
-        self.sweep_, value = run_search(problem, plan, values, n, self.n_jobs)
+        self.sweep_, value = run_search(task, splits, values, n, self.n_jobs)
         self.best_params_, self.scorer_ = {self.param: value}, scorer
         # An earlier model must not outlive its search, even if this refit fails.
         self.__dict__.pop("best_estimator_", None)
         if refit:
-            self.best_estimator_ = problem.fit(value)
+            self.best_estimator_ = task.fit(value)
         return self
 
     predict = _delegated_method("predict")

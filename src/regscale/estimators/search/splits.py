@@ -19,16 +19,16 @@ _MIN_WHOLE_GROUPS = 50
 
 
 @dataclass(frozen=True)
-class Plan:
-    """``splits`` index into ``rows``. The first ``size`` of a training set are its subsample."""
+class SearchSplits:
+    """``folds`` index into ``rows``. The first ``size`` of a training set are its subsample."""
 
     rows: Indices
-    splits: list[Split]
+    folds: list[Split]
     sizes: Indices
 
     def subsample(self, split: int, step: int) -> Split:
         """Return a split with ``sizes[step]`` training rows, in the order that they have in X."""
-        train, test = self.splits[split]
+        train, test = self.folds[split]
         return np.sort(train[: self.sizes[step]]), test
 
 
@@ -57,7 +57,7 @@ class _Shuffler:
         return rows[np.argsort(place[unit_of_row], kind="stable")]
 
 
-def plan_search(
+def draw_splits(
     X: Matrix,
     y: Matrix,
     cv: Any,
@@ -66,9 +66,9 @@ def plan_search(
     search_rows: int,
     stratify: bool,
     rng: np.random.Generator,
-) -> Plan:
+) -> SearchSplits:
     """Draw at most ``search_rows`` rows, split them, and choose the training sizes."""
-    everything = np.arange(count_rows(X) or 0)
+    everything = np.arange(count_rows(X) or 0, dtype=np.intp)
     budget = min(search_rows, len(everything))
     labels = _number_by_rarity(y, "y") if stratify else np.zeros_like(everything)
     groups = split_params.get("groups")
@@ -103,7 +103,7 @@ def plan_search(
     ]
     if not splits:
         raise ValueError(f"cv has no split with training and test rows among the {budget} searched")
-    return Plan(rows, splits, _choose_sizes(splits, max(_MIN_SIZE, 4 * n_classes)))
+    return SearchSplits(rows, splits, _choose_sizes(splits, max(_MIN_SIZE, 4 * n_classes)))
 
 
 def _number_by_rarity(values: Matrix, name: str) -> Indices:

@@ -13,8 +13,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from regscale.data.results import describe
 from regscale.data.types import Floats, Indices
-from regscale.estimators.search.splits import Plan
-from regscale.estimators.search.trials import Outcome, Problem, run_trial
+from regscale.estimators.search.splits import SearchSplits
+from regscale.estimators.search.trials import SearchTask, TrialOutcome, run_trial
 from regscale.plots import draw_risk
 from regscale.runtime.warnings import ForecastWarning, GridEdgeWarning, RegscaleWarning, warn
 from regscale.scaling.trend import Trend, estimate_trend
@@ -89,18 +89,18 @@ class SearchSweep:
 
 
 def run_search(
-    problem: Problem, plan: Plan, values: Floats | Indices, n: int, n_jobs: int | None
+    task: SearchTask, splits: SearchSplits, values: Floats | Indices, n: int, n_jobs: int | None
 ) -> tuple[SearchSweep, float]:
-    """Sweep the planned rows, and return the sweep with a valid best value for ``n`` rows."""
-    problem = problem.take(plan.rows)
-    scores, n_failed, train_scores = _score_grid(problem, plan, values, n_jobs)
+    """Sweep the search's rows, and return the sweep with a valid best value for ``n`` rows."""
+    task = task.take(splits.rows)
+    scores, n_failed, train_scores = _score_grid(task, splits, values, n_jobs)
     flexible = _flexible_side(train_scores)
-    trend = estimate_trend(plan.sizes, values, -scores, flexible=flexible)
+    trend = estimate_trend(splits.sizes, values, -scores, flexible=flexible)
     known = np.ma.masked_invalid(scores)
     spread = known.std(axis=0) / np.ma.sqrt(known.count(axis=0) - 1)
     sweep = SearchSweep(
-        problem.param,
-        plan.sizes,
+        task.param,
+        splits.sizes,
         values,
         known.mean(axis=0).filled(np.nan),
         spread.filled(np.nan),
@@ -112,30 +112,30 @@ def run_search(
     if n > _MAX_REACH * trend.size:
         warn(
             f"n={n} is {n / trend.size:.0f} times the largest size searched, too far to trust "
-            f"the value of {problem.param}; search more rows",
+            f"the value of {task.param}; search more rows",
             ForecastWarning,
         )
-    return sweep, _valid_value(problem, plan, scores, values, trend, n)
+    return sweep, _valid_value(task, splits, scores, values, trend, n)
 
 
 def _score_grid(
-    problem: Problem, plan: Plan, values: Floats | Indices, n_jobs: int | None
+    task: SearchTask, splits: SearchSplits, values: Floats | Indices, n_jobs: int | None
 ) -> tuple[Floats, Indices, Floats]:
     """Return scores (split, size, value), failures (size, value) and training scores (value)."""
     # The longest fits go first, so that the workers finish together.
     cells = [
         (split, step)
-        for step, size in reversed(list(enumerate(plan.sizes)))
-        for split, (train, _) in enumerate(plan.splits)
+        for step, size in reversed(list(enumerate(splits.sizes)))
+        for split, (train, _) in enumerate(splits.folds)
         if len(train) >= size
     ]
     outcomes = Parallel(n_jobs=n_jobs)(
-        delayed(run_trial)(problem, value, plan.subsample(*cell), cell == cells[0])
+        delayed(run_trial)(task, value, splits.subsample(*cell), cell == cells[0])
         for cell in cells
         for value in values.tolist()
     )
     _report(outcomes)
-    scores = np.full((len(plan.splits), len(plan.sizes), len(values)), np.nan)
+    scores = np.full((len(splits.folds), len(splits.sizes), len(values)), np.nan)
     n_failed = np.zeros(scores.shape[1:], dtype=np.intp)
     curves = np.reshape([outcome.score for outcome in outcomes], (len(cells), len(values)))
     for (split, step), curve in zip(cells, curves, strict=True):
@@ -144,7 +144,7 @@ def _score_grid(
     return scores, n_failed, np.array([outcome.train_score for outcome in outcomes[: len(values)]])
 
 
-def _report(outcomes: list[Outcome]) -> None:
+def _report(outcomes: list[TrialOutcome]) -> None:
     errors = [outcome.error for outcome in outcomes if outcome.error is not None]
     if len(errors) == len(outcomes):
         raise type(errors[0])(f"all {len(errors)} fits failed, first with {errors[0]}")
@@ -181,7 +181,12 @@ def _warn_at_edge(sweep: SearchSweep, trend: Trend) -> None:
 
 
 def _valid_value(
-    problem: Problem, plan: Plan, scores: Floats, values: Floats | Indices, trend: Trend, n: int
+    task: SearchTask,
+    splits: SearchSplits,
+    scores: Floats,
+    values: Floats | Indices,
+    trend: Trend,
+    n: int,
 ) -> float:
     """Return the trend's value if the estimator accepts it, or else the nearest one tried.
 
@@ -192,10 +197,10 @@ def _valid_value(
         wanted = max(round(wanted), min(int(values[0]), 1))
     # Some values need enough rows, so the trial has no more than n, where the sweep goes that low.
     usable = np.flatnonzero(np.isfinite(scores).any(axis=(0, 2)))
-    step = max(usable[plan.sizes[usable] <= n], default=usable[0])
+    step = max(usable[splits.sizes[usable] <= n], default=usable[0])
     worked = np.isfinite(scores[:, step])
-    split = plan.subsample(int(worked.sum(axis=1).argmax()), step)
-    error = run_trial(problem, wanted, split).error
+    split = splits.subsample(int(worked.sum(axis=1).argmax()), step)
+    error = run_trial(task, wanted, split).error
     if error is None:
         return wanted
     successes = worked.sum(axis=0)

@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from regscale.data.types import Indices, Matrix
 
 Split = tuple[Indices, Indices]
 
 
-class Outcome(NamedTuple):
+class TrialOutcome(NamedTuple):
     """A held-out score, or NaN and the reason."""
 
     score: float
@@ -24,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Problem:
+class SearchTask:
     """An estimator with its data, its scorer and the keyword arguments of each."""
 
     estimator: Any
@@ -36,7 +35,7 @@ class Problem:
     score_params: dict[str, Any]
     per_row: set[str]  # the keyword arguments that have an entry for each row
 
-    def take(self, rows: Indices, columns: Indices | None = None) -> "Problem":
+    def take(self, rows: Indices, columns: Indices | None = None) -> "SearchTask":
         """Copy out ``rows``. A precomputed kernel keeps ``columns``, by default the same ones."""
         X = _take(self.X, rows)
         if get_tags(self.estimator).input_tags.pairwise:
@@ -73,22 +72,24 @@ class Problem:
         return (self.X,) if self.y is None else (self.X, self.y)
 
 
-def run_trial(problem: Problem, value: float, split: Split, score_train: bool = False) -> Outcome:
+def run_trial(
+    task: SearchTask, value: float, split: Split, score_train: bool = False
+) -> TrialOutcome:
     """Fit on the split's training rows and score on its test rows."""
     train, test = split
     try:
-        model = problem.take(train).fit(value)
-        score, ignored_weights = problem.take(test, train).score(model)
+        model = task.take(train).fit(value)
+        score, ignored_weights = task.take(test, train).score(model)
         if not np.isfinite(score):
             raise ValueError(f"the score is {score}")
         # The rows are taken again, since an estimator with copy=False may have changed them.
-        train_score = problem.take(train).score(model)[0] if score_train else np.nan
+        train_score = task.take(train).score(model)[0] if score_train else np.nan
     except Exception as error:
         # The original need not survive pickling, and its traceback would keep the model alive.
         kind = TypeError if type(error) is TypeError else ValueError
-        reason = f"{problem.param}={value} on {len(train)} rows: {type(error).__name__}: {error}"
-        return Outcome(np.nan, error=kind(reason))
-    return Outcome(score, train_score, None, ignored_weights)
+        reason = f"{task.param}={value} on {len(train)} rows: {type(error).__name__}: {error}"
+        return TrialOutcome(np.nan, error=kind(reason))
+    return TrialOutcome(score, train_score, None, ignored_weights)
 
 
 def count_rows(data: Matrix) -> int | None:
@@ -99,10 +100,5 @@ def count_rows(data: Matrix) -> int | None:
 
 
 def _take(data: Matrix, rows: Indices) -> Matrix:
-    if isinstance(data, (list, tuple)):
-        return [data[row] for row in rows]
-    if sparse.issparse(data):
-        return data.tocsr()[rows]
-    if hasattr(data, "iloc") or hasattr(data, "num_rows"):  # pandas, Arrow
-        return data.take(rows)
-    return data[rows]
+    # `indexable` turns a sparse format that has no rows to take into CSR.
+    return _safe_indexing(indexable(data)[0], rows)
