@@ -7,8 +7,10 @@ from regscale.data.types import Floats
 
 def symmetric_eigen(matrix: Floats) -> tuple[Floats, Floats]:
     """Return the rising eigenvalues, and the eigenvectors as columns."""
+    # SciPy 1.13.0 gives divide and conquer too little workspace for a 1 x 1 matrix.
+    driver = "evd" if len(matrix) > 1 else "ev"
     try:
-        values, vectors = eigh(matrix, driver="evd", check_finite=False)
+        values, vectors = eigh(matrix, driver=driver, check_finite=False)
     except LinAlgError:
         # Divide and conquer now and then fails on tightly clustered eigenvalues. QR does not.
         values, vectors = eigh(matrix, driver="ev", check_finite=False)

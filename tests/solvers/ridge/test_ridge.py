@@ -149,3 +149,8 @@ def test_large_sparse_input_is_optimal_and_stays_sparse(shape):
     assert_allclose(X.T @ residuals / len(y), fit.coefs.T * l2, atol=1e-11)
     assert_allclose(residuals.mean(axis=0), 0, atol=1e-12)
     assert fit.converged.all()
+
+
+def test_a_path_on_one_column():
+    x, y, alphas = np.array([-1.0, 0, 1]), np.array([0.0, 1, 4]), np.array([6.0, 2])
+    assert_allclose(rs.ridge_path(x[:, None], y, alphas=alphas).coefs[:, 0], [0.5, 1])

@@ -22,7 +22,7 @@ _WIDEST_BAND = 1e12
 
 def bands(l2: Floats) -> list[Indices]:
     """Group the penalties that one factorisation can serve. Most paths are a single group."""
-    groups, left = [], np.arange(len(l2))
+    groups, left = [], np.arange(len(l2), dtype=np.intp)
     while left.size:
         near = l2[left] >= l2[left].max() / _WIDEST_BAND
         groups.append(left[near])
