@@ -1,3 +1,7 @@
+import pickle
+import tracemalloc
+
+import mpmath
 import numpy as np
 import pytest
 from elastic_net_oracle import regression
@@ -60,3 +64,34 @@ def test_zero_prior_variance_fixes_a_coefficient(covariance):
     ).fit(X, y)
     assert_allclose(ours.coef_, [5, *Ridge(1).fit(X[:, 1:], y - 5 * X[:, 0]).coef_])
     assert not ours.sigma_[0].any()
+
+
+def test_wide_rows_need_no_square_matrix_of_the_columns():
+    X, y = regression(0, 20, 20_000)
+    tracemalloc.start()
+    ours = BayesianLinearRegression(noise_variance=2, fit_intercept=False).fit(X[:15], y[:15])
+    mean, std = pickle.loads(pickle.dumps(ours)).predict(X[15:], return_std=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 12 * X.nbytes
+    kernel = X @ X.T + 2 * np.eye(20)  # the same model, as a Gaussian process
+    gain = np.linalg.solve(kernel[:15, :15], kernel[:15, 15:])
+    assert_allclose(mean, y[:15] @ gain)
+    assert_allclose(std**2, np.diag(kernel[15:, 15:] - kernel[15:, :15] @ gain))
+
+
+def test_sigma_of_wide_rows_survives_a_vague_prior_and_follows_a_refit():
+    X, y = regression(0, 6, 9)
+    prior = np.array([1e14, 1e14, *np.full(7, 0.01)])
+    ours = BayesianLinearRegression(prior_covariance=prior, noise_variance=1, fit_intercept=False)
+    assert not hasattr(ours, "sigma_")
+    for rows in (X, 2 * X):
+        with mpmath.workdps(60):
+            exact = mpmath.matrix(rows.tolist())
+            exact = (exact.T * exact + mpmath.diag((1 / prior).tolist())) ** -1
+        assert_allclose(ours.fit(rows, y).sigma_, np.array(exact.tolist(), float), atol=1e-8)
+
+
+def test_sparse_rows_past_the_limit_are_refused():
+    with pytest.raises(ValueError, match=r"dense 20,000 x 20,000 array \(3.0 GiB\).*Ridge"):
+        BayesianLinearRegression().fit(sparse.eye_array(20_000), np.arange(20_000))

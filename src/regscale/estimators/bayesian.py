@@ -1,10 +1,12 @@
 """`BayesianLinearRegression`."""
 
+from functools import cached_property
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
-from regscale.data.types import Matrix
+from regscale.data.types import Floats, Matrix
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
 from regscale.solvers.bayesian import check_prior, solve_bayesian
@@ -32,7 +34,7 @@ class BayesianLinearRegression(LinearModel):
     coef_, intercept_
         Posterior means.
     sigma_ : ndarray of shape (n_columns, n_columns)
-        The posterior covariance of w.
+        The posterior covariance of w. With more columns than rows, it is computed when first read.
     noise_variance_ : float
     """
 
@@ -58,9 +60,17 @@ class BayesianLinearRegression(LinearModel):
         posterior = solve_bayesian(data, mean, root, noise, self._options().fit_intercept)
         self._posterior = posterior
         self.coef_, self.intercept_ = posterior.coef, posterior.intercept
-        self.sigma_ = posterior.root @ posterior.root.T
+        self.__dict__.pop("sigma_", None)
+        if posterior.narrowing is None:
+            self.sigma_ = posterior.covariance()
         self.noise_variance_ = posterior.noise_variance
         return self
+
+    @cached_property
+    def sigma_(self) -> Floats:
+        """The posterior covariance of w."""
+        check_is_fitted(self)
+        return self._posterior.covariance()
 
     def predict(self, X: Matrix, return_std: bool = False) -> Any:
         """Return the predictive mean, and with ``return_std`` the standard deviation of a new y.

@@ -85,8 +85,8 @@ def convert_penalty(
     noise_variance: ArrayLike | None = None,
     y_std: ArrayLike | None = None,
     y_rms: ArrayLike | None = None,
-    fit_intercept: bool = True,
-    family: str | None = None,
+    fit_intercept: Any = True,  # Any, so that passing ``**{"alpha": 1.0}`` type-checks
+    family: Any = None,
     **penalty: ArrayLike,
 ) -> dict[str, Any]:
     """Express a penalty in another convention, so that both give the same fit.

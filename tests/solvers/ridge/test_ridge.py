@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+import regscale as rs
 from regscale.data.dataset import check_dataset
 from regscale.data.moments import Moments
 from regscale.penalties import Penalty
@@ -154,3 +155,9 @@ def test_large_sparse_input_is_optimal_and_stays_sparse(shape):
 def test_a_path_on_one_column():
     x, y, alphas = np.array([-1.0, 0, 1]), np.array([0.0, 1, 4]), np.array([6.0, 2])
     assert_allclose(rs.ridge_path(x[:, None], y, alphas=alphas).coefs[:, 0], [0.5, 1])
+
+
+@pytest.mark.parametrize("shape", [(20_000, 20_000), (30_000, 20_000)])
+def test_leave_one_out_past_the_limit_is_refused(shape):
+    with pytest.raises(ValueError, match=r"dense 20,000 x 20,000 array.*pass cv=5"):
+        rs.RidgeCV().fit(sparse.eye_array(*shape), np.arange(shape[0]))

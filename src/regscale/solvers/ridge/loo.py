@@ -6,6 +6,7 @@ import numpy as np
 
 from regscale.data.types import Floats, Indices
 from regscale.solvers.ridge.gram import bands, combine, diagonalise
+from regscale.solvers.ridge.limits import require_dense
 from regscale.solvers.ridge.problem import RidgeProblem
 
 # Below this, one minus the leverage has lost too many digits to the subtraction.
@@ -20,6 +21,9 @@ def loo_residuals(problem: RidgeProblem, l2: Floats) -> Iterator[tuple[Indices, 
     The total penalty ``n * l2`` and the columns' scales stay as they are when a row leaves. A row
     of weight zero gets 0, as does one that alone determines an unpenalised coefficient.
     """
+    data = problem.design.data
+    side = min(data.n_rows, data.n_columns)
+    require_dense(data, side, side, "leave-one-out", "pass cv=5, which keeps X sparse")
     roots = np.where(problem.design.roots > 0, problem.design.roots, np.inf)
     for band in bands(l2):
         route = _dual if problem.is_wide else _primal
