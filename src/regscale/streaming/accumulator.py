@@ -16,7 +16,7 @@ from regscale.data.summary_file import LEVELS, SLOTS
 from regscale.data.types import Floats, Indices, Seed
 from regscale.data.validation import check_random_state, require_finite
 from regscale.runtime.threads import map_threads
-from regscale.streaming.chunks import Chunk, check_chunk, column_names, locate_errors
+from regscale.streaming.chunks import Chunk, check_chunk, locate_errors
 from regscale.streaming.memory import BLOCKS, queue_rows, require_memory
 
 _PRODUCTS_BETWEEN_POLLS = 2**32
@@ -47,7 +47,7 @@ def summarize_stream(
                 require_memory(data.n_columns, max_memory)
                 accumulator = _Accumulator(data.n_columns, key, threads)
             require_same_width(accumulator.n_columns, data.n_columns)
-            columns = common_columns(columns, column_names(chunk[0]))
+            columns = common_columns(columns, tuple(map(str, data.columns or ())) or None)
             accumulator.add(data, position)
         position += data.n_rows
         del chunk, data  # or two chunks would be in memory while the next is read

@@ -30,13 +30,6 @@ def check_chunk(chunk: Chunk) -> Dataset | None:
     return replace(data, weights=weights)
 
 
-def column_names(X: object) -> tuple[str, ...] | None:
-    """Return the names of the columns of a DataFrame or an Arrow table."""
-    # Ask the class, since a DataFrame's own columns are attributes too.
-    names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", None)
-    return None if names is None else tuple(map(str, names))
-
-
 @contextmanager
 def locate_errors(first_row: int) -> Iterator[None]:
     """Say where in the stream a refused chunk lies, since its own indices count from zero."""
