@@ -161,3 +161,31 @@ def test_a_path_on_one_column():
 def test_leave_one_out_past_the_limit_is_refused(shape):
     with pytest.raises(ValueError, match=r"dense 20,000 x 20,000 array.*pass cv=5"):
         rs.RidgeCV().fit(sparse.eye_array(*shape), np.arange(shape[0]))
+
+
+@pytest.mark.parametrize("shape", [(400, 300), (270, 400)])
+@pytest.mark.parametrize("l2", [np.geomspace(1e3, 1e-5, 7), np.ones(2)])
+def test_a_path_on_hundreds_of_columns_takes_little_memory(shape, l2):
+    X, y = problem(*shape)
+    Y, factor = np.column_stack([y, y**2]), np.arange(shape[1]) % 50
+    data, options = check_dataset(X, y), FitOptions(False, Penalty(factor=factor * 1.0))
+    tracemalloc.start()
+    fits = RidgeProblem(data, Y, options).solve(l2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * X.nbytes
+    for i, penalty in enumerate(l2):
+        expected = np.linalg.solve(X.T @ X + np.diag(len(y) * penalty * factor), X.T @ Y)
+        assert_allclose([fit.coefs[i] for fit in fits], expected.T, rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize("shape", [(420, 400), (400, 420)])
+@pytest.mark.parametrize(("l2", "method"), [([1.0], "lsmr"), ([1, 1e-2, 1e-6], "cholesky")])
+def test_sparse_rows_are_factored_where_lsmr_is_slow(monkeypatch, shape, l2, method):
+    monkeypatch.setattr("regscale.solvers.ridge.problem._DENSE_ENTRIES", 0)
+    X, y = problem(*shape)
+    X[np.abs(X) < 2.5] = 0
+    ridge = RidgeProblem(check_dataset(sparse.csr_array(X), y), None, FitOptions(False))
+    (fit,) = ridge.solve(np.array(l2))
+    assert ridge.method == method
+    assert_allclose(X.T @ (y[:, None] - X @ fit.coefs.T) / len(y), fit.coefs.T * l2, atol=1e-9)

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from regscale.data.types import Floats
+from regscale.data.moments import SPARSE_PRODUCT_COST
+from regscale.data.types import Floats, Matrix
 from regscale.runtime.threads import poll
 from regscale.solvers.centred import CentredRows
 from regscale.solvers.ridge.gram import solve_band
@@ -40,7 +41,7 @@ class Kernel:
 
     def _products(self) -> Floats:
         design, scale = self._design, np.sqrt(self._inverse)
-        if design.data.is_sparse:
+        if design.data.is_sparse and _sparse_product_pays(design.stored):
             # What remains of the means lies along the intercept's column, and is projected out.
             scaled = sparse.diags_array(design.roots) @ design.stored @ sparse.diags_array(scale)
             return np.asarray((scaled @ scaled.T).toarray(order="C"))
@@ -68,3 +69,9 @@ class Kernel:
             rest = np.tile(targets, len(l2)) - self._design.dot(coefs)
             coefs[self._free] = self._free_basis @ (self._free_span.T @ rest)
         return coefs.T.reshape(len(l2), targets.shape[1], -1)
+
+
+def _sparse_product_pays(X: Matrix) -> bool:
+    counts = np.diff(X.indptr) if X.format == "csc" else np.bincount(X.indices)
+    products = np.square(counts, dtype=np.float64).sum()
+    return bool(SPARSE_PRODUCT_COST * products < X.shape[0] ** 2 * X.shape[1])

@@ -14,11 +14,12 @@ from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.solvers.centred import CentredRows
-from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.options import Fit, FitOptions, concatenate
 from regscale.solvers.quadratic.routes import solve_elastic_net
 from regscale.solvers.ridge.dual import Kernel
 from regscale.solvers.ridge.gram import bands, solve_band
 from regscale.solvers.ridge.iterative import solve_iteratively
+from regscale.solvers.ridge.limits import fits_densely
 from regscale.solvers.ridge.orthogonal import (
     Root,
     Spectrum,
@@ -30,9 +31,12 @@ from regscale.solvers.ridge.orthogonal import (
 
 # Moments have no rows to go back to. Past this condition number their solution is doubtful.
 _MOMENTS_CONDITION_LIMIT = 1e11
-# Sparse input may use a dense work array of this many entries, or as large as itself.
+# Sparse input uses a dense array of this many entries, or as large as itself, without trying LSMR.
 _DENSE_ENTRIES = 2**22
 _POSITIVE_TOL = 1e-12
+# Times, in BLAS's operations: of a factorisation over side³, and of one iteration of LSMR.
+_FLOPS_FOR_ONE, _FLOPS_FOR_A_PATH = 1, 4
+_FLOPS_AN_ITERATION, _FLOPS_AN_ENTRY = 4e6, 100
 
 
 def solve_ridge(data: Dataset | Moments, l2: Floats, options: FitOptions) -> Fit:
@@ -136,15 +140,18 @@ class RidgeProblem:
     def solve(self, l2: Floats, method: str = "cholesky") -> list[Fit]:
         """Return a path for each target, by "cholesky", "qr" or "svd".
 
-        A method that would be inaccurate gives way to the SVD, and one that would need too large
-        a dense array for sparse rows gives way to LSMR.
+        A method that would be inaccurate gives way to the SVD, and on large sparse rows to LSMR,
+        where that is quicker or the dense arrays would be too large.
         """
+        if not self.has_gram and (fits := self._iterate_if_quicker(l2)):
+            self.method = "lsmr"
+            return self._with_intercepts(fits)
         coefs = np.empty((len(l2), self.targets.shape[1], len(self.factor)))
         for band in bands(l2):
-            solved = self._attempt(l2[band], method) if self.has_gram else None
+            solved = self._attempt(l2[band], method)
             self.method = method if solved is not None else "svd" if self.has_root else "lsmr"
             if self.method == "lsmr":
-                return self._with_intercepts(self._iterate(l2))
+                return self._with_intercepts(self._iterate(l2, self.options.max_iter))
             coefs[band] = self.spectrum.solve(l2[band]) if solved is None else solved
         return self._with_intercepts([_exact(path) for path in coefs.swapaxes(0, 1)])
 
@@ -167,9 +174,30 @@ class RidgeProblem:
             return None if any(one is None for one in solved) else np.array(solved)
         return None
 
-    def _iterate(self, l2: Floats) -> list[Fit]:
+    def _iterate_if_quicker(self, l2: Floats) -> list[Fit] | None:
+        """Solve by LSMR, or else allow the dense arrays of a factorisation and return None.
+
+        The last penalty is the weakest, and takes the most iterations. It goes first, and gets its
+        share of the time that a factorisation would take.
+        """
+        data, most = self.design.data, self.options.max_iter
+        side = min(data.n_rows, data.n_columns)
+        if not fits_densely(data, side**2):
+            return self._iterate(l2, most)
+        factoring = side**3 * (_FLOPS_FOR_ONE if len(l2) == 1 else _FLOPS_FOR_A_PATH)
+        each = _FLOPS_AN_ITERATION + _FLOPS_AN_ENTRY * (data.X.size + 4 * sum(data.X.shape))
+        allowed = int(factoring / (each * len(l2) * self.targets.shape[1]))
+        last = self._iterate(l2[-1:], max(min(allowed, most), 1))
+        if allowed >= most or all(fit.converged.all() for fit in last):
+            return [
+                concatenate(pair) for pair in zip(self._iterate(l2[:-1], most), last, strict=True)
+            ]
+        self.has_gram, self.has_root = True, data.n_columns <= 2 * side
+        return None
+
+    def _iterate(self, l2: Floats, max_iter: int) -> list[Fit]:
         return [
-            solve_iteratively(self.design, target, self.factor, l2, self.options.max_iter)
+            solve_iteratively(self.design, target, self.factor, l2, max_iter)
             for target in self.targets.T
         ]
 
