@@ -20,6 +20,7 @@ MOVED = {
         "SearchSweep": "regscale.estimators.search.sweep.SearchSweep",
     },
     "regscale.scaling.result": {"Forecast": "regscale.scaling.forecast.result.Forecast"},
+    "regscale.tables.columns": {"Column": "regscale.tables.encoding.columns.Column"},
     "regscale.solvers.paths": {"Path": "regscale.models.paths.Path"},
 }
 

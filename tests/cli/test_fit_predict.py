@@ -18,6 +18,8 @@ def by_hand(frame):
     days = (frame["sold"] - pd.Timestamp(0)).dt.days
     median = houses()["area"].quantile(0.5, interpolation="lower")
     dummies = pd.get_dummies(frame[["town", "agent"]])
+    dummies = np.c_[dummies, np.eye(7)[frame["sold"].dt.day_of_week]]
+    dummies = np.c_[dummies, np.eye(12)[frame["sold"].dt.month - 1]]
     return np.c_[days, dummies, frame["area"].fillna(median), frame["area"].isna(), frame["rooms"]]
 
 
@@ -35,7 +37,7 @@ def test_predictions_are_those_of_scikit_learn_at_the_reported_alpha(run, model,
     pipeline.fit(by_hand(houses()), houses()["price"])
     new = houses(seed=1).drop(columns="price")
     new.iloc[:, ::-1].rename(columns=str.upper).to_csv("new.csv", sep=";", decimal=",", index=False)
-    result = pd.read_csv(io.StringIO(run("predict m.json new.csv").out))
+    result = pd.read_csv(io.StringIO(run("predict m.json new.csv").out), sep=";", decimal=",")
     assert result["ID"].tolist() == new["id"].tolist()
     assert_allclose(result["prediction"], pipeline.predict(by_hand(new)), atol=0.1)
     assert_allclose(run("predict m.json new.csv --json").json["prediction"], result["prediction"])
@@ -87,3 +89,89 @@ def test_a_failed_run_leaves_the_earlier_output(run):
     assert "line 302" in run(FIT).refusal
     assert "line 302" in run("predict m.json houses.csv --out p.csv").refusal
     assert (Path("m.json").read_text(), Path("p.csv").read_text()) == (before, "earlier")
+
+
+def fit_a_line(run, cells, values, separator=","):
+    """Fit y = x, where x is typed as ``cells``."""
+    table = pd.DataFrame({"x": cells * 10, "y": values * 10})
+    table.to_csv("t.csv", sep=separator, decimal="," if separator == ";" else ".", index=False)
+    assert run("fit t.csv --target y --alpha 0 --no-calendar --out m.json").status == 0
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "separator", "new", "expected"),
+    [
+        (["1.537", "7.953"], [1537.0, 7953.0], ";", "x\n2.500\n", 2500),
+        (["1,234,567", "7,047"], [1234567, 7047], ",", 'x\n"2,500"\n', 2500),
+        (["1.537", "7.953"], [1537.0, 7953.0], ";", "x\n2.500\n0.5\n", 2.5),
+        (["13/01/70", "01/01/70"], [12, 0], ",", "x\n01/02/70\n", 31),
+    ],
+)
+def test_the_conventions_of_training_settle_a_new_file(
+    run, cells, values, separator, new, expected
+):
+    fit_a_line(run, cells, values, separator)
+    Path("new.csv").write_text(new)
+    assert run("predict m.json new.csv --json").json["prediction"][0] == pytest.approx(expected)
+
+
+def test_a_mark_that_training_never_showed_settles_nothing(run):
+    fit_a_line(run, [1000, 2000], [1000, 2000])
+    Path("new.csv").write_text("x;name\n2.500;a\n")
+    assert "give --decimal" in run("predict m.json new.csv").refusal
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "separator"),
+    [(["-19%", "4%"], [-19, 4], ","), (["1.537", "-7.953,5"], [1537.5, -7953.0], ";")],
+)
+def test_our_output_is_the_input_with_a_column_and_reads_again(run, cells, values, separator):
+    fit_a_line(run, cells, values, separator)
+    assert run("predict m.json t.csv --out p.csv").err == ""
+    rows = [line.rsplit(separator, 1) for line in Path("p.csv").read_text().splitlines()]
+    assert [typed for typed, _ in rows] == Path("t.csv").read_text().splitlines()
+    assert all("." not in result for _, result in rows) or separator == ","
+    written = [float(result.replace(",", ".")) for _, result in rows[1:]]
+    assert_allclose(written, values * 10)
+    assert run("predict m.json p.csv --json").json["prediction"] == written
+
+
+def test_only_the_columns_with_a_coefficient_are_needed(run):
+    run(f"{FIT} --alpha 60")
+    houses()[["area"]].fillna(9).to_csv("new.csv", index=False)
+    houses().fillna(9).to_csv("all.csv", index=False)
+    few, all_ = (run(f"predict m.json {name}.csv --json").json for name in ("new", "all"))
+    assert few == all_
+    assert np.std(few["prediction"]) > 0
+    run(f"{FIT} --alpha 1e6")
+    assert_allclose(run("predict m.json new.csv --json").json["prediction"], houses().price.mean())
+
+
+def many_levels(n=3000):
+    rng = np.random.default_rng(0)
+    codes, effects = rng.integers(400, size=n), rng.normal(size=400)
+    shops = [f"shop {code}" for code in codes]
+    x = 1e4 + rng.normal(size=n)
+    return pd.DataFrame({"shop": shops, "x": x, "y": effects[codes] + x + rng.normal(size=n)})
+
+
+def test_a_sparse_table_gives_the_fit_of_full_one_hot_columns(run):
+    table = many_levels()
+    table.to_csv("t.csv", index=False)
+    run("fit t.csv --target y --model ridge --alpha 30 --out m.json")
+    X = pd.get_dummies(table[["shop", "x"]], dtype=float)
+    pipeline = make_pipeline(StandardScaler(), linear_model.Ridge(30)).fit(X, table["y"])
+    found = run("predict m.json t.csv --json").json["prediction"]
+    assert_allclose(found, pipeline.predict(X), rtol=0, atol=1e-5)
+
+
+def test_levels_are_pooled_when_asked_or_when_a_summary_has_no_room(run):
+    many_levels().to_csv("t.csv", index=False)
+    command = "fit t.csv --target y --alpha 0.1 --out m.json --json"
+    assert run(f"{command} --max-levels 7").json["columns"] == 9
+    common = (many_levels()["shop"].value_counts() >= 12).sum()
+    assert run(f"{command} --min-count 12").json["columns"] == common + 2
+    found = run(f"{command} --stream --memory 60MB").json
+    assert f"--memory leaves room for {found['columns'] - 2} levels" in found["warnings"][0]
+    Path("new.csv").write_text("shop,x\nshop 999,1\n")
+    assert "'shop 999' is a level" in run("predict m.json new.csv").err

@@ -1,4 +1,6 @@
+import errno
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +10,7 @@ import pandas as pd
 import pytest
 from sample_tables import houses
 
-from regscale.cli import problem, values
+from regscale.cli import training_set, values
 
 HOUSES = houses()
 
@@ -61,7 +63,7 @@ def test_a_bad_table_gets_one_line(run, frame, message):
                 ("--encoding rot13", "--encoding"),
                 ("--plot p.txt", "must end in"),
                 ("--plot absent/p.png", "no folder absent"),
-                ("--memory 10kB", "300 rows of 19 encoded columns need 96 kB to load or"),
+                ("--memory 10kB", "300 rows of 38 encoded columns need 187 kB to load or"),
                 ("--memory 10kB --group town", "leaving out --group"),
             ]
         ),
@@ -98,12 +100,10 @@ def test_no_output_replaces_an_input(run, monkeypatch, command):
     ("module", "flags", "extra"),
     [
         ("matplotlib", "houses.csv --plot p.png", "plot"),
-        ("pyarrow.parquet", "houses.parquet", "parquet"),
         ("distributed", "houses.csv --scheduler tcp://127.0.0.1:0", "dask"),
     ],
 )
 def test_a_missing_extra_is_named(run, monkeypatch, module, flags, extra):
-    HOUSES.to_parquet("houses.parquet")
     monkeypatch.setitem(sys.modules, module, None)
     assert f'pip install ".[{extra}]"' in run(f"sweep {flags} --target price").refusal
 
@@ -119,7 +119,7 @@ def test_ctrl_c_is_quiet(run, monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(problem, "plan_training", interrupted)
+    monkeypatch.setattr(training_set, "learn_recipe", interrupted)
     outcome = run("fit houses.csv --target price --out m.json")
     assert (outcome.status, outcome.out, outcome.err) == (130, "", "")
 
@@ -131,3 +131,38 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [
+        (OSError(errno.EINVAL, "Invalid argument"), 141, ""),  # a closed pipe, on Windows
+        (OSError(errno.EINVAL, "Invalid argument", "a?.csv"), 2, "a?.csv: Invalid argument"),
+        (MemoryError(), 2, "out of memory; lower --memory"),
+        (MemoryError("8 GB"), 2, "out of memory (8 GB); lower --memory"),
+    ],
+    ids=range(4),
+)
+def test_what_the_system_raises_is_explained(run, monkeypatch, error, status, message):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(training_set, "learn_recipe", fail)
+    outcome = run("fit houses.csv --target price --out m.json")
+    assert outcome.status == status
+    assert message in outcome.err if message else outcome.err == ""
+
+
+def test_a_read_only_output_is_refused_before_the_table_is_read(run):
+    Path("m.json").write_text("old")
+    Path("m.json").chmod(0o444)
+    assert "m.json: the file is read-only" in run("fit absent.csv --target y --out m.json").refusal
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_termination_leaves_no_temporary_file(run, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SystemExit, match="143"):
+        run("fit houses.csv --target price --alpha 1 --out m.json")
+    assert os.listdir() == ["houses.csv"]
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL

@@ -101,7 +101,7 @@ def test_time_order_warns_and_time_tests_forward(run):
     pd.DataFrame({"when": when, "x": x, "y": y}).to_csv("t.csv", index=False)
     assert re.search("time order .*--time when", run("forecast t.csv --target y").err)
 
-    outcome = run("forecast t.csv --target y --time when --model ridge --json")
+    outcome = run("forecast t.csv --target y --time when --model ridge --no-calendar --json")
     assert "not exchangeable" in run("forecast t.csv --target y --time when").text
     assert outcome.json["method"] == "sweep"
     assert outcome.json["risk_today"] > 2 * outcome.json["shuffled_risk"]
@@ -146,7 +146,9 @@ def test_the_users_text_stays_text_in_reports_and_plots(run, command):
 
 @pytest.mark.parametrize("model", ["elastic_net --l1-ratio 0.3", "huber"])
 def test_the_other_models_are_named_with_their_mixing(run, model):
-    text = run(f"forecast houses.csv --target price --drop agent --model {model}").text
+    text = run(
+        f"forecast houses.csv --target price --drop agent --no-calendar --model {model}"
+    ).text
     assert re.search(r"(ElasticNet|Huber)\(alpha=\S+, l1_ratio=(0.3|0)\b", text)
 
 

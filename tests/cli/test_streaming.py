@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sample_tables import houses
 
-from regscale.tables import table
+from regscale.tables.readers import delimited, sampling
 
 FIT = "fit parts --target price --model ridge --alpha 3 --out m.json --json"
 
@@ -12,8 +12,9 @@ FIT = "fit parts --target price --model ridge --alpha 3 --out m.json --json"
 @pytest.fixture(autouse=True)
 def parts(run, monkeypatch):
     """A sorted table in three formats, longer than the sample and read in many chunks."""
-    monkeypatch.setattr(table, "_CHUNK_CELLS", 5000)
-    monkeypatch.setattr(table, "_SAMPLE_ROWS", (500, 500))
+    monkeypatch.setattr(delimited, "_STRETCH_CHARACTERS", 10_000)
+    monkeypatch.setattr(delimited, "_CHARACTERS_PER_COLUMN", 1)
+    monkeypatch.setattr(sampling, "_WHOLE_ROWS", (500, 500))
     frame = houses(3000).sort_values("town").astype({"price": object})
     frame.iloc[[5, 2900], -1] = None, "withheld"
     Path("parts").mkdir()

@@ -1,3 +1,4 @@
+import errno
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -62,3 +63,28 @@ def test_a_pipe_is_written_and_not_replaced(tmp_path):
         write(pipe, b"new")
         assert received.result() == b"new"
     assert pipe.is_fifo()
+
+
+def test_a_read_only_file_is_refused(tmp_path):
+    path = tmp_path / "file"
+    path.write_bytes(b"old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        write(path, b"new")
+    assert path.read_bytes() == b"old"
+
+
+@posix
+def test_a_descriptor_that_appends_keeps_what_it_had(tmp_path):
+    log, link = tmp_path / "log", tmp_path / "stdout"
+    log.write_bytes(b"old ")
+    with open(log, "ab") as stream:
+        link.symlink_to(f"/dev/fd/{stream.fileno()}")
+        write(link, b"new")
+    assert log.read_bytes() == b"old new"
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with pytest.raises(OSError, match=r"model\.json"):
+        write(tmp_path / "model.json", b"", OSError(errno.ENOSPC, "No space left on device"))
+    assert not list(tmp_path.iterdir())

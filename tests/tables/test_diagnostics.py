@@ -3,16 +3,24 @@ import pandas as pd
 import pytest
 
 from regscale.tables import diagnostics
-from regscale.tables.columns import Column
+from regscale.tables.encoding.columns import Column
+from regscale.tables.encoding.matrix import EncodedRows
+from regscale.tables.readers.cells import cells_of
+from regscale.tables.readers.frames import read_frame
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(3, 500))
 
 
+def cells(frame):
+    return cells_of(read_frame(frame, range(frame.shape[1]), list(frame)))
+
+
 def duplicate_share(X, y):
     duplicates = diagnostics.Duplicates(len(y))
     for rows in np.array_split(np.arange(len(y)), 3):
-        duplicates.add(X[rows], y[rows])
+        encoded = EncodedRows(X[rows].shape, dict(enumerate(X[rows].T)))
+        duplicates.add(encoded.hashes(), y[rows])
     return duplicates.share()
 
 
@@ -48,7 +56,7 @@ def test_columns_of_few_values_repeat_by_chance():
 )
 def test_time_order(name, values, found):
     column = Column(name, "date" if name == "sold" else "number")
-    assert diagnostics.time_order([column], pd.DataFrame({name: values})) == (
+    assert diagnostics.time_order([column], cells(pd.DataFrame({name: values}))) == (
         name if found else None
     )
 
@@ -60,4 +68,9 @@ def test_leaks_are_found_through_curves_and_levels():
     )
     band = Column("band", "category", levels=tuple(frame["band"].unique()))
     columns = [Column("curved", "number"), Column("useful", "number"), band]
-    assert diagnostics.leaks(columns, frame, y) == pytest.approx({"curved": 1, "band": 1})
+    assert diagnostics.leaks(columns, cells(frame), y) == pytest.approx({"curved": 1, "band": 1})
+
+
+def test_levels_of_one_row_are_no_leak():
+    frame = pd.DataFrame({"name": np.minimum(np.arange(500), 494).astype(str)})
+    assert not diagnostics.leaks([Column("name", "category")], cells(frame), NOISE[0])

@@ -4,6 +4,8 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
@@ -25,7 +27,8 @@ def test_scikit_learn_conventions(estimator, check):
 
 def test_every_level_is_kept():
     towns = {"town": ["b"] * 5 + ["a"] * 4 + ["rare", None]}
-    result = encoded(towns, {"town": ["a", " b ", "rare", "new", "N/A"]})
+    with pytest.warns(RegscaleWarning, match="row 3, column 'town': 'new' is a level that"):
+        result = encoded(towns, {"town": ["a", " b ", "rare", "new", "N/A"]})
     assert list(result) == ["town=a", "town=b", "town=rare", "town (missing)"]
     assert_array_equal(result, np.eye(5, 4)[[0, 1, 2, 4, 3]])
 
@@ -51,10 +54,18 @@ def test_missing_numbers_get_the_median_and_an_indicator():
         (["$1,234", "($5)", "-$2", "$-3", "4"], [1234, -5, -2, -3, 4]),
         (["12,5 €", "1.000 €", "\N{MINUS SIGN}3 €"], [12.5, 1000, -3]),
         (["45%", "7.5 %", "-1%"], [45, 7.5, -1]),
-        (["12 kg", "3.5kg", "4"], [12, 3.5, 4]),
+        (["12 kg", "3.5kg", "0"], [12, 3.5, 0]),
+        (["950", "1.2k", "3M", "4.35K"], [950, 1200, 3e6, 4350]),
+        (["$1.5M", "$2bn", "$700"], [1.5e6, 2e9, 700]),
+        (["300K", "273.5K"], [300, 273.5]),
+        (["339.00-", "1,404.50", "2.5 -"], [-339, 1404.5, -2.5]),
+        ([" $(12.50)", " $-   ", "$ 1,200.00 ", "$ (3.00)"], [-12.5, 0, 1200, -3]),
+        (["12,50- €", "- €", "(3,00) €", "4,00 €"], [-12.5, 0, -3, 4]),
+        (["(5)%", "5%-", "\N{EN DASH}2%", "'-19%", "3%"], [-5, -5, -2, -19, 3]),
         (["\uff19\uff12\uff0e\uff18", "1e-3", "+2."], [92.8, 0.001, 2]),
         (["TRUE", "false", "True"], [1, 0, 1]),
         ([decimal.Decimal("1.250"), decimal.Decimal("2.500")], [1.25, 2.5]),
+        (np.array([1.234, "2,5", "1.000", 7], dtype=object), [1.234, 2.5, 1000, 7]),
         (pd.to_timedelta(["36h", "2D"]), [1.5, 2]),
     ],
 )
@@ -90,6 +101,11 @@ def test_codes_with_a_common_word_are_levels():
         ["February 1st, 2024", "Mon, 25 Mar 2024"],
         ["2024-02-01T01:00:00+01:00", "2024-03-25T00:00:00Z"],
         ["2/1/2024 12:00 AM", "3/25/2024 0:00"],
+        ["Thu Feb 01 2024 01:00:00 GMT+0100 (CET)", "Sun Mar 24 2024 19:00:00 GMT-0500"],
+        ["2024-01-31 19:00:00 EST", "2024-03-24 20:00 EDT"],
+        ["Thu Feb  1 00:00:00 UTC 2024", "Sun Mar 24 17:00:00 PDT 2024"],
+        ["Feb-24", "25/03/24"],
+        ["02/2024", "Mar 25, 2024 at 12:00 a.m."],
         [datetime.date(2024, 2, 1), datetime.date(2024, 3, 25)],
         pd.to_datetime(["2024-02-01", "2024-03-25"]),
         pd.to_datetime(["2024-02-01", "2024-03-25"], utc=True).tz_convert("Asia/Tokyo"),
@@ -136,14 +152,15 @@ def test_useless_columns_are_dropped_with_a_reason():
             "StoreID": rng.integers(3, size=50),
         }
     )
-    encoder = TableEncoder().fit(frame)
+    with pytest.warns(RegscaleWarning, match="'weight': '0 lb' is not a number in kg.*left out"):
+        encoder = TableEncoder().fit(frame)
     assert encoder.kinds_ == {"year": "number", "StoreID": "category"}
     assert encoder.dropped_ == {
         **dict.fromkeys(["n", "order_id", "code"], "identifier"),
         **{"note": "free text", "same": "constant", "blank": "empty"},
         "weight": "numbers mixed with text or other units",
     }
-    assert "n" in TableEncoder(keep=["N"]).fit(frame).kinds_
+    assert "n" in TableEncoder(keep=["N"]).fit(frame[["n"]]).kinds_
 
 
 def test_a_code_is_the_same_level_as_integer_float_or_text():
@@ -172,3 +189,60 @@ def test_a_pickled_pipeline_matches_columns_by_name():
     assert_allclose(model.predict(pd.DataFrame({"spare": [0], "town": ["b"], "size ": [4]})), [18])
     with pytest.raises(ValueError, match="no column 'Size'; did you mean 'sizes'"):
         model.predict(pd.DataFrame({"town": ["b"], "sizes": [4]}))
+
+
+def test_pooling_is_an_option_and_knows_rare_levels_from_unseen_ones():
+    towns = {"town": list("aaaabbbccd")}
+    for options in {"min_count": 3}, {"max_levels": 2}:
+        result = encoded(towns, **options)
+        assert list(result) == ["town=a", "town=b", "town (other)"]
+        assert_array_equal(result, np.eye(3)[[0] * 4 + [1] * 3 + [2] * 3])
+        with pytest.warns(RegscaleWarning, match="'e' is a level that training never saw"):
+            assert_array_equal(encoded(towns, {"town": ["e"]}, **options), [[0, 0, 1]])
+
+
+def test_only_a_table_past_the_limit_is_pooled_unasked():
+    rows = np.arange(24_000)
+    frame = pd.DataFrame({"few": rows % 300, "many": rows % 12_000}).map("L{}".format)
+    with pytest.warns(RegscaleWarning, match="10,000 columns.* 9,699 most common .* in many;"):
+        assert TableEncoder(sparse_output=True).fit_transform(frame).shape == (24_000, 10_000)
+
+
+def test_sparse_output_is_the_dense_one():
+    frame = pd.DataFrame({"a": ["x", "y", None, "z", "x"], "n": [0, 1.5, None, -2, 0]})
+    result = TableEncoder(sparse_output=True).fit_transform(frame)
+    assert_array_equal(result.toarray(), TableEncoder().fit_transform(frame))
+    assert result.nnz == np.count_nonzero(result.toarray())
+
+
+@pytest.mark.parametrize("convert", [pa.Table.from_pandas, pl.from_pandas])
+def test_arrow_and_polars_tables_keep_their_types(convert):
+    frame = pd.DataFrame(
+        {
+            "x": [1.234, None, 5.678, 2.5],
+            "price": ["1,5", "2,25", "1.000", None],
+            "grade": pd.Categorical(["1", "2", "3", "1"]),
+            "day": pd.to_datetime(["1970-01-02", "1970-01-04", None, "1970-01-03"]),
+            "ok": [True, False, True, True],
+        }
+    )
+    encoder = TableEncoder().fit(convert(frame))
+    assert_array_equal(encoder.feature_names_in_, frame.columns)
+    expected = [
+        [1.234, 0, 1.5, 0, 1, 0, 0, 1, 0, 1],
+        [2.5, 1, 2.25, 0, 0, 1, 0, 3, 0, 0],
+        [5.678, 0, 1000, 0, 0, 0, 1, 2, 1, 1],
+        [2.5, 0, 2.25, 1, 1, 0, 0, 2, 0, 1],
+    ]
+    assert_array_equal(encoder.transform(convert(frame.iloc[:, ::-1])), expected)
+    assert_array_equal(encoder.transform(frame), expected)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"min_count": 0}, {"max_levels": 1.5}, {"century": 30}, {"calendar": "yes"}],
+    ids=str,
+)
+def test_a_bad_option_is_named(options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        encoded({"x": [1, 2]}, **options)

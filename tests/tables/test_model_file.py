@@ -3,38 +3,95 @@ from pathlib import Path
 
 import pytest
 
-from regscale.tables.columns import Tally
-from regscale.tables.delimited import TextOptions
-from regscale.tables.inference import Conventions
+from regscale.tables.encoding.conventions import Conventions
+from regscale.tables.encoding.doubts import Tally
 from regscale.tables.model_file import load_model, save_model
-from regscale.tables.prediction import predict
-from regscale.tables.table import open_table
+from regscale.tables.prediction import Predictor
+from regscale.tables.readers.options import ReadOptions
+from regscale.tables.readers.table import open_table
 
-# Every later release must read this file as it stands. Never regenerate it.
+# Every later release must read these files as they stand. Never regenerate them.
 FORMAT_1 = Path(__file__).parent / "fixtures" / "model-format-1.json"
+FORMAT_2 = FORMAT_1.with_name("model-format-2.json")
 
 
-def test_a_format_1_file_still_predicts_the_same(tmp_path):
+@pytest.fixture
+def predict(tmp_path):
+    def run(model, rows):
+        (tmp_path / "new.csv").write_text(rows, encoding="utf-8")
+        with open_table(str(tmp_path / "new.csv"), ReadOptions()) as table:
+            predictor = Predictor.of(load_model(str(model)), table, Conventions())
+            ((_, values),) = predictor.predict(Tally())
+        return values.tolist()
+
+    return run
+
+
+@pytest.fixture(params=["as stored", "saved again"])
+def format_1(request, tmp_path):
+    if request.param == "as stored":
+        return FORMAT_1
+    save_model(load_model(str(FORMAT_1)), str(tmp_path / "m.json"))
+    return tmp_path / "m.json"
+
+
+def test_a_format_1_file_still_predicts_the_same(predict, format_1):
     rows = "garden,town,sold,area\nyes,Köln,01/02/1970,10 m2\nno,Oslo,,\nno,,1970-01-05,1.5\n"
-    (tmp_path / "new.csv").write_text(rows, encoding="utf-8")
-    with open_table(str(tmp_path / "new.csv"), TextOptions()) as table:
-        ((_, values),) = predict(load_model(str(FORMAT_1)), table, Conventions(), Tally())
-    assert values.tolist() == [
+    assert predict(format_1, rows) == [
         100 + 2 * 10 + 0.25 * 31 + 1000 + 10000,
         100 + 2 * 50 - 7 + 0.25 * 8 + 3000,
         100 + 2 * 1.5 + 0.25 * 4 + 4000,
     ]
 
 
-def test_saving_writes_format_1(tmp_path):
-    save_model(load_model(str(FORMAT_1)), str(tmp_path / "m.json"))
-    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(FORMAT_1.read_text())
+def test_a_format_1_file_reads_cells_as_its_release_did(predict, format_1):
+    rows = "garden,town,sold,area\nYES,LEEDS,01/01/70,5-\nno,None,31/12/68,1\n"
+    assert predict(format_1, rows) == [
+        100 + 2 * 50 - 7 + 3000,
+        100 + 2 + 0.25 * 36159 + 4000,  # the last day of 2068
+    ]
+
+
+def test_a_format_2_file_still_predicts_the_same(predict):
+    rows = 'fans,born,start,wall\n"1,2k",05/01/45,6:30 PM,None\n2.500,05/01/1970,,\n'
+    assert predict(FORMAT_2, rows) == [
+        100 + 2 * 1200 + 0.25 * -9127 + 7 + 4 * 18.5 + 30 + 2000,  # a Friday in January 1945
+        100 + 2 * 2500 + 0.25 * 4 + 5 + 7 + 4 * 12 + 3000,  # a Monday
+    ]
+
+
+def test_saving_writes_format_2(tmp_path):
+    save_model(load_model(str(FORMAT_2)), str(tmp_path / "m.json"))
+    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(FORMAT_2.read_text())
+
+
+@pytest.mark.parametrize(
+    ("old", "key"), [('"target"', "family"), ('"unit"', "scale"), ('"unit"', "century")]
+)
+def test_format_1_ignores_other_keys(tmp_path, old, key):
+    (tmp_path / "m.json").write_text(FORMAT_1.read_text().replace(old, f'"{key}": 1800, {old}'))
+    assert load_model(str(tmp_path / "m.json")).columns == load_model(str(FORMAT_1)).columns
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "has format 2.*newer release"),
+        ('"target"', '"shape": "round", "target"', "key 'shape', which is not known"),
+        ('"unit"', '"scale": 2, "unit"', r"key 'columns\[0\].scale'"),
+        ("weekday=Mon", "weekday=Monday", r"columns\[1\].calendar"),
+        ('"decimal": ","', '"decimal": ";"', r"columns\[0\].decimal"),
+    ],
+)
+def test_format_2_refuses_what_it_does_not_understand(tmp_path, old, new, message):
+    (tmp_path / "m.json").write_text(FORMAT_2.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        load_model(str(tmp_path / "m.json"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 1', '"format": 3', "has format 3.*newer release"),
         ('"format": 1', '"format": true', "not a model file"),
         ("]\n}", "", "not valid JSON"),
         ("100.0", "NaN", "intercept"),

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 from regscale import __version__
 from regscale.cli import values
 
-_DATA = "a CSV, TSV or Parquet file, a folder of them, or - for standard input"
+_DATA = "a CSV, TSV, Parquet or Excel file, a folder of them, or - for standard input"
 _COUNT = values.checked(int, lambda value: value > 0, "a whole number above zero")
 
 
@@ -158,12 +158,31 @@ def _columns(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("columns")
     for flag, purpose in (
         ("--drop", "leave these out"),
-        ("--keep", "use these even if they look like identifiers"),
+        ("--keep", "use these even if they look like identifiers, or as numbers if like codes"),
         ("--categorical", "treat these as categories even if they hold numbers"),
     ):
         group.add_argument(
             flag, action="extend", nargs="+", default=[], metavar="COLUMN", help=purpose
         )
+    group.add_argument(
+        "--min-count",
+        type=_COUNT,
+        default=1,
+        metavar="ROWS",
+        help="pool the levels that have fewer rows (default: 1)",
+    )
+    group.add_argument(
+        "--max-levels",
+        type=_COUNT,
+        metavar="COUNT",
+        help="pool all but a column's most common levels (default: only if the table is too wide)",
+    )
+    group.add_argument(
+        "--no-calendar",
+        dest="calendar",
+        action="store_false",
+        help="leave out the weekday, month and hour of dates",
+    )
     splits = group.add_mutually_exclusive_group()
     splits.add_argument("--group", metavar="COLUMN", help="test on groups that were not trained on")
     splits.add_argument("--time", metavar="COLUMN", help="test on rows later than those trained on")
@@ -176,6 +195,13 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
     group.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
+    group.add_argument(
+        "--century",
+        type=values.checked(int, lambda value: 1000 <= value <= 2900, "a year such as 1930"),
+        metavar="YEAR",
+        help="the earliest year that two digits can mean",
+    )
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
     group.add_argument("--header-line", type=_COUNT, metavar="LINE", help="counted from 1")
     group.add_argument("--encoding", type=values.encoding, metavar="NAME", help="such as cp1251")
 

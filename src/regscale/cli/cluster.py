@@ -11,9 +11,10 @@ from tqdm import tqdm
 
 from regscale.cli.reading import show_progress
 from regscale.data.summary import Summary
-from regscale.data.types import Floats
-from regscale.tables.table import Part, Table
-from regscale.tables.training import Audit, Plan
+from regscale.data.types import Floats, Matrix
+from regscale.tables.readers.parts import Part
+from regscale.tables.readers.table import Table
+from regscale.tables.recipe import Audit, Recipe
 
 _PATIENCE_SECONDS = 10
 
@@ -34,7 +35,7 @@ class Cluster:
         except FileNotFoundError as error:
             raise ValueError(f"a worker cannot find {error.filename}; share the folder") from None
 
-    def summarize(self, table: Table, plan: Plan, audit: Audit, **options: Any) -> Summary:
+    def summarize(self, table: Table, recipe: Recipe, audit: Audit, **options: Any) -> Summary:
         """Summarise the table, with the folds that streaming it here would give.
 
         Those depend on each row's position among the rows used, so a first pass counts them.
@@ -42,19 +43,15 @@ class Cluster:
         from regscale.streaming.cluster import summarize_parts  # needs Dask
 
         threads = sum(self.client.nthreads().values())
-        step = -(-table.n_rows // threads)
-        spans = (
-            range(table.n_rows)[start : start + step] for start in range(0, table.n_rows, step)
-        )
-        parts = [part for span in spans for part in table.parts(span)]
+        parts = table.split(-(-table.n_rows // threads))
         lengths = []
-        for found in self.map(partial(_audit, plan), parts):
+        for found in self.map(partial(_audit, recipe), parts):
             audit.update(found)
             lengths.append(found.rows_used)
-        readers = [partial(_pairs, plan, part) for part in parts]
+        readers = [partial(_pairs, recipe, part) for part in parts]
         return summarize_parts(
             readers,
-            plan.width,
+            recipe.width,
             client=self.client,
             lengths=lengths,
             progress=show_progress(),
@@ -87,12 +84,13 @@ def connect(address: str) -> Iterator[Cluster]:
             raise ValueError(f"the cluster could not finish the job: {error}") from None
 
 
-def _audit(plan: Plan, part: Part) -> Audit:
-    audit = plan.new_audit()
-    for _ in plan.read([part], audit):
+def _audit(recipe: Recipe, part: Part) -> Audit:
+    audit = recipe.new_audit()
+    for _ in recipe.apply(part.batches(recipe.names), audit):
         pass
     return audit
 
 
-def _pairs(plan: Plan, part: Part) -> Iterator[tuple[Floats, Floats]]:
-    return ((chunk.X, chunk.y) for chunk in plan.read([part], plan.new_audit()))
+def _pairs(recipe: Recipe, part: Part) -> Iterator[tuple[Matrix, Floats]]:
+    encoded = recipe.apply(part.batches(recipe.names), recipe.new_audit())
+    return ((rows.X, rows.y) for rows in encoded)

@@ -1,10 +1,14 @@
 """Running a command, and turning whatever stops it into one line and an exit status."""
 
+import errno
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from regscale.cli.arguments import build_parser
@@ -21,17 +25,49 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _run(argv)
+        with _cleaning_up_if_terminated():
+            _run(argv)
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes standard output as it exits, and would complain a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return CLOSED_PIPE
     except (ValueError, OSError, ImportError, MemoryError) as error:
+        if isinstance(error, OSError):
+            _abandon_stuck_output()
+        if _is_closed_pipe(error):
+            return CLOSED_PIPE
         _tell("error", _explain(error))
         return BAD_INPUT
     return 0
+
+
+@contextmanager
+def _cleaning_up_if_terminated() -> Iterator[None]:
+    """Turn SIGTERM and SIGHUP into an exit that removes temporary files on its way."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    for number in numbers:
+        signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows reports a write to a closed pipe as an invalid argument, with no file's name."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return is_invalid or isinstance(error, BrokenPipeError)
+
+
+def _abandon_stuck_output() -> None:
+    """Python flushes standard output as it exits, and would complain a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError, ValueError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(argv: Sequence[str] | None) -> None:
@@ -55,8 +91,11 @@ def _run(argv: Sequence[str] | None) -> None:
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return f"standard output or the temporary folder: {error.strerror}"
     if isinstance(error, MemoryError):
-        return f"out of memory ({error or 'no details'}); lower --memory, or use --stream or --drop"
+        details = f" ({error})" if str(error) else ""
+        return f"out of memory{details}; lower --memory, or use --stream or --drop"
     remedy = getattr(error, "flag", None)
     return f"{error}; give {remedy}" if remedy else str(error)
 

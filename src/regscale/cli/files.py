@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from regscale import plots
+from regscale.runtime.atomic import require_writable
 
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
@@ -24,6 +25,7 @@ def check_outputs(outputs: dict[str, str | None], inputs: Sequence[str | None] =
         for other, role in taken.items():
             if _covers(other, real):
                 raise ValueError(f"{flag} {path} would overwrite {role}; choose another name")
+        require_writable(path)
         if flag == "--plot":
             if Path(path).suffix.lower() not in _PICTURES:
                 raise ValueError(f"--plot {path} must end in one of {', '.join(_PICTURES)}")
@@ -33,7 +35,7 @@ def check_outputs(outputs: dict[str, str | None], inputs: Sequence[str | None] =
 
 def _covers(source: str, output: Path) -> bool:
     if os.path.isdir(source):
-        from regscale.tables.table import data_files
+        from regscale.tables.readers.folders import data_files
 
         return any(_covers(str(path), output) for path in data_files(Path(source)))
     try:

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from regscale.cli import describe
 from regscale.cli.output import Report, common_format, figure, paragraph, percent, table
 from regscale.cli.pictures import draw_sizes
-from regscale.cli.problem import Problem, load_problem
+from regscale.cli.training_set import TrainingSet, load_training_set
 from regscale.scaling.forecast.api import forecast
 from regscale.scaling.forecast.result import Forecast
 from regscale.scaling.sweeps import sweep
@@ -37,22 +37,22 @@ class Answer:
 
 def run(arguments: Namespace) -> Report:
     """Forecast at the target size, and at one, two and ten times today's."""
-    problem = load_problem(arguments)
-    today, target = problem.n_rows, _target_rows(problem)
-    X, y, options = problem.X, problem.y, problem.splits() | problem.options()
+    data = load_training_set(arguments)
+    today, target = data.n_rows, _target_rows(data)
+    X, y, options = data.X, data.y, data.splits() | data.options()
     sizes = sorted({target, *(multiple * today for multiple in _MULTIPLES)})
     result = forecast(X, y, n=sizes, level=arguments.level, **options)
     answers = {n: _forecast_answer(result, place) for place, n in enumerate(sizes)}
     measured = shuffled = None
-    if problem.plan.split or target <= today:
+    if data.recipe.split or target <= today:
         measured = _measured_answer(cv_path(X, y, **options), today, arguments.level)
-    if problem.plan.split:
-        shuffled = float(cv_path(X, y, **problem.options()).risk.min())
+    if data.recipe.split:
+        shuffled = float(cv_path(X, y, **data.options()).risk.min())
     answer = measured if measured and target == today else answers[target]
     if arguments.plot:
-        draw_sizes(problem, sweep(X, y, **options), result)
+        draw_sizes(data, sweep(X, y, **options), result)
 
-    same_fields, same_lines = describe.equivalents(problem, answer.alpha, target)
+    same_fields, same_lines = describe.equivalents(data, answer.alpha, target)
     found = {
         **asdict(answer),
         **same_fields,
@@ -62,26 +62,26 @@ def run(arguments: Namespace) -> Report:
         "cross_validation": measured and asdict(measured),
         "shuffled_risk": shuffled,
     }
-    notes = [_test_note(problem, measured, shuffled, target)] if measured else []
-    notes += _caveats(problem, result)
+    notes = [_test_note(data, measured, shuffled, target)] if measured else []
+    notes += _caveats(data, result)
     shown = {n: each for n, each in answers.items() if n != today or answer is not measured}
     lines = [
-        *_headline(problem, answer, result),
+        *_headline(data, answer, result),
         *(line for note in notes for line in ["", *paragraph(note)]),
         "",
         *same_lines,
         "",
-        *_growth(problem, shown),
+        *_growth(data, shown),
     ]
-    return describe.finish(problem, found, lines)
+    return describe.finish(data, found, lines)
 
 
-def _target_rows(problem: Problem) -> int:
-    rows: int = problem.arguments.n.rows(problem.n_rows)
+def _target_rows(data: TrainingSet) -> int:
+    rows: int = data.arguments.n.rows(data.n_rows)
     if rows < 2:
         raise ValueError(f"--n must come to at least 2 rows, got {rows}")
     # The file's own length means all the rows, even if a few of them were unusable.
-    return problem.n_rows if rows == problem.table.n_rows < 1.05 * problem.n_rows else rows
+    return data.n_rows if rows == data.table.n_rows < 1.05 * data.n_rows else rows
 
 
 def _forecast_answer(result: Forecast, place: int) -> Answer:
@@ -97,18 +97,18 @@ def _measured_answer(result: CrossValidation, n_rows: int, level: float) -> Answ
     return Answer(n_rows, result.alpha, (near.min(), near.max()), risk, interval)
 
 
-def _headline(problem: Problem, answer: Answer, result: Forecast) -> list[str]:
+def _headline(data: TrainingSet, answer: Answer, result: Forecast) -> list[str]:
     low, high = answer.alpha_range
     sentences = [
-        f"For {answer.n:,} rows, use {describe.alpha_phrase(problem, answer.alpha)}.",
+        f"For {answer.n:,} rows, use {describe.alpha_phrase(data, answer.alpha)}.",
         f"Any alpha from {low:.3g} to {high:.3g} is within {_NEAR_BEST:.1%} of the least error.",
     ]
-    if answer.n != problem.n_rows:
+    if answer.n != data.n_rows:
         cost = "less than 0.1%" if answer.reuse_cost < 0.001 else percent(answer.reuse_cost)
         sentences.append(
             f"Keeping today's best alpha ({result.alpha_today:.3g}) would add {cost} to the error."
         )
-    if answer.n > problem.n_rows:
+    if answer.n > data.n_rows:
         sentences.append(
             f"The extra rows should cut the error by {percent(answer.gain)} "
             f"({' to '.join(map(percent, answer.gain_interval))})."
@@ -116,11 +116,11 @@ def _headline(problem: Problem, answer: Answer, result: Forecast) -> list[str]:
     return [line for sentence in sentences for line in paragraph(sentence)]
 
 
-def _test_note(problem: Problem, measured: Answer, shuffled: float | None, target: int) -> str:
+def _test_note(data: TrainingSet, measured: Answer, shuffled: float | None, target: int) -> str:
     enough = "You already have all the rows, so plain cross-validation is enough. "
     interval = " to ".join(map(figure, measured.risk_interval))
     return (
-        f"{enough if target <= problem.n_rows else ''}Tested {describe.testing(problem)}, "
+        f"{enough if target <= data.n_rows else ''}Tested {describe.testing(data)}, "
         f"today's rows give a mean squared error of {figure(measured.risk, 4)}"
         + ("" if np.isnan(measured.risk_interval).any() else f" ({interval})")
         + f", at alpha = {measured.alpha:.3g}."
@@ -128,24 +128,24 @@ def _test_note(problem: Problem, measured: Answer, shuffled: float | None, targe
     )
 
 
-def _caveats(problem: Problem, result: Forecast) -> Iterator[str]:
-    if problem.plan.split:
-        unseen = "a future that drifts more" if problem.arguments.time else "groups of a new kind"
+def _caveats(data: TrainingSet, result: Forecast) -> Iterator[str]:
+    if data.recipe.split:
+        unseen = "a future that drifts more" if data.arguments.time else "groups of a new kind"
         yield (
             "These rows are not exchangeable, as the usual forecast assumes. This one extrapolates "
             f"such tests at smaller sizes: it is rougher, and cannot foresee {unseen}."
         )
     elif result.method == "sweep":
         yield "This forecast extrapolates cross-validation at smaller sizes, so it is rough."
-    if problem.plan.in_time_order and not problem.plan.split:
+    if data.recipe.in_time_order and not data.recipe.split:
         yield "The forecast assumes exchangeable rows; these are in time order: see the warning."
     if not result.reliable:
         yield "The forecast failed its self-check, so it is only a rough guide: see the warning."
 
 
-def _growth(problem: Problem, answers: dict[int, Answer]) -> list[str]:
-    labels = {multiple * problem.n_rows: label for multiple, label in _MULTIPLES.items()}
-    interval = f"{100 * problem.arguments.level:g}% interval"
+def _growth(data: TrainingSet, answers: dict[int, Answer]) -> list[str]:
+    labels = {multiple * data.n_rows: label for multiple, label in _MULTIPLES.items()}
+    interval = f"{100 * data.arguments.level:g}% interval"
     least = min(answer.risk for answer in answers.values())
     unit, error = common_format(least)
     rows = [["", "rows", "alpha", "error", interval, "gain", interval]]
@@ -153,6 +153,6 @@ def _growth(problem: Problem, answers: dict[int, Answer]) -> list[str]:
         gain = [percent(answer.gain), " to ".join(map(percent, answer.gain_interval))]
         risk = [error(answer.risk), " to ".join(map(error, answer.risk_interval))]
         cells = [labels.get(n, "target"), f"{n:,}", f"{answer.alpha:.3g}", *risk]
-        rows.append(cells + (["", ""] if n == problem.n_rows else gain))
+        rows.append(cells + (["", ""] if n == data.n_rows else gain))
     title = f"Forecast mean squared error on new rows{unit}, and gain over today:"
     return [title, *table(rows, "<>>><><")]

@@ -4,12 +4,12 @@ import numpy as np
 
 from regscale import plots
 from regscale.cli.describe import setting
-from regscale.cli.problem import Problem
+from regscale.cli.training_set import TrainingSet
 from regscale.scaling.forecast.result import Forecast
 from regscale.scaling.sweeps import Sweep
 
 
-def draw_sizes(problem: Problem, measured: Sweep, forecast: Forecast | None = None) -> None:
+def draw_sizes(data: TrainingSet, measured: Sweep, forecast: Forecast | None = None) -> None:
     """Draw the error against alpha, then the best alpha and its error against size."""
     figure, (by_alpha, best, learning) = plots.new_figure(3)
     alphas = risks = None
@@ -27,13 +27,13 @@ def draw_sizes(problem: Problem, measured: Sweep, forecast: Forecast | None = No
     plots.draw_best_alpha(
         plots.Series(measured.sizes, measured.best_alpha),
         alphas,
-        rules="summed" if problem.arguments.model == "ridge" else "per_row",
+        rules="summed" if data.arguments.model == "ridge" else "per_row",
         ax=best,
     )
     plots.draw_learning_curve(
         plots.Series(measured.sizes, risk, risk - error, risk + error), risks, ax=learning
     )
     plots.set_title(by_alpha, "Measured error at each size")
-    plots.set_title(best, f"Best alpha: {setting(problem)}")
-    plots.set_title(learning, f"Least error in predicting {problem.plan.target.name}")
-    plots.save_figure(figure, problem.arguments.plot)
+    plots.set_title(best, f"Best alpha: {setting(data)}")
+    plots.set_title(learning, f"Least error in predicting {data.recipe.target.name}")
+    plots.save_figure(figure, data.arguments.plot)

@@ -1,32 +1,25 @@
 """``regscale predict``: every row of a table, with a `prediction` column."""
 
-import codecs
 import io
-import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO, cast
+from typing import BinaryIO
 
 import numpy as np
-import pandas as pd
 
+from regscale.cli.csv_output import CsvDialect
 from regscale.cli.files import check_outputs
-from regscale.cli.output import Report, count, printable
+from regscale.cli.output import Report, count
 from regscale.cli.reading import conventions, open_data, show_progress
-from regscale.data.types import Floats
 from regscale.runtime.atomic import atomic_write
-from regscale.tables.cells import MISSING, Series
-from regscale.tables.columns import Tally
+from regscale.tables.encoding.doubts import MISSING, UNREADABLE, Tally
 from regscale.tables.model_file import TableModel, load_model
-from regscale.tables.numbers import is_number
-from regscale.tables.prediction import predict
-from regscale.tables.progress import progress_bar
+from regscale.tables.prediction import Predictor
+from regscale.tables.readers.progress import progress_bar
 
 _RESULT = "prediction"
-_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_FORMULA = re.compile(r"\s*[-=+@\uff0b\uff0d\uff1d\uff20]|\t")
 
 
 def run(arguments: Namespace) -> Report:
@@ -35,77 +28,56 @@ def run(arguments: Namespace) -> Report:
         raise ValueError("--out writes CSV, so it cannot be used with --json")
     check_outputs({"--out": arguments.out}, [arguments.model_file, arguments.data])
     model, tally = load_model(arguments.model_file), Tally()
-    with open_data(arguments.data, arguments, every_row=True) as table:
-        chunks = predict(model, table, conventions(table, arguments), tally)
+    wanted = next((column.name for column, coefs in model.by_column() if coefs.any()), None)
+    with open_data(arguments.data, arguments, wanted, every_row=True) as table:
+        predictor = Predictor.of(model, table, conventions(table, arguments))
         fields: dict[str, object] = {"rows": table.n_rows, "columns": len(model.coefs)}
         if arguments.json:
-            fields[_RESULT] = np.concatenate([np.empty(0), *(values for _, values in chunks)])
+            results = [values for _, values in predictor.predict(tally)]
+            fields[_RESULT] = np.concatenate([np.empty(0), *results])
         else:
             with _destination(arguments.out) as file:
-                _write_csv(file, table.names, chunks, table.n_rows)
-    skipped = [f"{f.label}: {note}" for f in table.files for note in f.notes if "skipped" in note]
-    return Report(fields, [], [*skipped, *_warnings(model, tally)])
+                _write_csv(file, predictor, tally)
+    skipped = [f"{p.file.label}: {n}" for p in table.parts for n in p.notes if "skipped" in n]
+    return Report(fields, [], [*table.warnings, *skipped, *_warnings(predictor.model, tally)])
 
 
 @contextmanager
-def _destination(path: str | None) -> Iterator[TextIO]:
+def _destination(path: str | None) -> Iterator[BinaryIO]:
     if path is not None:
         with atomic_write(path) as file:
-            yield cast(TextIO, codecs.getwriter("utf-8")(file))
-        return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
-    yield sys.stdout
+            yield file
+    elif hasattr(sys.stdout, "buffer"):
+        yield sys.stdout.buffer
+    else:  # a caller has redirected it to text
+        with io.BytesIO() as buffer:
+            yield buffer
+            sys.stdout.write(buffer.getvalue().decode())
 
 
-def _write_csv(
-    file: TextIO, names: Sequence[str], chunks: Iterable[tuple[pd.DataFrame, Floats]], total: int
-) -> None:
+def _write_csv(file: BinaryIO, predictor: Predictor, tally: Tally) -> None:
+    table, decimal = predictor.table, predictor.decimal_mark()
+    separator = table.parts[0].file.separator
+    dialect = CsvDialect(";" if len(table.names) == 1 and decimal == "," else separator, decimal)
     earlier = _RESULT
-    while earlier in names:
+    while earlier in table.names:
         earlier += "_input"
-    header = [_inert(earlier if name == _RESULT else name) for name in names] + [_RESULT]
-    # The header waits for the first chunk, so that a table refused at once prints nothing.
-    pending = pd.DataFrame([header]).to_csv(header=False, index=False, lineterminator="\n")
-    with progress_bar("predicting", show_progress() and not file.isatty(), total=total) as bar:
-        for frame, values in chunks:
-            rows = pd.DataFrame(
-                {place: _inert_cells(frame[name]) for place, name in enumerate(names)}
-            )
-            rows[len(names)] = values
-            text = rows.to_csv(header=False, index=False, lineterminator="\n")
-            file.write(pending + text)
-            pending = ""
+    # The header waits for the first rows, so that a table refused at once prints nothing.
+    pending = dialect.header([*(earlier if n == _RESULT else n for n in table.names), _RESULT])
+    show = show_progress() and not file.isatty()
+    with progress_bar("predicting", show, total=table.n_rows) as bar:
+        for batch, values in predictor.predict(tally):
+            file.write(pending + dialect.lines(list(map(batch.column, batch.names)), [values]))
+            pending = b""
             bar.update(len(values))
     file.write(pending)
 
 
-def _inert_cells(cells: Series) -> Series:
-    if cells.dtype.kind in "biufM":
-        return cells
-    return cells.astype(object).map(lambda cell: _inert(str(cell)), na_action="ignore")
-
-
-def _inert(text: str) -> str:
-    """Keep a terminal from obeying a cell, and a spreadsheet from computing it."""
-    if not text.isprintable():
-        text = _CONTROLS.sub(lambda match: printable(match[0]), text)
-    if _FORMULA.match(text) and text not in MISSING and not is_number(text.strip()):
-        return f"'{text}"
-    return text
-
-
 def _warnings(model: TableModel, tally: Tally) -> list[str]:
-    messages = tally.unreadable(model.columns, "treated as missing")
-    others, missing = tally.of("other"), tally.of("missing")
+    messages = tally.messages()
     for column in model.columns:
         name = column.name
-        if name in others and not column.pooled:
-            messages.append(
-                f"{tally.first['other', name]} is a level that training never saw "
-                f"({count(others[name], 'such cell')}); it gets no coefficient"
-            )
-        gaps = missing.get(name, 0) - tally.of("unreadable").get(name, 0)
+        gaps = tally.counts[MISSING, name] - tally.counts[UNREADABLE, name]
         if gaps and not column.indicator:
             treatment = "no level" if column.kind == "category" else "the training median"
             messages.append(

@@ -3,10 +3,11 @@
 import sys
 from argparse import Namespace
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
-from regscale.tables.delimited import TextOptions
-from regscale.tables.inference import Conventions
-from regscale.tables.table import Mapper, Table, open_table
+from regscale.tables.encoding.conventions import Conventions
+from regscale.tables.readers.options import ReadOptions
+from regscale.tables.readers.table import Mapper, Table, open_table
 
 
 def show_progress() -> bool:
@@ -15,17 +16,29 @@ def show_progress() -> bool:
 
 
 def open_data(
-    source: str, arguments: Namespace, mapper: Mapper = map, *, every_row: bool = False
+    source: str,
+    arguments: Namespace,
+    wanted: str | None,
+    mapper: Mapper = map,
+    *,
+    every_row: bool = False,
 ) -> AbstractContextManager[Table]:
-    """Open a file, a folder or standard input."""
-    progress = show_progress() and mapper is map
-    options = TextOptions(
-        arguments.separator, arguments.header_line, arguments.encoding, every_row, progress
+    """Open a file, a folder or standard input, whose table has the ``wanted`` column."""
+    options = ReadOptions(
+        separator=arguments.separator,
+        header_line=arguments.header_line,
+        encoding=arguments.encoding,
+        sheet=arguments.sheet,
+        wanted=wanted,
+        every_row=every_row,
+        progress=show_progress() and mapper is map,
     )
+    if "memory" in arguments:  # temporary files may be held in memory
+        options = replace(options, scratch_bytes=arguments.memory / 2)
     return open_table(source, options, mapper)
 
 
 def conventions(table: Table, arguments: Namespace) -> Conventions:
     """Return what settles an ambiguous number or date."""
     dayfirst = None if arguments.date_order is None else arguments.date_order == "dmy"
-    return Conventions(arguments.decimal, dayfirst, table.point_is_usual)
+    return Conventions(arguments.decimal, dayfirst, table.point_is_usual, arguments.century)

@@ -7,7 +7,7 @@ import numpy as np
 from regscale.cli import describe
 from regscale.cli.output import Report, common_format, figure, paragraph, table
 from regscale.cli.pictures import draw_sizes
-from regscale.cli.problem import load_problem
+from regscale.cli.training_set import load_training_set
 from regscale.scaling.sweeps import Sweep, sweep
 
 _FIELDS = ("sizes", "alphas", "risk", "risk_se", "best_alpha", "exponent", "exponent_interval")
@@ -15,17 +15,17 @@ _FIELDS = ("sizes", "alphas", "risk", "risk_se", "best_alpha", "exponent", "expo
 
 def run(arguments: Namespace) -> Report:
     """Measure the best alpha at each size."""
-    problem = load_problem(arguments)
+    data = load_training_set(arguments)
     result = sweep(
-        problem.X,
-        problem.y,
+        data.X,
+        data.y,
         sizes=arguments.sizes,
         repeats=arguments.repeats,
-        **problem.splits(),
-        **problem.options(),
+        **data.splits(),
+        **data.options(),
     )
     if arguments.plot:
-        draw_sizes(problem, result)
+        draw_sizes(data, result)
     unit, shown = common_format(result.risk.min())
     rows = [["training rows", "best alpha", f"mean squared error{unit}", "standard error"]]
     for rows_at, alpha, risk, error in zip(
@@ -37,13 +37,13 @@ def run(arguments: Namespace) -> Report:
     lines = [
         *paragraph(
             f"The best for {result.sizes[-1]:,} training rows is "
-            f"{describe.alpha_phrase(problem, result.best_alpha[-1])}, tested "
-            f"{describe.testing(problem)}.{_trend(result)}"
+            f"{describe.alpha_phrase(data, result.best_alpha[-1])}, tested "
+            f"{describe.testing(data)}.{_trend(result)}"
         ),
         "",
         *table(rows, ">>>>"),
     ]
-    return describe.finish(problem, {name: getattr(result, name) for name in _FIELDS}, lines)
+    return describe.finish(data, {name: getattr(result, name) for name in _FIELDS}, lines)
 
 
 def _trend(result: Sweep) -> str:

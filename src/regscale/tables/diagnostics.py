@@ -2,22 +2,25 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from regscale.data.types import Floats
-from regscale.tables.columns import Column, Tally, encode, read_values
+from regscale.data.types import Floats, Indices
+from regscale.tables.encoding.columns import Column
+from regscale.tables.encoding.doubts import Tally
+from regscale.tables.encoding.values import read_values
+from regscale.tables.readers.cells import Cells
 
 _FEWEST_ROWS = 20  # below this, chance alone gives these patterns
 _NEARLY_ALL = 0.98
 _IN_ORDER = 0.95
 _MANY_DUPLICATES = 0.05
 _FINGERPRINTS = 200_000
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_RANKED_ROWS = 5000  # enough to tell a correlation of 0.99 from one of 0.98
 _TIME_NAME = re.compile(
     r"(?:^|[\W_])(?:date|datetime|time|timestamp|year|yr|month|week|day|period)(?:$|[\W_])",
     re.IGNORECASE,
@@ -36,12 +39,8 @@ class Duplicates:
     targets: list[Floats] = field(default_factory=list)
     held: int = 0
 
-    def add(self, X: Floats, y: Floats) -> None:
-        """Take note of some rows."""
-        hashes = np.ones(len(y), dtype=np.uint64)
-        for column in X.T:
-            hashes = (hashes ^ column.view(np.uint64)) * _MIXER
-            hashes ^= hashes >> np.uint64(32)
+    def add(self, hashes: NDArray[np.uint64], y: Floats) -> None:
+        """Take note of some rows, by the hashes of their columns."""
         kept = hashes % np.uint64(1 + self.table_rows // _FINGERPRINTS) == 0
         self._hold(hashes[kept], y[kept])
 
@@ -96,7 +95,7 @@ class Totals:
         return abs(self.last) > self.largest and math.isclose(self.last, self.earlier, rel_tol=1e-3)
 
 
-def time_order(columns: Sequence[Column], sample: pd.DataFrame) -> str | None:
+def time_order(columns: Sequence[Column], sample: Mapping[str, Cells]) -> str | None:
     """Return a column of dates or times that the rows are sorted by, or nearly so."""
     timed = [column for column in columns if column.kind == "date"]
     timed += [c for c in columns if c.kind == "number" and _TIME_NAME.search(c.name)]
@@ -112,35 +111,45 @@ def time_order(columns: Sequence[Column], sample: pd.DataFrame) -> str | None:
     return None
 
 
-def leaks(columns: Sequence[Column], sample: pd.DataFrame, y: Floats) -> dict[str, float]:
+def leaks(columns: Sequence[Column], sample: Mapping[str, Cells], y: Floats) -> dict[str, float]:
     """Return the columns that alone explain nearly all of ``y``, with the share of its variance."""
     if len(y) < _FEWEST_ROWS:
         return {}
-    y = y / np.abs(y).max()
-    shares, ranks = {}, _ranks(y)
+    y = y / (np.abs(y).max() or 1)
+    some = slice(None, None, 1 + len(y) // _RANKED_ROWS)
+    shares, ranks = {}, _ranks(y[some])
     for column in columns:
         if column.kind == "category":
-            X = encode([column], sample, Tally())
-            level = X @ np.arange(1, X.shape[1] + 1)
-            shares[column.name] = _explained(
-                pd.Series(y).groupby(level).transform("mean").to_numpy(), y
-            )
+            shares[column.name] = _explained_by_levels(sample[column.name].distinct.codes + 1, y)
             continue
         x = read_values(column, sample[column.name], Tally())
         known = ~np.isnan(x)
         if known.mean() >= 0.5:
-            own_ranks = ranks if known.all() else _ranks(y[known])
-            shares[column.name] = max(
-                _explained(x[known], y[known]), _explained(_ranks(x[known]), own_ranks)
-            )
+            own_ranks = ranks if known.all() else _ranks(y[some][known[some]])
+            by_ranks = _explained(_ranks(x[some][known[some]]), own_ranks)
+            shares[column.name] = max(_explained(x[known], y[known]), by_ranks)
     return {name: share for name, share in shares.items() if share > _NEARLY_ALL}
 
 
 def _ranks(values: Floats) -> Floats:
-    return np.asarray(pd.Series(values).rank(), dtype=np.float64)
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[codes])
+
+
+def _explained_by_levels(codes: Indices, y: Floats) -> float:
+    """Return the adjusted R² of the levels' means: a level of one row explains nothing."""
+    counts = np.bincount(codes)
+    spare_rows = len(y) - np.count_nonzero(counts)
+    if spare_rows < _FEWEST_ROWS / 2 or y.min() == y.max():
+        return 0.0
+    residuals = y - (np.bincount(codes, y) / np.maximum(counts, 1))[codes]
+    return float(1 - residuals @ residuals / spare_rows / y.var(ddof=1))
 
 
 def _explained(x: Floats, y: Floats) -> float:
     """Return the squared correlation, or zero if there is none to speak of."""
-    with np.errstate(all="ignore"):
-        return float(np.nan_to_num(np.corrcoef(x, y)[0, 1] ** 2))
+    if len(x) < 2:
+        return 0.0
+    x, y = x - x.mean(), y - y.mean()
+    scale = float(x @ x) * float(y @ y)
+    return min(float(x @ y) ** 2 / scale, 1.0) if scale else 0.0

@@ -1,19 +1,28 @@
-"""A fitted model with its encoding, stored as JSON."""
+"""A fitted model with its encoding, stored as JSON.
+
+To add a key, add it to one of the tables of checks, and name it in `_OPTIONAL` if files without it
+have a meaning. An optional key is written only where it differs from its default. So an older
+release, which refuses keys that it does not know, refuses just the models that it would get wrong.
+"""
 
 import json
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
 from regscale.data.types import Floats
 from regscale.runtime.atomic import atomic_write
-from regscale.tables.columns import Column, Kind
+from regscale.tables.encoding.columns import Column, Kind
+from regscale.tables.encoding.seasons import CYCLES
 
-FORMAT = 1
+FORMAT = 2
+
+Checks: TypeAlias = Mapping[str, Callable[[Any], bool]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +35,72 @@ class TableModel:
     intercept: float
     training: dict[str, Any]  # how it was fitted; for the reader, and never needed to predict
 
+    def by_column(self) -> Iterator[tuple[Column, Floats]]:
+        """Yield each column with its coefficients."""
+        ends = accumulate(column.width for column in self.columns)
+        for column, end in zip(self.columns, ends, strict=True):
+            yield column, self.coefs[end - column.width : end]
+
+    def without_unused_columns(self) -> "TableModel":
+        """Leave out the columns whose coefficients are all zero."""
+        used = [(column, coefs) for column, coefs in self.by_column() if coefs.any()]
+        coefs = np.concatenate([np.empty(0), *(coefs for _, coefs in used)])
+        return replace(self, columns=tuple(column for column, _ in used), coefs=coefs)
+
+
+def _is_number(value: object) -> bool:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return False
+    return abs(value) <= sys.float_info.max
+
+
+def _is_texts(value: object) -> bool:
+    return (
+        isinstance(value, list)
+        and all(isinstance(text, str) for text in value)
+        and len(set(value)) == len(value)
+    )
+
+
+_SEASONS = {season for names in CYCLES.values() for season in names}
+_DOCUMENT: Checks = {
+    "format": lambda value: value == FORMAT,
+    "target": lambda value: isinstance(value, str),
+    "training": lambda value: isinstance(value, dict),  # which may hold any keys
+    "intercept": _is_number,
+    "columns": lambda value: isinstance(value, list) and len(value) > 0,
+}
+_COLUMN_1: Checks = {
+    "name": lambda value: isinstance(value, str),
+    "kind": lambda value: value in get_args(Kind),
+    "indicator": lambda value: isinstance(value, bool),
+    "fill": _is_number,
+    "levels": _is_texts,
+    "baseline": lambda value: isinstance(value, str | None),
+    "pooled": lambda value: isinstance(value, bool),
+    "unit": lambda value: isinstance(value, str),
+    "dayfirst": lambda value: isinstance(value, bool | None),
+    "coefs": lambda value: isinstance(value, list) and all(map(_is_number, value)),
+}
+_ADDED_IN_2: Checks = {
+    "decimal": lambda value: value in (".", ",", None),
+    "century": lambda value: type(value) is int and 0 < value <= 9900,
+    "multipliers": lambda value: isinstance(value, bool),
+    "calendar": lambda value: _is_texts(value) and _SEASONS.issuperset(value),
+    "legacy": lambda value: isinstance(value, bool),
+}
+_COLUMN: Checks = {**_COLUMN_1, **_ADDED_IN_2}
+_OPTIONAL = {*_ADDED_IN_2}
+
 
 def save_model(model: TableModel, path: str) -> None:
     """Write the model, replacing any earlier file only once the new one is complete."""
-    coefs = iter(model.coefs.tolist())
     document = {
         "format": FORMAT,
         "target": model.target,
         "training": model.training,
         "intercept": model.intercept,
-        "columns": [
-            {key: getattr(column, key) for key in _COLUMN}
-            | {"coefs": [next(coefs) for _ in column.outputs()]}
-            for column in model.columns
-        ],
+        "columns": [_entry(column, coefs) for column, coefs in model.by_column()],
     }
     text = json.dumps(document, indent=1, allow_nan=False)
     with atomic_write(path) as file:
@@ -47,7 +108,21 @@ def save_model(model: TableModel, path: str) -> None:
 
 
 def load_model(path: str) -> TableModel:
-    """Read a model, refusing a file that is damaged or of a newer format."""
+    """Read a model, refusing a file that is damaged or holds what this release does not know."""
+    document = _read_document(path)
+    if document["format"] == 1:
+        document = _from_format_1(document)
+    if fault := next(_faults(document), None):
+        raise ValueError(f"{path} {fault}")
+    entries = document["columns"]
+    coefs = np.array([coef for entry in entries for coef in entry["coefs"]], dtype=np.float64)
+    columns = tuple(map(_column, entries))
+    return TableModel(
+        document["target"], columns, coefs, float(document["intercept"]), document["training"]
+    )
+
+
+def _read_document(path: str) -> dict[str, Any]:
     with Path(path).open("rb") as file:
         start = file.read(64)
         try:
@@ -65,70 +140,67 @@ def load_model(path: str) -> TableModel:
         )
     if "intercept" not in document and "alpha" in document:
         raise ValueError(f"{path} is a report, not a model file; write one with regscale fit --out")
-    if fault := next(_faults(document), None):
-        raise ValueError(f"{path} is damaged: {fault} is missing or invalid")
-    entries = document["columns"]
-    coefs = np.array([coef for entry in entries for coef in entry["coefs"]], dtype=np.float64)
-    columns = tuple(map(_column, entries))
-    return TableModel(
-        document["target"], columns, coefs, float(document["intercept"]), document["training"]
-    )
+    return dict(document)
 
 
-def _is_number(value: object) -> bool:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return False
-    return abs(value) <= sys.float_info.max
+def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Migrate. Format 1 ignores other keys, even those to which format 2 gives a meaning."""
+    keys = ("target", "training", "intercept", "columns")
+    migrated = {key: document[key] for key in keys if key in document}
+    migrated["format"] = FORMAT
+    if isinstance(migrated.get("columns"), list):
+        migrated["columns"] = [
+            {key: entry[key] for key in _COLUMN_1 if key in entry} | {"legacy": True}
+            if isinstance(entry, dict)
+            else entry
+            for entry in migrated["columns"]
+        ]
+    return migrated
 
 
-def _is_texts(value: object) -> bool:
-    return (
-        isinstance(value, list)
-        and all(isinstance(text, str) for text in value)
-        and len(set(value)) == len(value)
-    )
-
-
-_DOCUMENT = {
-    "target": lambda value: isinstance(value, str),
-    "training": lambda value: isinstance(value, dict),
-    "intercept": _is_number,
-    "columns": lambda value: isinstance(value, list) and len(value) > 0,
-}
-_COLUMN = {
-    "name": lambda value: isinstance(value, str),
-    "kind": lambda value: value in get_args(Kind),
-    "indicator": lambda value: isinstance(value, bool),
-    "fill": _is_number,
-    "levels": _is_texts,
-    "baseline": lambda value: isinstance(value, str | None),
-    "pooled": lambda value: isinstance(value, bool),
-    "unit": lambda value: isinstance(value, str),
-    "dayfirst": lambda value: isinstance(value, bool | None),
-}
-_COEFS = {"coefs": lambda value: isinstance(value, list) and all(map(_is_number, value))}
+def _entry(column: Column, coefs: Floats) -> dict[str, Any]:
+    if column.decimal_assumed:
+        column = replace(column, decimal=None)
+    values = {key: getattr(column, key) for key in _COLUMN if key != "coefs"}
+    defaults = {key for key in _OPTIONAL & values.keys() if values[key] == getattr(Column, key)}
+    return {key: values[key] for key in values if key not in defaults} | {"coefs": coefs.tolist()}
 
 
 def _column(entry: dict[str, Any]) -> Column:
-    values = {key: entry[key] for key in _COLUMN}
-    return Column(**{**values, "levels": tuple(entry["levels"])})
+    values: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in entry.items()
+        if key != "coefs"
+    }
+    return Column(**values)
 
 
 def _faults(document: dict[str, Any]) -> Iterator[str]:
-    """Name what is wrong. Only the first is meaningful, since later checks rely on earlier ones."""
-    yield from _invalid(document, _DOCUMENT, "")
+    """Say what is wrong. Only the first is meaningful, since later checks rely on earlier ones."""
+    yield from _key_faults(document, _DOCUMENT, "")
     names = set()
     for place, entry in enumerate(document["columns"]):
         prefix = f"columns[{place}]."
-        yield from _invalid(entry if isinstance(entry, dict) else {}, _COLUMN | _COEFS, prefix)
-        if entry["name"] in names:
-            yield f"{prefix}name"
-        names.add(entry["name"])
-        if entry["kind"] != "category" and entry["pooled"]:
-            yield f"{prefix}pooled"
-        if len(entry["coefs"]) != len(_column(entry).outputs()):
-            yield f"{prefix}coefs"
+        yield from _key_faults(entry if isinstance(entry, dict) else {}, _COLUMN, prefix)
+        column = _column(entry)
+        conflicts = {
+            "name": column.name in names,
+            "pooled": column.pooled and column.kind != "category",
+            "calendar": column.calendar and column.kind not in ("date", "time"),
+            "coefs": len(entry["coefs"]) != column.width,
+        }
+        yield from (_damaged(prefix + key) for key, found in conflicts.items() if found)
+        names.add(column.name)
 
 
-def _invalid(entry: dict[str, Any], checks: dict[str, Any], prefix: str) -> Iterator[str]:
-    return (prefix + key for key in checks if key not in entry or not checks[key](entry[key]))
+def _key_faults(entry: dict[str, Any], checks: Checks, prefix: str) -> Iterator[str]:
+    for key in entry:
+        if key not in checks:
+            yield f"has the key {prefix + key!r}, which is not known; use a newer release"
+    for key, holds in checks.items():
+        if not (holds(entry[key]) if key in entry else key in _OPTIONAL):
+            yield _damaged(prefix + key)
+
+
+def _damaged(key: str) -> str:
+    return f"is damaged: {key} is missing or invalid"

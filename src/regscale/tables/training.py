@@ -1,172 +1,124 @@
-"""From a table to the rows of a regression: a plan learnt from a sample, then applied in chunks."""
+"""Learning how to turn a table into the rows of a regression."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
-from regscale.data.types import Floats
 from regscale.tables import diagnostics
-from regscale.tables.cells import Cells, locate
-from regscale.tables.columns import Column, Tally, encode, read_values, wanted, width
-from regscale.tables.inference import (
-    Conventions,
-    convert_plain,
-    learn_encoding,
-    recognise,
-    settle_spelling,
-)
-from regscale.tables.names import listing
-from regscale.tables.table import Mapper, Part, Table, chunk_rows, require_few_columns
+from regscale.tables.encoding.census import Census
+from regscale.tables.encoding.columns import Column, width
+from regscale.tables.encoding.conventions import Conventions
+from regscale.tables.encoding.doubts import UNREADABLE, Tally
+from regscale.tables.encoding.inference import EncodingOptions, learn_encoding, read_as
+from regscale.tables.encoding.values import read_values
+from regscale.tables.readers.batch import Batch
+from regscale.tables.readers.cells import Cells, cells_of
+from regscale.tables.readers.names import listing
+from regscale.tables.readers.parts import Part
+from regscale.tables.readers.sampling import Reservoir
+from regscale.tables.readers.table import Mapper, Table, require_few_columns
+from regscale.tables.recipe import Audit, Recipe, Required
+from regscale.tables.roles import Roles
 
 FEWEST_ROWS = 20
+_ENOUGH_SAMPLED = 1 / 4  # if fewer of the sampled rows have a target, those are sampled afresh
 
 
-@dataclass(frozen=True)
-class Roles:
-    """What the user said about the columns, by names that need not be exact."""
+def learn_recipe(
+    table: Table,
+    roles: Roles,
+    conventions: Conventions,
+    options: EncodingOptions = EncodingOptions(),  # noqa: B008 (it is frozen)
+    mapper: Mapper = map,
+) -> Recipe:
+    """Learn the encoding, and look for signs of trouble.
 
-    target: str
-    drop: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    split_by: str | None = None
-    split_in_time: bool = False
-
-
-@dataclass
-class Audit:
-    """What a pass over the rows met."""
-
-    duplicates: diagnostics.Duplicates
-    totals: diagnostics.Totals = field(default_factory=diagnostics.Totals)
-    cells: Tally = field(default_factory=Tally)
-    dropped_rows: Tally = field(default_factory=Tally)
-    rows_read: int = 0
-    rows_used: int = 0
-
-    def update(self, later: "Audit") -> None:
-        """Add the audit of later rows."""
-        self.duplicates.update(later.duplicates)
-        self.totals.update(later.totals)
-        self.cells.update(later.cells)
-        self.dropped_rows.update(later.dropped_rows)
-        self.rows_read += later.rows_read
-        self.rows_used += later.rows_used
-
-
-@dataclass(frozen=True, eq=False)
-class Chunk:
-    """Encoded rows. ``keys`` holds their times, or a hash of their groups."""
-
-    X: Floats
-    y: Floats
-    keys: NDArray[Any] | None
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How rows are encoded. It holds no data, so it is cheap to send to a worker."""
-
-    target: Column
-    columns: tuple[Column, ...]
-    split: Column | None
-    dropped: dict[str, str]  # the reason, for each column left out
-    in_time_order: str | None  # the column that shows it, unless the splits allow for it
-    leaks: dict[str, float]
-    table_rows: int
-
-    @property
-    def width(self) -> int:
-        """Number of encoded columns."""
-        return width(self.columns)
-
-    def new_audit(self) -> Audit:
-        """Return the audit of no rows."""
-        return Audit(diagnostics.Duplicates(self.table_rows))
-
-    def read(self, parts: Iterable[Part], audit: Audit) -> Iterator[Chunk]:
-        """Encode the rows that have a target, noting in ``audit`` what was met."""
-        split = [self.split] if self.split else []
-        names = wanted([self.target, *split, *self.columns])
-        for part in parts:
-            for frame in part.chunks(names, chunk_rows(max(self.width, len(part.file.names)))):
-                audit.rows_read += len(frame)
-                frame, y, keys = _complete_rows(frame, self.target, self.split, audit.dropped_rows)
-                X = encode(self.columns, frame, audit.cells)
-                audit.rows_used += len(y)
-                audit.duplicates.add(X, y)
-                audit.totals.add(y)
-                yield Chunk(X, y, keys)
-
-
-def plan_training(
-    table: Table, roles: Roles, conventions: Conventions, mapper: Mapper = map
-) -> Plan:
-    """Learn the encoding from a sample of the table, and look there for signs of trouble."""
-    roles = _exact(roles, table)
+    A large table's numbers and dates are learnt from a sample. Its levels, and the columns that
+    the sample would drop, are counted over every row.
+    """
+    roles = roles.in_table(table)
     _require_enough_rows(table.n_rows, f"{table.label} has {table.n_rows} rows of data")
     groups = [] if roles.split_by is None or roles.split_in_time else [roles.split_by]
     dropped = dict.fromkeys(roles.drop, "--drop") | dict.fromkeys(groups, "--group")
     names = [name for name in table.names if name not in dropped or name == roles.split_by]
+    inputs = [name for name in names if name != roles.target and name not in dropped]
+    quantities = {*roles.keep, roles.target, *([roles.split_by] if roles.split_by else [])}
+    options = replace(options, categorical={*roles.categorical, *groups}, keep=roles.keep)
+    reading = partial(read_as, conventions=conventions, options=replace(options, keep=quantities))
 
-    categorical = {*roles.categorical, *groups}
-    sample = table.sample(names, mapper)
-    sample, plain = convert_plain(sample, [name for name in names if name not in categorical])
-    spelled = settle_spelling(recognise(sample, categorical), sample, conventions, plain)
-    target = spelled[names.index(roles.target)]
-    split = None if roles.split_by is None else spelled[names.index(roles.split_by)]
-    _require_kind(target, sample, ["number"], "the target must hold numbers")
-    if split and roles.split_in_time:
-        _require_kind(split, sample, ["number", "date"], "--time needs dates or numbers")
-    sample, y = _usable_sample(sample, target, split, table.n_rows)
+    sample = table.sample(names)
+    for is_last_try in (table.reservoir.is_whole, True):
+        doubts, cells = Tally(), cells_of(sample)
+        columns = reading(cells, tally=doubts)
+        required = _required(roles, columns, cells)
+        complete, y, _ = required.read(sample, Tally())
+        if is_last_try or len(y) >= _ENOUGH_SAMPLED * len(sample):
+            break
+        sample = _sample_complete_rows(table, required, names, mapper)
+    _require_enough_rows(len(y), _complete_share(len(y), table, required))
+    if len(complete) < len(sample):
+        cells = cells_of(sample.take(complete))
 
-    inputs = [column for column in spelled if column is not target and column.name not in dropped]
-    columns, useless = learn_encoding(inputs, sample, table.n_rows, roles.keep)
-    dropped |= useless
-    if not columns:
+    evidence = cells
+    encoding = learn_encoding([columns[name] for name in inputs], cells, table.n_rows, options)
+    if not table.reservoir.is_whole:
+        unsure = [c.name for c in encoding.columns if c.kind == "category"] + [*encoding.dropped]
+        if counted := _census(table, required, unsure, mapper):
+            evidence, doubts = cells | counted, Tally()
+            columns |= reading({name: evidence[name] for name in names}, tally=doubts)
+            used = [columns[name] for name in inputs]
+            encoding = learn_encoding(used, evidence, table.n_rows, options)
+
+    dropped |= encoding.dropped
+    if not encoding.columns:
         reasons = listing([f"{name} ({why})" for name, why in dropped.items()])
         raise ValueError(f"no column is left to predict from; dropped: {reasons}")
-    require_few_columns(width(columns), f"{table.label} is encoded as", "--drop some")
-    in_order = None if roles.split_in_time else diagnostics.time_order(columns, sample)
-    leaks = diagnostics.leaks(columns, sample, y)
-    return Plan(target, tuple(columns), split, dropped, in_order, leaks, table.n_rows)
-
-
-def _usable_sample(
-    sample: pd.DataFrame, target: Column, split: Column | None, table_rows: int
-) -> tuple[pd.DataFrame, Floats]:
-    among = f"{len(sample):,} rows" + (" sampled" if len(sample) < table_rows else "")
-    required = " and ".join(repr(column.name) for column in (target, split) if column)
-    sample, y, _ = _complete_rows(sample, target, split, Tally())
-    _require_enough_rows(len(y), f"{len(y)} of the {among} have {required}")
-    if y.min() == y.max():
-        raise ValueError(f"the target {target.name!r} is constant: {y[0]:g} in the {among}")
-    return sample, y
-
-
-def _exact(roles: Roles, table: Table) -> Roles:
-    """Respell the roles with the table's own names."""
-    if len(table.names) == 1:
-        raise ValueError(f"{table.label} has only one column; if it has more, give --separator")
-    (target,) = table.find([roles.target])
-    split_by = None if roles.split_by is None else table.find([roles.split_by])[0]
-    drop, keep, categorical = (
-        table.find(name for given in names for name in _separated(given, table))
-        for names in (roles.drop, roles.keep, roles.categorical)
+    remedy = "--drop some, or lower --max-levels"
+    require_few_columns(width(encoding.columns), f"{table.label} is encoded as", remedy)
+    doubts.update(encoding.doubts)
+    return Recipe(
+        required,
+        tuple(encoding.columns),
+        dropped,
+        (*table.warnings, *doubts.messages()),
+        encoding.level_limit,
+        None if roles.split_in_time else diagnostics.time_order(encoding.columns, cells),
+        diagnostics.leaks(encoding.columns, cells, y),
+        table.n_rows,
     )
-    if target in (*drop, *categorical, split_by):
-        raise ValueError(f"{target!r} is the target, so no other flag may name it")
-    return Roles(target, drop, keep, categorical, split_by, roles.split_in_time)
 
 
-def _separated(given: str, table: Table) -> list[str]:
-    """Read ``a,b`` as two names, unless a column is called that."""
-    is_name = given.casefold() in map(str.casefold, table.names)
-    return [given] if is_name else [name for name in given.split(",") if name.strip()]
+def require_varied_target(recipe: Recipe, audit: Audit) -> None:
+    """Refuse a target that every row has shown to be constant."""
+    if audit.lowest_target == audit.highest_target:
+        raise ValueError(
+            f"the target {recipe.target.name!r} is constant: {audit.lowest_target:g} in the "
+            f"{audit.rows_used:,} rows"
+        )
+
+
+def _required(roles: Roles, columns: Mapping[str, Column], cells: Mapping[str, Cells]) -> Required:
+    target = columns[roles.target]
+    split = None if roles.split_by is None else columns[roles.split_by]
+    _require_kind(target, cells, ["number"], "the target must hold numbers")
+    if split and roles.split_in_time:
+        _require_kind(split, cells, ["number", "date", "time"], "--time needs dates or numbers")
+    return Required(target, split)
+
+
+def _require_kind(
+    column: Column, cells: Mapping[str, Cells], kinds: Sequence[str], rule: str
+) -> None:
+    if column.kind not in kinds:
+        own, tally = cells[column.name], Tally()
+        read_values(Column(column.name, "number", decimal="."), own, tally)
+        example, _ = tally.first.get((UNREADABLE, column.name), (own.locate(0), None))
+        holds = "text" if column.kind == "category" else f"{column.kind}s"
+        raise ValueError(f"{rule}, but {column.name!r} holds {holds} ({example})")
+
+
+def _complete_share(count: int, table: Table, required: Required) -> str:
+    return f"{count} of the {table.n_rows:,} rows have {' and '.join(map(repr, required.names))}"
 
 
 def _require_enough_rows(count: int, fact: str) -> None:
@@ -174,32 +126,39 @@ def _require_enough_rows(count: int, fact: str) -> None:
         raise ValueError(f"too few rows: {fact}, and at least {FEWEST_ROWS} are needed")
 
 
-def _require_kind(column: Column, sample: pd.DataFrame, kinds: Sequence[str], rule: str) -> None:
-    if column.kind not in kinds:
-        cells, tally = sample[column.name], Tally()
-        read_values(Column(column.name, "number", decimal="."), cells, tally)
-        example = next(iter(tally.first.values()), locate(cells, 0))
-        holds = "dates" if column.kind == "date" else "text"
-        raise ValueError(f"{rule}, but {column.name!r} holds {holds} ({example})")
+def _sample_complete_rows(
+    table: Table, required: Required, names: Sequence[str], mapper: Mapper
+) -> Batch:
+    reservoir = Reservoir(len(names))
+    parts = [part for part in table.parts if part.rows]
+    for found in mapper(partial(_sample_part, required, names), parts):
+        reservoir.update(found)
+    _require_enough_rows(reservoir.n_rows, _complete_share(reservoir.n_rows, table, required))
+    return reservoir.sample()
 
 
-def _complete_rows(
-    frame: pd.DataFrame, target: Column, split: Column | None, dropped: Tally
-) -> tuple[pd.DataFrame, Floats, NDArray[Any] | None]:
-    """Keep the rows that have a target, and a time or group if the splits need one."""
-    y = read_values(target, frame[target.name], dropped)
-    complete = ~np.isnan(y)
-    dropped.add("incomplete", target.name, frame[target.name], ~complete)
-    if split is None:
-        return frame if complete.all() else frame[complete], y[complete], None
-    keys: NDArray[Any]
-    if split.kind == "category":
-        groups = Cells.of(frame[split.name])
-        keys = pd.util.hash_array(np.array([*groups.texts, ""], dtype=object))[groups.codes]
-        known = groups.codes >= 0
-    else:
-        keys = read_values(split, frame[split.name], dropped)
-        known = ~np.isnan(keys)
-    dropped.add("incomplete", split.name, frame[split.name], complete & ~known)
-    complete &= known
-    return frame[complete], y[complete], keys[complete]
+def _sample_part(required: Required, names: Sequence[str], part: Part) -> Reservoir:
+    reservoir = Reservoir(len(names))
+    for batch in part.batches(names):
+        reservoir.add(part.number, required.complete_rows(batch))
+    return reservoir
+
+
+def _census(
+    table: Table, required: Required, names: Sequence[str], mapper: Mapper
+) -> dict[str, Cells]:
+    census = Census()
+    parts = [part for part in table.parts if part.rows] if names else []
+    for found in mapper(partial(_count_part, required, names), parts):
+        census.update(found)
+    return census.complete()
+
+
+def _count_part(required: Required, names: Sequence[str], part: Part) -> Census:
+    census = Census()
+    for batch in part.batches(list(dict.fromkeys([*required.names, *names]))):
+        for cells in cells_of(required.complete_rows(batch).select(names)).values():
+            census.add(cells)
+        if all(held is None for held in census.columns.values()):
+            break
+    return census

@@ -1,38 +1,47 @@
 """Files as people save them give the numbers that were put into them."""
 
 import bz2
+import codecs
 import csv
 import datetime
 import gzip
 import io
 import lzma
+import os
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from regscale.tables import table as table_module
-from regscale.tables.delimited import TextOptions
-from regscale.tables.inference import Conventions
-from regscale.tables.table import open_table
-from regscale.tables.training import Roles, plan_training
+from regscale.tables.encoding.conventions import Conventions
+from regscale.tables.readers import delimited, sampling
+from regscale.tables.readers import table as table_module
+from regscale.tables.readers import text as text_module
+from regscale.tables.readers.options import ReadOptions
+from regscale.tables.readers.table import open_table
+from regscale.tables.roles import Roles
+from regscale.tables.training import learn_recipe
 
 TOWNS = ["Köln", 'St. "Ives", Cornwall', "a;b\tc", "two\nlines"]
 
 
 def read(path, *, decimal=None, dayfirst=None, target="price", **options):
-    """Return the encoded table with its target, the plan and the audit."""
-    with open_table(str(path), TextOptions(**options)) as table:
+    """Return the encoded table with its target, the recipe and the audit."""
+    with open_table(str(path), ReadOptions(**options)) as table:
         conventions = Conventions(decimal, dayfirst, table.point_is_usual)
-        plan = plan_training(table, Roles(target), conventions)
-        audit = plan.new_audit()
-        rows = np.vstack([np.c_[c.X, c.y] for c in plan.read(table.parts(), audit)])
-    names = [name for column in plan.columns for name in column.outputs()]
-    return pd.DataFrame(rows, columns=[*names, "price"]), plan, audit
+        recipe = learn_recipe(table, Roles(target), conventions)
+        audit = recipe.new_audit()
+        pieces = list(recipe.apply(table.batches(recipe.names), audit))
+    rows = np.vstack([np.c_[p.X.toarray() if recipe.is_sparse else p.X, p.y] for p in pieces])
+    names = [name for column in recipe.columns for name in column.outputs()]
+    return pd.DataFrame(rows, columns=[*names, "price"]), recipe, audit
 
 
 def houses(seed=0, n=24):
@@ -219,7 +228,7 @@ def test_an_ambiguous_file_is_refused_until_a_flag_settles_it(save, text, messag
         ("", "is empty"),
         (",,\n\n", "no table"),
         (b"PK\x03\x04....", "save the table as CSV"),
-        (b"PAR1 and no more", "damaged"),
+        (b"PAR1\x15\x04 and no more", "damaged"),
         (gzip.compress(as_text(ROWS).encode())[:-30], "cut short"),
         ("x,price\n" + "a,1,2\n" * 30, "line 1 has 2 names but line 2 has 3 cells"),
         ("price,x,price\n" + "1,2,3\n" * 30, r"repeated, and was read as 'price \(1\)'"),
@@ -233,8 +242,10 @@ def test_an_unreadable_file_gets_its_cause(save, content, message):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(table_module, "_CHUNK_CELLS", 300)
-    monkeypatch.setattr(table_module, "_SAMPLE_ROWS", (400, 400))
+    monkeypatch.setattr(delimited, "_STRETCH_CHARACTERS", 900)
+    monkeypatch.setattr(delimited, "_CHARACTERS_PER_COLUMN", 1)
+    monkeypatch.setattr(sampling, "_WHOLE_ROWS", (400, 400))
+    monkeypatch.setattr(table_module, "_WORTH_A_COPY", 0)
 
 
 def long_table(**lines):
@@ -250,7 +261,7 @@ def long_table(**lines):
 
 
 @pytest.mark.usefixtures("small_chunks")
-@pytest.mark.parametrize("line", [1502, 1503, 1504])  # the last, first and second of a chunk
+@pytest.mark.parametrize("line", [1502, 1550, 2000])
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -272,13 +283,11 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between(save):
 
 @pytest.mark.usefixtures("small_chunks")
 def test_late_strays_are_counted_and_located(save):
-    frame, plan, audit = read(
-        save(long_table(n1800="oops,a,1", n1900="1.5,a,?", n1950="1.5,a,tbc"))
-    )
+    frame, _, audit = read(save(long_table(n1800="oops,a,1", n1900="1.5,a,?", n1950="1.5,a,tbc")))
     assert len(frame) == audit.rows_used == 1999
     assert audit.dropped_rows.of("incomplete") == {"price": 2}
-    assert "line 1800, column 'x': 'oops'" in audit.cells.unreadable(plan.columns, "")[0]
-    assert "line 1950, column 'price'" in audit.dropped_rows.unreadable([plan.target], "")[0]
+    assert "line 1800, column 'x': 'oops'" in audit.cells.messages()[0]
+    assert "line 1950, column 'price'" in audit.dropped_rows.messages()[0]
 
 
 @pytest.mark.usefixtures("small_chunks")
@@ -290,14 +299,137 @@ def test_a_sorted_file_is_encoded_from_all_its_length(tmp_path, suffix):
         {"row": range(4000), "z": np.array(list("123D"))[level], "x": x, "price": level}
     )
     getattr(table, f"to_{suffix}")(tmp_path / "t", index=False)
-    frame, plan, _ = read(tmp_path / "t")
+    frame, recipe, _ = read(tmp_path / "t")
     assert list(frame) == ["z=1", "z=2", "z=3", "z=D", "x", "x (missing)", "price"]
     assert_array_equal(frame.iloc[:, :4], np.eye(4)[level])
     assert_array_equal(frame["x (missing)"], np.isnan(x))
-    assert plan.dropped == {"row": "identifier"}
+    assert recipe.dropped == {"row": "identifier"}
 
 
 def test_floats_are_read_to_the_last_bit(save):
     values = np.random.default_rng(0).lognormal(sigma=9, size=(200, 2))
     text = as_text([["x", "price"], *values.tolist()])
     assert_array_equal(read(save(text))[0], values)
+
+
+@pytest.mark.usefixtures("small_chunks")
+@given(seed=st.integers(0, 10**6), odd=st.sampled_from([0, 0.002, 0.1]), scratch=st.booleans())
+def test_cells_and_lines_are_those_of_the_csv_module(tmp_path_factory, seed, odd, scratch):
+    rng = np.random.default_rng(seed)
+    strange = ['"a,b"', '"two\nlines"', '"say ""hi"""', '12" pipe', ' "a, b"', "", "é"]
+    strange[1] = '"x"y' if seed % 3 == 0 else strange[1]  # together they look like stray quotes
+    cells = np.where(rng.random((600, 3)) < odd, rng.choice(strange, (600, 3)), "cell")
+    ends = np.where(rng.random(600) < odd, rng.choice([",\n", "\n\n", "\n,,,\n"], 600), "\n")
+    text = "a,b,c,n\n" + "".join(f"{','.join(cells[n])},{n}{ends[n]}" for n in range(600))
+    path = tmp_path_factory.mktemp("cells") / "t.csv"
+    path.write_text(text, encoding="utf-8")
+    reader, expected, line = csv.reader(io.StringIO(text), skipinitialspace=True), [], 1
+    for row in reader:
+        expected += [(line, *row[:4])] * any(row)
+        line = reader.line_num + 1
+    with open_table(str(path), ReadOptions(scratch_bytes=1e9 * scratch)) as table:
+        found = [
+            row
+            for batch in table.batches(table.names)
+            for row in zip(batch.numbers, *batch.table.to_pydict().values(), strict=True)
+        ]
+    assert found == expected[1:]
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("t.csv", lambda text: bz2.compress(text.encode(), 1)),
+        ("t", lambda text: pa.compress(text.encode(), "zstd", asbytes=True)),
+        ("t.csv.gz", str.encode),
+        ("t.csv", lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be")),
+        ("t.csv", lambda text: text.encode("utf-32")),
+        ("t.csv", lambda text: b"\n" * 9 + text.encode("cp1252") + b"\x1a"),
+    ],
+    ids=range(6),
+)
+def test_the_content_decides_the_format(save, name, write):
+    pd.testing.assert_frame_equal(read(save(write(as_text(ROWS)), name))[0], EXPECTED)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(save, monkeypatch, encoding):
+    monkeypatch.setattr(text_module, "_EVIDENCE_BYTES", 8)
+    for padding in range(8):
+        text = "x,price\n" + " " * padding + "a,1\n" * 20 + "Ã€é,2\n" * 5
+        assert list(read(save(text.encode(encoding)))[0]) == ["x=Ã€é", "price"]
+
+
+def test_a_header_may_start_like_parquet(save):
+    assert list(read(save(numbered("3", "5").replace("x", "PAR1")))[0]) == ["PAR1", "price"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_a_linked_folder_is_read_once(save, tmp_path):
+    save(as_text(ROWS[:9]), "parts/1.csv")
+    save(as_text([HEADER, *BODY[8:]]), "elsewhere/2.csv")
+    (tmp_path / "parts/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "parts/more/back").symlink_to(tmp_path / "parts")
+    pd.testing.assert_frame_equal(read(tmp_path / "parts")[0], EXPECTED)
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    n = np.arange(30)
+    columns = {
+        "exact": pa.array([Decimal(f"1.{k:03}") for k in n], pa.decimal128(9, 3)),
+        "text": [f"{k},5" for k in n],
+        "code": pa.array((n % 3).astype(str)).dictionary_encode(),
+        "__null_dask_index__": n**2,
+        "price": n % 7,
+    }
+    pyarrow.parquet.write_table(pa.table(columns), tmp_path / "t", row_group_size=2)
+    frame = read(tmp_path / "t")[0]
+    assert list(frame) == ["exact", "text", "code=0", "code=1", "code=2", "price"]
+    assert_array_equal(frame, np.c_[(1000 + n) / 1000, n + 0.5, np.eye(3)[n % 3], n % 7])
+
+
+@pytest.mark.parametrize(
+    ("labels", "n_rows"),
+    [
+        (["Total", "Average"], 40),
+        (["Mean", "Min", "Max", "Std Dev", "Count"], 40),
+        (["Max"], 41),
+        (["Median", "Good"], 42),
+    ],
+)
+def test_summary_rows_are_left_out(save, labels, n_rows):
+    text = numbered("Good", "Poor") + "".join(f"{label},7\n" for label in labels)
+    assert len(read(save(text))[0]) == n_rows
+
+
+def test_a_level_named_like_a_summary_is_kept(save):
+    text = "x,price\nAverage,1\n" + numbered("Good", "Poor")[8:] + "Average,7\n"
+    assert len(read(save(text))[0]) == 42
+
+
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_nothing_is_dropped_on_the_evidence_of_a_sample(tmp_path, suffix):
+    n = np.arange(8000)
+    rare = n == 7777
+    table = pd.DataFrame(
+        {
+            "flag": 1 * rare,
+            "note": np.where(rare, "late", None),
+            "town": np.where(rare, "Ely", np.where(n % 2, "Hull", "York")),
+            "same": 1,
+            "price": n % 7,
+        }
+    )
+    getattr(table, f"to_{suffix}")(tmp_path / "t", index=False)
+    frame, recipe, _ = read(tmp_path / "t")
+    assert recipe.dropped == {"same": "constant"}
+    for name in "flag", "town=Ely":
+        assert_array_equal(frame[name], rare)
+    assert_array_equal(frame["note (missing)"], ~rare)
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_a_few_targets_in_a_long_table_are_all_used(save):
+    rows = (f"{n % 89},{n % 7 if n % 200 == 0 else ''}\n" for n in range(6000))
+    assert len(read(save("x,price\n" + "".join(rows)))[0]) == 30

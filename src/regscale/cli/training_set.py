@@ -2,6 +2,7 @@
 
 import tempfile
 from argparse import Namespace
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from regscale.cli.cluster import Cluster, connect
 from regscale.cli.files import check_outputs
@@ -21,10 +23,13 @@ from regscale.data.types import Floats
 from regscale.models.arguments import check_model
 from regscale.streaming.memory import summary_bytes
 from regscale.streaming.one_pass import summarize
-from regscale.tables.names import listing
-from regscale.tables.progress import progress_bar
-from regscale.tables.table import Table
-from regscale.tables.training import Audit, Chunk, Plan, Roles, plan_training
+from regscale.tables.encoding.inference import EncodingOptions
+from regscale.tables.readers.names import listing
+from regscale.tables.readers.progress import progress_bar
+from regscale.tables.readers.table import Mapper, Table
+from regscale.tables.recipe import Audit, Recipe, TrainingRows
+from regscale.tables.roles import Roles
+from regscale.tables.training import learn_recipe, require_varied_target
 
 _FOLDS = 5
 _LOADED_SHARE = 1 / 2  # of --memory: the solvers may copy the rows once
@@ -32,14 +37,14 @@ _STREAMED_SHARE = 1 / 16  # beyond this, streaming gives the same fits in less m
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class TrainingSet:
     """Encoded rows, or their summary, with what was met on the way."""
 
     arguments: Namespace
     table: Table
-    plan: Plan
+    recipe: Recipe
     audit: Audit
-    X: Floats | Summary
+    X: Floats | sparse.csr_array | Summary
     y: Floats | None = None
     keys: NDArray[Any] | None = None
 
@@ -58,7 +63,8 @@ class Problem:
         """Return the standard deviation of each encoded column, and last that of the target."""
         if isinstance(self.X, Summary):
             return np.sqrt(total_moments(self.X).second_moments(centred=True).diagonal())
-        return np.array([np.std(column) for column in (*self.X.T, np.asarray(self.y))])
+        spreads = _sparse_spreads(self.X) if sparse.issparse(self.X) else map(np.std, self.X.T)
+        return np.array([*spreads, np.std(np.asarray(self.y))])
 
     def options(self) -> dict[str, Any]:
         """Return the keywords that `forecast`, `sweep` and `cv_path` share."""
@@ -74,9 +80,9 @@ class Problem:
 
     def splits(self) -> dict[str, Any]:
         """Return the keywords for the splits that --group or --time asks for."""
-        if self.keys is None or self.plan.split is None:
+        if self.keys is None or self.recipe.split is None:
             return {}
-        distinct, name = np.unique(self.keys), self.plan.split.name
+        distinct, name = np.unique(self.keys), self.recipe.split.name
         if len(distinct) < 2:
             raise ValueError(f"{name!r} has only one value, so it cannot split the rows")
         if self.arguments.group is not None:
@@ -92,7 +98,7 @@ class Problem:
         }
 
 
-def load_problem(arguments: Namespace) -> Problem:
+def load_training_set(arguments: Namespace) -> TrainingSet:
     """Read and encode the table."""
     _check(arguments)
     with ExitStack() as stack:
@@ -101,13 +107,31 @@ def load_problem(arguments: Namespace) -> Problem:
         source = arguments.data
         if arguments.example:
             source = _write_example(stack.enter_context(tempfile.TemporaryDirectory()))
-        table = stack.enter_context(open_data(source, arguments, mapper))
+        table = stack.enter_context(open_data(source, arguments, arguments.target, mapper))
         if arguments.example:
             table = replace(table, label=f"the {arguments.example} example")
-        plan = plan_training(table, _roles(arguments, table), conventions(table, arguments), mapper)
-        if _streams(arguments, plan):
-            return _stream(arguments, table, plan, cluster)
-        return _load(arguments, table, plan)
+        recipe = _learn(arguments, table, mapper)
+        if _streams(arguments, recipe):
+            data = _stream(arguments, table, recipe, cluster)
+        else:
+            data = _load(arguments, table, recipe)
+    require_varied_target(recipe, data.audit)
+    return data
+
+
+def _learn(arguments: Namespace, table: Table, mapper: Mapper) -> Recipe:
+    """Learn the encoding, with as many levels as there is room for."""
+    roles, spelling = _roles(arguments, table), conventions(table, arguments)
+    options = EncodingOptions(
+        min_count=arguments.min_count, max_levels=arguments.max_levels, calendar=arguments.calendar
+    )
+    recipe = learn_recipe(table, roles, spelling, options, mapper)
+    if _can_load(arguments, recipe) or _needing_rows(arguments) or arguments.max_levels:
+        return recipe
+    room = bisect_right(range(1, recipe.width + 1), arguments.memory, key=summary_bytes)
+    if room == recipe.width:
+        return recipe
+    return learn_recipe(table, roles, spelling, replace(options, max_width=room), mapper)
 
 
 def _check(arguments: Namespace) -> None:
@@ -147,50 +171,70 @@ def _needing_rows(arguments: Namespace) -> str | None:
     return "--group" if arguments.group else "--time" if arguments.time else None
 
 
-def _streams(arguments: Namespace, plan: Plan) -> bool:
+def _can_load(arguments: Namespace, recipe: Recipe) -> bool:
+    asked = arguments.stream or arguments.scheduler
+    return not asked and recipe.loaded_bytes <= _LOADED_SHARE * arguments.memory
+
+
+def _streams(arguments: Namespace, recipe: Recipe) -> bool:
     """Choose between loading and streaming, or refuse a table too large for both."""
     budget, flag = arguments.memory, _needing_rows(arguments)
-    rows, summary = 8 * plan.table_rows * (plan.width + 1), summary_bytes(plan.width)
+    rows, summary = recipe.loaded_bytes, summary_bytes(recipe.width)
     asked = bool(arguments.stream or arguments.scheduler)
-    can_load = not asked and rows <= _LOADED_SHARE * budget
+    can_load = _can_load(arguments, recipe)
     can_stream = flag is None and summary <= budget
     if can_load or can_stream:
         return can_stream and (not can_load or rows > max(_STREAMED_SHARE * budget, summary))
     needs = [] if asked else [f"{size(rows / _LOADED_SHARE)} to load"]
     needs += [] if flag else [f"{size(summary)} to stream"]
     raise ValueError(
-        f"{plan.table_rows:,} rows of {plan.width:,} encoded columns need {' or '.join(needs)}, "
-        f"and the limit is {size(budget)}; raise --memory, or --drop some columns"
-        + (f", or stream the table by leaving out {flag}" if flag else "")
+        f"{recipe.table_rows:,} rows of {recipe.width:,} encoded columns need "
+        f"{' or '.join(needs)}, and the limit is {size(budget)}; raise --memory, "
+        "or --drop some columns" + (f", or stream the table by leaving out {flag}" if flag else "")
     )
 
 
-def _chunks(table: Table, plan: Plan, audit: Audit) -> Iterator[Chunk]:
+def _encoded(table: Table, recipe: Recipe, audit: Audit) -> Iterator[TrainingRows]:
     with progress_bar("reading", show_progress(), total=table.n_rows) as bar:
         done = 0
-        for chunk in plan.read(table.parts(), audit):
-            yield chunk
+        for rows in recipe.apply(table.batches(recipe.names), audit):
+            yield rows
             bar.update(audit.rows_read - done)
             done = audit.rows_read
 
 
-def _load(arguments: Namespace, table: Table, plan: Plan) -> Problem:
-    audit = plan.new_audit()
-    X, targets, keys = np.empty((table.n_rows, plan.width)), [], []
-    for chunk in _chunks(table, plan, audit):
-        X[audit.rows_used - len(chunk.y) : audit.rows_used] = chunk.X
-        targets.append(chunk.y)
-        keys += [] if chunk.keys is None else [chunk.keys]
+def _load(arguments: Namespace, table: Table, recipe: Recipe) -> TrainingSet:
+    audit, pieces, targets, keys = recipe.new_audit(), [], [], []
+    dense = None if recipe.is_sparse else np.empty((table.n_rows, recipe.width))
+    for rows in _encoded(table, recipe, audit):
+        if dense is None:
+            pieces.append(rows.X)
+        else:
+            dense[audit.rows_used - len(rows.y) : audit.rows_used] = rows.X
+        targets.append(rows.y)
+        keys += [] if rows.keys is None else [rows.keys]
     y, joined = np.concatenate(targets), np.concatenate(keys) if keys else None
-    return Problem(arguments, table, plan, audit, X[: len(y)], y, joined)
+    X = sparse.vstack(pieces, format="csr") if dense is None else dense[: len(y)]
+    return TrainingSet(arguments, table, recipe, audit, X, y, joined)
 
 
-def _stream(arguments: Namespace, table: Table, plan: Plan, cluster: Cluster | None) -> Problem:
-    audit = plan.new_audit()
+def _sparse_spreads(X: sparse.csr_array) -> Floats:
+    """Sum squares about the mean, since dates lie far from zero."""
+    n_rows, n_columns = X.shape
+    means = np.bincount(X.indices, X.data, n_columns) / n_rows
+    squares = np.bincount(X.indices, (X.data - means[X.indices]) ** 2, n_columns)
+    zeros = n_rows - np.bincount(X.indices, minlength=n_columns)
+    return np.asarray(np.sqrt((squares + zeros * means**2) / n_rows))
+
+
+def _stream(
+    arguments: Namespace, table: Table, recipe: Recipe, cluster: Cluster | None
+) -> TrainingSet:
+    audit = recipe.new_audit()
     options = {"random_state": arguments.seed, "max_memory": arguments.memory}
     if cluster:
-        summary = cluster.summarize(table, plan, audit, **options)
+        summary = cluster.summarize(table, recipe, audit, **options)
     else:
-        pairs = ((chunk.X, chunk.y) for chunk in _chunks(table, plan, audit))
+        pairs = ((rows.X, rows.y) for rows in _encoded(table, recipe, audit))
         summary = summarize(pairs, n_jobs=arguments.jobs, **options)
-    return Problem(arguments, table, plan, audit, summary)
+    return TrainingSet(arguments, table, recipe, audit, summary)

@@ -4,7 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from regscale.tables.cells import tidy
+from regscale.tables.readers.cells import tidy
 
 
 def unique_names(header: Iterable[object]) -> tuple[str, ...]:
@@ -28,22 +28,34 @@ def find_names(
 
     ``hint`` ends the error if no name is near.
     """
-    wanted = [tidy(name) for name in wanted]
-    exact = set(names).intersection(wanted)
+    wanted = list(wanted)
+    found = match_names(wanted, names)
+    for name in wanted:
+        if name not in found:
+            advice = _suggestion(name, names, set(names).intersection(map(tidy, wanted)))
+            advice = advice or f"its columns are {listing(names, 12)}{hint}"
+            raise ValueError(f"{source} has no column {tidy(name)!r}; {advice}")
+    return [found[name] for name in wanted]
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """Map each wanted name that has one match, ignoring case and spaces if need be, to it."""
+    exact = set(names).intersection(map(tidy, wanted))
     loose: dict[str, list[str]] = {}
     for name in names:
         if name not in exact:
             loose.setdefault(_key(name), []).append(name)
-    found = []
+    found = {}
     for name in wanted:
-        matches = [name] if name in exact else loose.pop(_key(name), [])
-        if len(matches) != 1:
-            advice = (
-                _suggestion(name, names, exact) or f"its columns are {listing(names, 12)}{hint}"
-            )
-            raise ValueError(f"{source} has no column {name!r}; {advice}")
-        found += matches
+        matches = [tidy(name)] if tidy(name) in exact else loose.pop(_key(tidy(name)), [])
+        if len(matches) == 1:
+            found[name] = matches[0]
     return found
+
+
+def has_name(wanted: str, names: Iterable[str]) -> bool:
+    """Whether a name is among ``names``, ignoring case and spaces."""
+    return _key(tidy(wanted)) in map(_key, names)
 
 
 def listing(names: Sequence[str], limit: int = 6) -> str:
@@ -54,7 +66,8 @@ def listing(names: Sequence[str], limit: int = 6) -> str:
 
 
 def _key(name: str) -> str:
-    return name.casefold().replace("_", "").replace(" ", "")
+    # An apostrophe is what `regscale predict` puts before a name that looks like a formula.
+    return name.removeprefix("'").casefold().replace("_", "").replace(" ", "")
 
 
 def _suggestion(wanted: str, names: Sequence[str], taken: set[str]) -> str:

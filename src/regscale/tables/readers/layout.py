@@ -1,4 +1,4 @@
-"""Finding the separator and the header from the first lines of a delimited file."""
+"""Finding the separator and the header from the first rows of a file."""
 
 import re
 from collections import Counter
@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from regscale.tables.cells import MISSING
-from regscale.tables.numbers import is_number
-from regscale.tables.records import split_cells, split_records
+from regscale.tables.readers.amounts import is_number
+from regscale.tables.readers.cells import is_missing
+from regscale.tables.readers.records import OpenQuoteError, Record, split_records
 
+HEAD_ROWS = 200
 # A comma comes last because it also turns up in the cells of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",")
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)  # Excel's hint
-
-Row = tuple[int, list[str]]  # a line number and its cells
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,8 @@ class Layout:
     separator: str
     header_line: int
     header: tuple[str, ...]
+    first_row_line: int
+    n_cells: int  # in most records: trailing separators make it more than the header has
 
 
 def find_layout(
@@ -42,26 +43,40 @@ def find_layout(
     if not rows:
         where = "" if header_line is None else f" from line {header_line} on"
         raise ValueError(f"{source} has no table{where}: it is empty, or a quote is not closed")
-    start = 0 if header_line is not None else _header_place(rows)
-    if header_line is None:
+    number, header = find_header(rows, source, given=header_line is not None)
+    as_written = next(split_records(lines[number - 1 :], mark, source)).cells
+    first_row_line = number + 1 + "".join(as_written).count("\n")
+    n_cells = max(_usual_length(rows), len(header))
+    return Layout(mark, number, tuple(header), first_row_line, n_cells)
+
+
+def find_header(rows: Sequence[Record], source: str, *, given: bool) -> Record:
+    """Return the names among the first rows that are not empty: the first row, if ``given``."""
+    start = 0 if given else _header_place(rows)
+    if not given:
         _require_names(rows, start, source)
     number, header = rows[start]
     # Nameless columns at the end are real only if they hold something.
     used = max(_used(cells) for _, cells in rows[start:] if len(cells) <= len(header))
-    return Layout(mark, number, tuple(header[:used]))
+    return Record(number, header[:used])
 
 
-def _rows(lines: Sequence[str], separator: str) -> list[Row]:
+def _rows(lines: Sequence[str], separator: str) -> list[Record]:
     rows = []
-    with suppress(ValueError):  # the last of the lines may end inside a quoted cell
-        for number, text in split_records(lines, separator, ""):
-            if any(cells := split_cells(text, separator)):
-                rows.append((number, cells))
+    with suppress(OpenQuoteError):  # the last of the lines may end inside a quoted cell
+        for number, cells in split_records(lines, separator, ""):
+            if any(cells := list(map(str.strip, cells))):
+                rows.append(Record(number, cells))
     return rows
 
 
+def _usual_length(rows: Sequence[Record]) -> int:
+    lengths = Counter(len(cells) for _, cells in rows)
+    return max(lengths, key=lambda length: (lengths[length], length), default=1)
+
+
 def _used(cells: Sequence[str]) -> int:
-    return max(place for place, cell in enumerate(cells, 1) if cell)
+    return next(place for place in range(len(cells), 0, -1) if cells[place - 1])
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -72,10 +87,9 @@ def _has_numbers(cells: Sequence[str]) -> bool:
     return any(map(is_number, cells))
 
 
-def _width(rows: Sequence[Row]) -> int:
+def _width(rows: Sequence[Record]) -> int:
     """Return the usual number of cells, less those at the end that are always empty."""
-    lengths = Counter(len(cells) for _, cells in rows)
-    usual = max(lengths, key=lambda length: (lengths[length], length), default=1)
+    usual = _usual_length(rows)
     return max((_used(cells) for _, cells in rows if len(cells) == usual), default=1)
 
 
@@ -83,7 +97,7 @@ def _fits(cells: Sequence[str], width: int) -> bool:
     return _used(cells) <= width <= len(cells)
 
 
-def _regularity(rows: Sequence[Row]) -> tuple[bool, bool, int]:
+def _regularity(rows: Sequence[Record]) -> tuple[bool, bool, int]:
     """Rank a table: it has columns, hardly any ragged rows, and leaves few lines above it."""
     width = _width(rows)
     if width == 1:
@@ -93,7 +107,7 @@ def _regularity(rows: Sequence[Row]) -> tuple[bool, bool, int]:
     return True, ragged <= len(table) / 2, len(table) - 2 * ragged
 
 
-def _header_place(rows: Sequence[Row]) -> int:
+def _header_place(rows: Sequence[Record]) -> int:
     """Return the first full row, unless a better row of words follows it before the data."""
     width = _width(rows)
     fitting = [place for place, (_, cells) in enumerate(rows) if _fits(cells, width)]
@@ -102,7 +116,7 @@ def _header_place(rows: Sequence[Row]) -> int:
         number, cells = rows[place]
         if not _fits(cells, width) or _has_numbers(cells):
             break
-        if not _has_numbers(rows[place + 1][1]) or any(c.lower() in MISSING for c in cells if c):
+        if not _has_numbers(rows[place + 1][1]) or any(is_missing(c) for c in cells if c):
             continue
         after_gap = number > rows[place - 1][0] + 1 and place <= best + 5
         after_comment = place == best + 1 and rows[best][1][0].startswith("# ")
@@ -111,7 +125,7 @@ def _header_place(rows: Sequence[Row]) -> int:
     return best
 
 
-def _require_names(rows: Sequence[Row], start: int, source: str) -> None:
+def _require_names(rows: Sequence[Record], start: int, source: str) -> None:
     """Refuse to take a row of data for the header."""
     number, header = rows[start]
     if start > 0 and _has_numbers(header):

@@ -1,0 +1,1 @@
+"""From bytes to cells: text files, Parquet, workbooks and data frames."""

@@ -1,0 +1,192 @@
+"""Reading CSV and TSV files in batches.
+
+The csv module defines what a record is. Arrow is ten times as fast, and takes each stretch of the
+file in which every line is one record of the usual width, since there the two agree.
+"""
+
+import io
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from regscale.tables.readers.batch import Array, Batch, blank_rows, concatenate
+from regscale.tables.readers.footers import FOOTER_ROWS, find_footers
+from regscale.tables.readers.layout import HEAD_ROWS, Layout, find_layout
+from regscale.tables.readers.names import unique_names
+from regscale.tables.readers.options import ReadOptions
+from regscale.tables.readers.records import OpenQuoteError, Record, split_records
+from regscale.tables.readers.text import WINDOWS, find_encoding, open_text
+
+_STRETCH_CHARACTERS = 2**22
+_CHARACTERS_PER_COLUMN = 2**12  # a wide file needs longer stretches to pay for each column's work
+
+
+@dataclass(frozen=True)
+class DelimitedFile:
+    """A text file whose encoding and layout are known."""
+
+    path: Path
+    label: str
+    encoding: str
+    layout: Layout
+    options: ReadOptions
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The column names."""
+        return unique_names(self.layout.header)
+
+    @property
+    def separator(self) -> str:
+        """What stands between the cells."""
+        return self.layout.separator
+
+    def batches(self, notes: list[str]) -> Iterator[Batch]:
+        """Yield the rows as text, and add to ``notes`` the last lines that were left out."""
+        size = max(_STRETCH_CHARACTERS, _CHARACTERS_PER_COLUMN * len(self.names))
+        recent: deque[Batch] = deque(maxlen=2)
+        with open_text(self.path, self.label, self.encoding) as file:
+            deque(islice(file, self.layout.first_row_line - 1), maxlen=0)
+            line, text, ended = self.layout.first_row_line, "", False
+            while not ended:
+                more, ended = _read_stretch(file, size)
+                text += more
+                # The last lines wait, in case they are footers.
+                batch, taken, n_lines = self._parse(text[: self._start_of_last_lines(text)], line)
+                line, text = line + n_lines, text[taken:]
+                if len(batch):
+                    recent.append(batch)
+                if ended:
+                    batch = concatenate([batch, self._parse_end(text, line, recent, notes)])
+                if len(batch):
+                    yield batch
+
+    def _start_of_last_lines(self, text: str) -> int:
+        end = len(text.rstrip(f' \t\n"{self.separator}'))
+        for _ in range(FOOTER_ROWS):
+            end = max(text.rfind("\n", 0, end), 0)
+        return end and end + 1
+
+    def _parse(self, text: str, line: int) -> tuple[Batch, int, int]:
+        """Return the whole records in some lines, and the characters and lines that they take."""
+        if (arrays := self._parse_plain(text)) is not None:
+            batch = self._batch(arrays, line + np.arange(len(arrays[0])))
+            if not self.options.every_row:
+                batch = batch.take(np.delete(np.arange(len(batch)), blank_rows(arrays)))
+            return batch, len(text), len(arrays[0])
+        lines, records = io.StringIO(text, newline="\n").readlines(), []
+        try:
+            for record in split_records(lines, self.separator, self.label, line):
+                records.append(record)
+        except OpenQuoteError as error:
+            if not error.ran_out:
+                raise
+            del lines[error.line - line :]
+        return self._gather(self._without_blanks(records)), sum(map(len, lines)), len(lines)
+
+    def _parse_end(self, text: str, line: int, earlier: Sequence[Batch], notes: list[str]) -> Batch:
+        lines = io.StringIO(text.rstrip("\x1a"), newline="\n").readlines()
+        records = self._without_blanks(list(split_records(lines, self.separator, self.label, line)))
+        footers = find_footers(records, earlier, len(self.names), self.options.every_row)
+        notes += [f"line {line} was skipped as {kind}" for line, kind in footers.items()]
+        return self._gather([record for record in records if record.line not in footers])
+
+    def _parse_plain(self, text: str) -> list[Array] | None:
+        """Return the columns if every line is one record of the usual width."""
+        data, quoted, spaced = text.encode(), '"' in text, " " in text
+        if self.separator == " " or not data:
+            return None
+        if quoted and spaced and ' "' in text and self._space_before_quote.search("\n" + text):
+            return None
+        # Arrow would close a quote that is open at the end, so a row of empty cells follows.
+        names = [str(place) for place in range(self.layout.n_cells)]
+        data += f'""{self.separator * (len(names) - 1)}\n'.encode()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=names
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if table.num_rows != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")):
+            return None
+        arrays = [column.chunk(0)[:-1] for column in table.combine_chunks().columns]
+        arrays, spare = arrays[: len(self.names)], arrays[len(self.names) :]
+        if spare and len(blank_rows(spare)) < len(spare[0]):
+            return None
+        return [pc.ascii_ltrim(array, " ") for array in arrays] if spaced else arrays
+
+    @property
+    def _space_before_quote(self) -> re.Pattern[str]:
+        return re.compile(rf'[\n{re.escape(self.separator)}] +"')
+
+    def _without_blanks(self, records: list[Record]) -> list[Record]:
+        if not self.options.every_row:
+            return [record for record in records if any(map(str.strip, record.cells))]
+        if len(self.names) == 1:
+            return records
+        return [record for record in records if len(record.cells) > 1 or record.cells[0].strip()]
+
+    def _gather(self, records: Sequence[Record]) -> Batch:
+        """Make columns of records, refusing one with too few cells, or too many with content."""
+        width = len(self.names)
+        for line, cells in records:
+            if len(cells) == width:
+                continue
+            if any(map(str.strip, cells[width:] if len(cells) > width else cells)):
+                cause = "it is cut short" if len(cells) < width else "a cell may need quotes"
+                raise ValueError(
+                    f"{self.label}, line {line} has {len(cells)} cell(s) for {width} columns: "
+                    f"{cause}, or --separator or --header-line is needed"
+                )
+            cells[:] = (cells + [""] * width)[:width]
+        by_column = [
+            cell for column in zip(*(r.cells for r in records), strict=True) for cell in column
+        ]
+        flat, n = pc.ascii_ltrim(pa.array(by_column, pa.string()), " "), len(records)
+        arrays = [flat.slice(place * n, n) for place in range(width)]
+        return self._batch(arrays, [record.line for record in records])
+
+    def _batch(self, arrays: Sequence[Array], lines: object) -> Batch:
+        return Batch.of(arrays, self.names, f"{self.label}, line", np.asarray(lines, dtype=np.intp))
+
+
+def open_delimited(path: Path, label: str, options: ReadOptions) -> DelimitedFile:
+    """Find a file's encoding and layout."""
+    encoding = options.encoding or find_encoding(path, label)
+    with open_text(path, label, encoding) as file:
+        head = list(islice(file, HEAD_ROWS + (options.header_line or 0)))
+    if not any(line.strip() for line in head):
+        raise ValueError(f"{label} is empty")
+    if "\0" in head[0].rstrip("\0\n"):
+        raise ValueError(f"{label} is not {options.encoding or 'UTF-8'} text; give its --encoding")
+    head = [line.replace("\0", "") for line in head]
+    layout = find_layout(head, label, options.separator, options.header_line)
+    notes = ["not UTF-8, so read as Windows-1252"] * (encoding == WINDOWS and not options.encoding)
+    notes += [f"the header is on line {layout.header_line}"] * (layout.header_line > 1)
+    return DelimitedFile(path, label, encoding, layout, options, tuple(notes))
+
+
+def _read_stretch(file: IO[str], size: int) -> tuple[str, bool]:
+    """Return whole lines, without the NULs that pad some exports, and whether the file ended."""
+    text = file.read(size)
+    ended = len(text) < size
+    text += file.readline()
+    return text.replace("\0", "") if "\0" in text else text, ended

@@ -1,0 +1,158 @@
+"""Applying a learnt encoding to the rows of a table, and auditing what they hold."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from regscale.data.types import Floats, Indices
+from regscale.tables import diagnostics
+from regscale.tables.encoding.columns import Column, width
+from regscale.tables.encoding.doubts import INCOMPLETE, Tally
+from regscale.tables.encoding.matrix import encode, row_bytes
+from regscale.tables.encoding.values import read_values
+from regscale.tables.readers.batch import Batch
+from regscale.tables.readers.cells import Cells, cells_of
+
+_SMALL_BYTES = 2**20  # up to here the dense solvers are the quicker
+
+
+@dataclass
+class Audit:
+    """What a pass over the rows met."""
+
+    duplicates: diagnostics.Duplicates
+    totals: diagnostics.Totals = field(default_factory=diagnostics.Totals)
+    cells: Tally = field(default_factory=Tally)
+    dropped_rows: Tally = field(default_factory=Tally)
+    rows_read: int = 0
+    rows_used: int = 0
+    lowest_target: float = math.inf
+    highest_target: float = -math.inf
+
+    def update(self, later: "Audit") -> None:
+        """Add the audit of later rows."""
+        self.duplicates.update(later.duplicates)
+        self.totals.update(later.totals)
+        self.cells.update(later.cells)
+        self.dropped_rows.update(later.dropped_rows)
+        self.rows_read += later.rows_read
+        self.rows_used += later.rows_used
+        self.lowest_target = min(self.lowest_target, later.lowest_target)
+        self.highest_target = max(self.highest_target, later.highest_target)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """Encoded rows. ``keys`` holds their times, or a hash of their groups."""
+
+    X: Floats | sparse.csr_array
+    y: Floats
+    keys: NDArray[Any] | None
+
+
+@dataclass(frozen=True)
+class Required:
+    """The columns without which a row is of no use: the target, and its time or group."""
+
+    target: Column
+    split: Column | None
+
+    @property
+    def names(self) -> list[str]:
+        """Their names."""
+        return [column.name for column in (self.target, self.split) if column]
+
+    def read(self, batch: Batch, dropped: Tally) -> tuple[Indices, Floats, NDArray[Any] | None]:
+        """Return the positions of the complete rows, with their targets and their keys."""
+        y = read_values(self.target, Cells(batch, self.target.name), dropped)
+        complete = ~np.isnan(y)
+        dropped.count(INCOMPLETE, self.target.name, ~complete)
+        if self.split is None:
+            return np.flatnonzero(complete), y[complete], None
+        cells = Cells(batch, self.split.name)
+        keys: NDArray[Any]
+        if self.split.kind == "category":
+            groups = cells.distinct.without_missing()
+            keys = pd.util.hash_array(np.array([*groups.texts, ""], dtype=object))[groups.codes]
+            known = groups.codes >= 0
+        else:
+            keys = read_values(self.split, cells, dropped)
+            known = ~np.isnan(keys)
+        dropped.count(INCOMPLETE, self.split.name, complete & ~known)
+        complete &= known
+        return np.flatnonzero(complete), y[complete], keys[complete]
+
+    def complete_rows(self, batch: Batch) -> Batch:
+        """Keep the complete rows."""
+        return batch.take(self.read(batch, Tally())[0])
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How rows are encoded. It holds no data, so it is cheap to send to a worker."""
+
+    required: Required
+    columns: tuple[Column, ...]
+    dropped: dict[str, str]  # the reason, for each column left out
+    doubts: tuple[str, ...]
+    level_limit: int | None
+    in_time_order: str | None  # the column that shows it, unless the splits allow for it
+    leaks: dict[str, float]
+    table_rows: int
+
+    @property
+    def target(self) -> Column:
+        """The column to predict."""
+        return self.required.target
+
+    @property
+    def split(self) -> Column | None:
+        """The column of times or groups."""
+        return self.required.split
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that are read."""
+        return list(dict.fromkeys(self.required.names + [c.name for c in self.columns]))
+
+    @property
+    def width(self) -> int:
+        """Number of encoded columns."""
+        return width(self.columns)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether a sparse matrix is the smaller, and the size matters."""
+        dense_bytes, sparse_bytes = row_bytes(self.columns)
+        return sparse_bytes < dense_bytes and self.table_rows * dense_bytes > _SMALL_BYTES
+
+    @property
+    def loaded_bytes(self) -> int:
+        """The most that all the encoded rows take, with their targets."""
+        return self.table_rows * (row_bytes(self.columns)[self.is_sparse] + 8)
+
+    def new_audit(self) -> Audit:
+        """Return the audit of no rows."""
+        return Audit(diagnostics.Duplicates(self.table_rows))
+
+    def apply(self, batches: Iterable[Batch], audit: Audit) -> Iterator[TrainingRows]:
+        """Encode the complete rows, noting in ``audit`` what was met."""
+        is_sparse = self.is_sparse
+        for batch in batches:
+            audit.rows_read += len(batch)
+            complete, y, keys = self.required.read(batch, audit.dropped_rows)
+            if not len(y):
+                continue
+            rows = encode(self.columns, cells_of(batch.take(complete)), len(y), audit.cells)
+            audit.rows_used += len(y)
+            audit.duplicates.add(rows.hashes(), y)
+            audit.totals.add(y)
+            audit.lowest_target = min(audit.lowest_target, y.min())
+            audit.highest_target = max(audit.highest_target, y.max())
+            yield TrainingRows(rows.to_sparse() if is_sparse else rows.to_dense(), y, keys)
