@@ -112,13 +112,13 @@ def decimal_votes(cells: Cells) -> Counter[str]:
     amounts = filter(None, map(parse_amount, texts.texts))
     votes = Counter(vote for amount in amounts if (vote := _vote(amount)))
     if mark.encode() in raw_text(cells.written):
+        plain = cells.written.filter(pa.array(~rows)) if rows.any() else cells.written
         # Unopposed, one vote is as good as all of them, and the first cells usually give it.
-        for stop in [len(cells)] if votes else [20, len(cells)]:
-            plain = cells.written[:stop] if not rows.any() else cells.written.filter(~rows)[:stop]
-            marked = plain.filter(pc.match_substring(plain, mark)).unique().to_pylist()
-            if count := sum(not (a := parse_amount(t)) or a.mark == mark for t in marked[:2000]):
-                votes[mark] += count * max(len(marked) // 2000, 1)
-                break
+        if not votes and any(_plain_vote(text) == mark for text in plain[:20].to_pylist()):
+            return Counter(mark)
+        marked = plain.filter(pc.match_substring(plain, mark)).unique()
+        two_ways = pc.sum(pc.match_substring_regex(marked, _TWO_WAYS)).as_py() or 0
+        votes += Counter({mark: len(marked) - two_ways})
     return votes
 
 
@@ -132,6 +132,11 @@ def _vote(amount: Amount) -> str | None:
     if amount.reads_two_ways and amount.before in ("$", "£") and "," in amount.digits:
         return "."
     return amount.mark
+
+
+def _plain_vote(text: str | None) -> str | None:
+    amount = parse_amount(text or "")
+    return amount and amount.mark
 
 
 def _cast(texts: Array) -> Array:
