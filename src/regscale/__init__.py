@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from regscale import _released, theory  # noqa: F401
+from regscale import _absent, _released, theory  # noqa: F401
 from regscale.data.summary import Summary
 from regscale.models.paths import enet_path, huber_path, lasso_path, ridge_path
 from regscale.runtime.warnings import (
@@ -82,7 +82,7 @@ _LAZY_MODULES: dict[str, str] = {
 
 def __getattr__(name: str) -> object:
     if name not in _LAZY_MODULES:
-        raise AttributeError(f"module 'regscale' has no attribute {name!r}")
+        raise AttributeError(_absent.describe_absence(name))
     return getattr(import_module(_LAZY_MODULES[name]), name)
 
 

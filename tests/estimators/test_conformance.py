@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from elastic_net_oracle import regression
+from estimator_table import ESTIMATORS, each_of, every_estimator
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -15,22 +16,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import regscale as rs
-
-ESTIMATORS = [
-    rs.Lasso(0.1),
-    rs.ElasticNet(0.1),
-    rs.Ridge(),
-    rs.LassoCV(alphas=10, cv=3),
-    rs.ElasticNetCV(alphas=10, cv=3),
-    rs.RidgeCV(10),
-    rs.RidgeCV(10, cv=3),
-    rs.Huber(),
-    rs.HuberCV(alphas=3, cv=2),
-    rs.LaplaceRegressor(),
-    rs.BayesianLinearRegression(),
-    rs.EarlyStoppingRegressor(random_state=0),
-]
-every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 
 def exceptions(estimator):
@@ -42,7 +27,7 @@ def exceptions(estimator):
     }
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=exceptions)
+@parametrize_with_checks(list(ESTIMATORS.values()), expected_failed_checks=exceptions)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -122,7 +107,10 @@ def test_bad_input_is_refused_by_name(estimator, shape):
         (rs.Ridge, "solver", "lu"),
         (rs.LassoCV, "cv", 21),
         (rs.LassoCV, "rule", "2se"),
-        (rs.LassoCV, "scoring", "r2"),
+        (rs.LassoCV, "scoring", "best"),
+        (rs.LassoCV, "eps", 0),
+        (rs.LassoCV, "eps", 2),
+        (rs.LassoCV, "n_alphas", 0),
         (rs.ElasticNetCV, "l1_ratio", []),
         (rs.RidgeCV, "alphas", [1, -1]),
         (rs.RidgeCV, "scoring", "best"),
@@ -141,7 +129,7 @@ def test_bad_parameters_are_refused_by_name(kind, name, value):
         kind(**{name: value}).fit(*regression(0, 20, 3))
 
 
-@pytest.mark.parametrize("estimator", [*ESTIMATORS[:5], rs.RidgeCV(cv=3)], ids=repr)
+@each_of("Lasso", "ElasticNet", "Ridge", "LassoCV", "ElasticNetCV", "RidgeCV by folds")
 def test_a_summary_stands_for_the_rows(estimator):
     X, y = regression(0, 600, 4)
     fitted = clone(estimator).fit(rs.summarize([(X, y)], random_state=0))
@@ -150,8 +138,14 @@ def test_a_summary_stands_for_the_rows(estimator):
     assert_allclose(fitted.predict(X), expected.predict(X), atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "estimator", [rs.RidgeCV(), rs.Ridge(solver="qr"), *ESTIMATORS[7:]], ids=repr
+@each_of(
+    "RidgeCV",
+    "Huber",
+    "HuberCV",
+    "LaplaceRegressor",
+    "BayesianLinearRegression",
+    "EarlyStoppingRegressor",
+    Ridge_by_QR=rs.Ridge(solver="qr"),
 )
 def test_what_needs_rows_refuses_a_summary(estimator):
     with pytest.raises(TypeError, match=r"X is a summary.* but .*row"):

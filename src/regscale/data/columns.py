@@ -1,14 +1,16 @@
 """The names and types of a table's columns: pandas, Polars, Arrow or Dask."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, time, timedelta
+from datetime import timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Names: TypeAlias = tuple[object, ...]
 
-_TEMPORAL = (np.datetime64, np.timedelta64, date, time, timedelta)
+
+class NotNumericError(TypeError, ValueError):
+    """Text or dates where numbers are needed. NumPy and scikit-learn raise either base class."""
 
 
 def column_names(X: object) -> Names | None:
@@ -25,35 +27,70 @@ def require_same_names(found: Sequence[object] | None, fitted: Sequence[object] 
             raise ValueError(f"column {j} of X is {new!r}, but was {old!r} in the fit")
 
 
+def require_same_order(X: Any, **vectors: Any) -> None:
+    """Refuse a pandas vector whose rows are those of a Dask frame, in another order."""
+    if not (hasattr(type(X), "map_partitions") and hasattr(type(X), "index")):
+        return
+    for name, vector in vectors.items():
+        if hasattr(type(vector), "iat"):
+            ours, theirs = X.index.compute(), vector.index
+            if not ours.equals(theirs) and ours.sort_values().equals(theirs.sort_values()):
+                raise ValueError(
+                    f"{name} and X hold the same rows in another order, since Dask sorts a table "
+                    "by its index; take both from one DataFrame"
+                )
+
+
 def require_numeric_columns(X: Any, name: str) -> None:
     """Refuse dates and text, which an array would turn into numbers of an arbitrary unit."""
-    for column, held in _non_numeric(X):
-        raise TypeError(
-            f"{name} must hold real numbers, but its column {column!r} holds {held}; "
-            "encode the table with regscale.TableEncoder"
+    for column, values in _doubtful_columns(X):
+        kinds = _types_in(values)
+        text = any(issubclass(kind, str | bytes) for kind in kinds)
+        if text or any(map(_is_temporal, kinds)):
+            raise NotNumericError(
+                f"{name} must hold real numbers, but its column {column!r} holds "
+                f"{'text' if text else 'dates or times'}; "
+                "encode the table with regscale.TableEncoder"
+            )
+
+
+def require_no_times(values: np.ndarray[Any, Any], name: str) -> None:
+    """Refuse dates and durations, whose unit an array of numbers would lose."""
+    if any(map(_is_temporal, _types_in(values))):
+        raise NotNumericError(
+            f"{name} must hold real numbers, but holds dates or times; choose their unit, "
+            "as by dividing durations by np.timedelta64(1, 'D')"
         )
 
 
-def _non_numeric(X: Any) -> Iterator[tuple[object, str]]:
-    if hasattr(type(X), "iloc") and getattr(X, "ndim", 0) == 2:  # pandas
+def _doubtful_columns(X: Any) -> Iterator[tuple[object, np.ndarray[Any, Any]]]:
+    """Yield the name and values of each column whose type does not prove it numeric."""
+    if hasattr(type(X), "iloc") and getattr(X, "ndim", 0) == 2:  # pandas or Dask
         for j, dtype in enumerate(X.dtypes):
-            if dtype.kind not in "biuf" and (held := _held(np.asarray(X.iloc[:, j]))):
-                yield X.columns[j], held
-    elif hasattr(type(X), "collect_schema"):  # Polars
-        for column, dtype in X.collect_schema().items():
-            if not dtype.is_numeric() and (held := _held(X[column].to_numpy())):
-                yield column, held
+            if dtype.kind not in "biuf":
+                yield X.columns[j], np.asarray(X.iloc[:, j])
+    elif hasattr(type(X), "get_column"):  # Polars
+        for column, dtype in X.schema.items():
+            if not dtype.is_numeric():
+                yield column, X.get_column(column).to_numpy()
     elif hasattr(type(X), "column_names"):  # Arrow
         for column, values in zip(X.column_names, X.columns, strict=True):
-            if held := _held(np.asarray(values)):
-                yield column, held
-    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind not in "biuf":
-        yield from ((j, held) for j, values in enumerate(X.T) if (held := _held(values)))
+            yield column, np.asarray(values)
+    elif isinstance(X, list | tuple) or getattr(getattr(X, "dtype", 0), "kind", "f") not in "biuf":
+        try:
+            array = np.asarray(X)
+        except ValueError:
+            return  # ragged, which the conversion reports
+        if array.dtype.kind in "SU":  # one word in a list makes NumPy spell every number
+            array = np.asarray(X, dtype=object)
+        if array.ndim == 2 and array.dtype.kind not in "biuf":
+            yield from enumerate(array.T)
 
 
-def _held(values: np.ndarray[Any, Any]) -> str | None:
-    """Say what a column holds, if that is text, dates or times."""
-    kinds = set(map(type, values)) if values.dtype == object else {values.dtype.type}
-    if any(issubclass(kind, str | bytes) for kind in kinds):
-        return "text"
-    return "dates or times" if any(issubclass(kind, _TEMPORAL) for kind in kinds) else None
+def _types_in(values: np.ndarray[Any, Any]) -> set[type]:
+    return set(map(type, values.flat)) if values.dtype == object else {values.dtype.type}
+
+
+def _is_temporal(kind: type) -> bool:
+    # Dates, times of day and pandas's periods all have strftime.
+    return issubclass(kind, np.datetime64 | np.timedelta64 | timedelta) or hasattr(kind, "strftime")

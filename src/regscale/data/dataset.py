@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from regscale.data.columns import Names, column_names, require_numeric_columns
+from regscale.data.columns import Names, column_names, require_numeric_columns, require_same_order
 from regscale.data.labels import encode_labels
 from regscale.data.types import Floats, Indices, Matrix
 from regscale.data.validation import (
@@ -93,6 +93,7 @@ def check_dataset(
     ``scan=False`` saves the pass that looks for NaN in a dense X. It is for callers that go on
     to take moments or column statistics of all the rows, which make the same check for free.
     """
+    require_same_order(X, y=y, sample_weight=sample_weight, offset=offset)
     columns, X = column_names(X), check_matrix(X, scan=scan)
     n = X.shape[0]
     target, classes = encode_labels(y, n) if labels else (check_vector(y, "y", n, "row"), None)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regscale.data.columns import require_no_times
 from regscale.data.types import Floats, Seed
 
 _SMALL_ARRAY = 10**4
@@ -23,6 +24,7 @@ def real_array(value: object, name: str) -> NDArray[Any]:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    require_no_times(array, name)
     if array.dtype.kind not in "biufO":
         raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}")
     if array.dtype in (np.float32, np.float64) and array.flags.aligned:

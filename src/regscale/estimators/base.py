@@ -1,14 +1,23 @@
 """What every linear estimator shares: validation, fitted attributes and prediction."""
 
 from dataclasses import replace
+from inspect import Parameter, signature
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from regscale.data.columns import (
+    NotNumericError,
+    column_names,
+    require_no_times,
+    require_numeric_columns,
+    require_same_order,
+)
 from regscale.data.dataset import Dataset, check_dataset
 from regscale.data.source import check_source, require_rows
 from regscale.data.summary import Summary
@@ -19,20 +28,32 @@ from regscale.models.model import Model
 from regscale.solvers.options import Fit, FitOptions
 
 
-class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A regressor that predicts ``X @ coef_.T + intercept_``."""
-
-    coef_: Floats
-    intercept_: float | Floats
-    dual_gap_: Any
-    n_iter_: Any
-    _multi_output = False
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose old pickles stay usable when its constructor gains a parameter."""
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the ``locals()`` of ``__init__`` unchanged, as scikit-learn requires."""
         for name, value in arguments.items():
             if name != "self":
                 setattr(self, name, value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A new parameter's default must therefore mean what the class did without it.
+        parameters = signature(type(self).__init__).parameters.values()
+        defaults = {
+            one.name: one.default for one in parameters if one.default is not Parameter.empty
+        }
+        super().__setstate__(defaults | state)
+
+
+class LinearEstimator(Estimator):
+    """A regressor or classifier whose linear predictor is ``X @ coef_.T + intercept_``."""
+
+    coef_: Floats
+    intercept_: float | Floats
+    dual_gap_: Any
+    n_iter_: Any
+    _multi_output = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -42,10 +63,6 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
-
-    def predict(self, X: Matrix) -> Floats:
-        """Return the fitted value for each row of X, in the units of y."""
-        return self._fitted_values(self._new_rows(X))
 
     def _fitted_values(self, X: Matrix) -> Floats:
         return np.asarray(X @ self.coef_.T + self.intercept_)
@@ -58,12 +75,13 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Convert X, and record or compare its columns. Fitting finds NaN in its own first pass."""
         if isinstance(X, Summary):
             require_rows(X, "a prediction needs rows")
+        require_numeric_columns(X, name)
         if np.ma.isMaskedArray(X):
             X = real_array(X, name)
         try:
             return validate_data(
                 self,
-                X,
+                self._as_pandas(X, reset),
                 reset=reset,
                 accept_sparse=["csr", "csc"],
                 dtype=[np.float64, np.float32],
@@ -72,30 +90,53 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         except ValueError as error:
             raise ValueError(f"{name} cannot be used: {error}") from None
 
+    def _as_pandas(self, X: Matrix, reset: bool) -> Matrix:
+        """Give a table the one form in which every scikit-learn reads its names."""
+        names = column_names(X)
+        if names is None:
+            return X
+        if not isinstance(X, pd.DataFrame):
+            X = pd.DataFrame(np.asarray(X), columns=list(names), copy=False)
+        if not reset and not all(isinstance(name, str) for name in names):
+            spelt = list(map(str, names))  # as a summary keeps them
+            if set(spelt) == set(getattr(self, "feature_names_in_", ())):
+                return X.set_axis(spelt, axis=1)
+        return X
+
     def _source(
-        self, X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None
+        self,
+        X: Matrix,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        offset: ArrayLike | None = None,
     ) -> tuple[Dataset | Summary, Floats | None]:
         """Validate the arguments of ``fit``. A two-dimensional y is returned too, as it is."""
         if isinstance(X, Summary):
             self.n_features_in_ = X.n_columns
             self.__dict__.pop("feature_names_in_", None)
-            return check_source(X, y, sample_weight), None
+            if X.columns is not None:
+                self.feature_names_in_ = np.array(X.columns, dtype=object)
+            return check_source(X, y, sample_weight, offset), None
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        require_same_order(X, y=y, sample_weight=sample_weight, offset=offset)
         X, target = self._matrix(X, reset=True), self._target(y)
         if isinstance(sample_weight, Real):
             sample_weight = np.full(X.shape[0], sample_weight)
-        if target.ndim == 1:
-            return check_dataset(X, target, sample_weight, scan=False), None
-        return check_dataset(X, target[:, 0], sample_weight, scan=False), target
+        first, targets = (target, None) if target.ndim == 1 else (target[:, 0], target)
+        labels = is_classifier(self)
+        return check_dataset(X, first, sample_weight, offset, labels=labels, scan=False), targets
 
     def _target(self, y: ArrayLike) -> Floats:
         if np.ma.isMaskedArray(y):
             y = real_array(y, "y")
         try:
+            require_no_times(np.asarray(y), "y")
             target = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)
             target = target if self._multi_output else column_or_1d(target, warn=True)
+        except NotNumericError:
+            raise
         except (TypeError, ValueError) as error:
             raise ValueError(f"y cannot be used: {error}") from None
         require_finite(target, "y")
@@ -115,17 +156,25 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Validate this estimator's parameters, and any others given, as those of a named model."""
         return check_model(name, vars(self) | arguments, self.n_features_in_)
 
+
+class LinearModel(RegressorMixin, LinearEstimator):  # type: ignore[misc]
+    """A regressor that predicts ``X @ coef_.T + intercept_``. Its numbers are NumPy scalars."""
+
+    def predict(self, X: Matrix) -> Floats:
+        """Return the fitted value for each row of X, in the units of y."""
+        return self._fitted_values(self._new_rows(X))
+
     def _store(self, fits: list[Fit], targets: Floats | None = None) -> None:
         """Keep one solution for each target, in the shapes that scikit-learn gives them."""
         coefs = np.concatenate([fit.coefs for fit in fits])
         intercepts = np.concatenate([fit.intercepts for fit in fits])
         self.coef_ = coefs[0] if len(coefs) == 1 else coefs
         several = targets is not None and self.fit_intercept
-        self.intercept_ = intercepts if several else float(intercepts[0])
+        self.intercept_ = intercepts if several else intercepts[0]
 
     def _store_single(self, fit: Fit) -> None:
         self._store([fit])
-        self.dual_gap_, self.n_iter_ = float(fit.gaps[0]), max(int(fit.iterations[0]), 1)
+        self.dual_gap_, self.n_iter_ = fit.gaps[0], max(int(fit.iterations[0]), 1)
 
 
 def each_target(source: Dataset | Summary, targets: Floats | None) -> list[Dataset | Summary]:

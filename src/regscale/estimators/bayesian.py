@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
@@ -59,7 +60,7 @@ class BayesianLinearRegression(LinearModel):
             noise = check_number(noise, "noise_variance", 0, strict=True)
         posterior = solve_bayesian(data, mean, root, noise, self._options().fit_intercept)
         self._posterior = posterior
-        self.coef_, self.intercept_ = posterior.coef, posterior.intercept
+        self.coef_, self.intercept_ = posterior.coef, np.float64(posterior.intercept)
         self.__dict__.pop("sigma_", None)
         if posterior.narrowing is None:
             self.sigma_ = posterior.covariance()

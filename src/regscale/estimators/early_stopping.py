@@ -90,7 +90,7 @@ class EarlyStoppingRegressor(LinearModel):
                 "raise max_iter or learning_rate, or pass standardize=True",
                 ConvergenceWarning,
             )
-        self.coef_, self.intercept_ = descent.coef, descent.intercept
+        self.coef_, self.intercept_ = descent.coef, np.float64(descent.intercept)
         self.train_loss_, self.validation_loss_ = descent.train_loss, descent.validation_loss
         self.best_iteration_ = int(np.argmin(descent.validation_loss))
         self.n_iter_ = len(descent.train_loss) - 1

@@ -10,6 +10,7 @@ from regscale.data.source import whole
 from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_choice, check_flag, check_number, finite_array
 from regscale.estimators.base import LinearModel, each_target
+from regscale.estimators.path_method import elastic_net_arrays
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Start, warn_of_doubts
 
 
@@ -39,6 +40,7 @@ class ElasticNet(LinearModel):
     """
 
     _multi_output = True
+    path = staticmethod(elastic_net_arrays)
 
     def __init__(
         self,
@@ -98,6 +100,7 @@ class Lasso(ElasticNet):
     """Minimise ``RSS / (2n) + alpha |w|₁``, in the units of y squared, as scikit-learn's does.
 
     The parameters and attributes are those of `ElasticNet`, with ``l1_ratio`` fixed at 1.
+    As in scikit-learn, ``path`` is still `ElasticNet`'s, and needs ``l1_ratio=1`` for the lasso.
     """
 
     l1_ratio = 1.0

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from regscale.data.types import Seed
 from regscale.estimators.path_cv import PathCV
+from regscale.estimators.path_method import elastic_net_arrays, lasso_arrays
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 
@@ -18,13 +19,15 @@ class ElasticNetCV(PathCV):
     alphas : int or array, default 100
         The values, or how many to start with. An automatic grid is extended until the minimum is
         inside it or the error is flat; a given one warns if it falls short.
+    n_alphas : int, optional
+        The count, under its name in scikit-learn 1.6. Values in ``alphas`` come first.
     eps : float, optional
         The automatic grid's last alpha over its first, before any extension. By default as in
         `enet_path`.
     cv : int, splitter or iterable of (train, test) rows, default 5
         A count makes consecutive folds, or folds of whole groups. One split is enough.
-    scoring : {"neg_mean_squared_error", "neg_mean_absolute_error"}, optional
-        Squared error by default.
+    scoring : str or callable, optional
+        Any scikit-learn scorer of predictions. Squared error by default.
     rule : {"min", "1se"}, default "min"
         "1se" takes the largest alpha whose error is within one standard error of the least.
     fit_intercept, standardize, penalty_factor, positive, tol, max_iter
@@ -43,19 +46,23 @@ class ElasticNetCV(PathCV):
     alpha_, l1_ratio_ : float
     alphas_ : ndarray of shape (n_alphas,) or (n_l1_ratios, n_alphas)
     mse_path_ : ndarray of shape (n_alphas, n_folds) or (n_l1_ratios, n_alphas, n_folds)
-        In the units of y squared. With absolute error it is ``mae_path_``, in the units of y.
+        In the units of y squared. With absolute error it is ``mae_path_``, in the units of y,
+        and with any other scorer ``risk_path_``, which is minus its score.
     coef_, intercept_, dual_gap_, n_iter_
         Of the refit on all the rows.
     """
+
+    path = staticmethod(elastic_net_arrays)
 
     def __init__(
         self,
         *,
         l1_ratio: float | ArrayLike = 0.5,
-        alphas: int | ArrayLike = 100,
+        alphas: int | ArrayLike | None = 100,
+        n_alphas: int | None = None,
         eps: float | None = None,
         cv: Any = None,
-        scoring: str | None = None,
+        scoring: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
@@ -80,14 +87,16 @@ class LassoCV(PathCV):
     """
 
     l1_ratio = 1.0
+    path = staticmethod(lasso_arrays)
 
     def __init__(
         self,
         *,
-        alphas: int | ArrayLike = 100,
+        alphas: int | ArrayLike | None = 100,
+        n_alphas: int | None = None,
         eps: float | None = None,
         cv: Any = None,
-        scoring: str | None = None,
+        scoring: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,

@@ -1,25 +1,18 @@
 """`RidgeCV`."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import get_scorer
 
 from regscale.data.dataset import Dataset
 from regscale.data.source import require_rows
 from regscale.data.types import Floats, Matrix
-from regscale.data.validation import check_choice, check_flag
+from regscale.data.validation import check_flag
 from regscale.estimators.base import LinearModel
-from regscale.estimators.path_cv import (
-    RULES,
-    SCORINGS,
-    choose_alpha,
-    refit,
-    splitter,
-    validation_of,
-)
+from regscale.estimators.cross_validated import CrossValidated, choose, refit
+from regscale.estimators.scorers import Predictions, check_scorer, own_metric
 from regscale.models.arguments import check_alphas, count_alphas
 from regscale.selection.cross_validation import score_path
 from regscale.selection.ridge_search import CustomRisk, RidgeSearch
@@ -27,7 +20,7 @@ from regscale.selection.scoring import Scorer
 from regscale.solvers.options import warn_of_doubts
 
 
-class RidgeCV(LinearModel):
+class RidgeCV(CrossValidated, LinearModel):
     """`Ridge` at the alpha of least held-out error, by exact leave-one-out unless ``cv`` is given.
 
     Parameters
@@ -88,10 +81,10 @@ class RidgeCV(LinearModel):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        **params: Any,
     ) -> Self:
         """Choose alpha and refit. Rows with one label in ``groups`` stay in one fold of ``cv``."""
         source, targets = self._source(X, y, sample_weight)
-        check_choice(self.rule, "rule", RULES)
         check_flag(self.alpha_per_target, "alpha_per_target")
         if check_flag(self.store_cv_results, "store_cv_results") and self.cv is not None:
             raise ValueError("store_cv_results needs leave-one-out; leave cv out")
@@ -99,18 +92,18 @@ class RidgeCV(LinearModel):
             raise ValueError("groups needs cv, since leave-one-out would split them; pass cv=5")
         self.__dict__.pop("cv_results_", None)
         model, alphas = self._model("ridge"), check_alphas(self.alphas, source.n_columns)
-        cv = None if self.cv is None else splitter(self.cv, source, groups)
-        custom = self._custom_risk()
-        validation = validation_of(
-            self, model, cv, groups, SCORINGS[None if custom else self.scoring]
-        )
-        if cv is not None and targets is None and custom is None:
+        metric = own_metric(self.scoring, model.loss)
+        custom = None if metric else self._custom_risk()
+        validation = self._validation(source, model.loss, metric, groups, params)
+        if self.cv is None:
+            validation = replace(validation, cv=None)
+        elif targets is None and custom is None:
             scorer = Scorer(source, model.loss, validation, count_alphas(alphas))
             curve = score_path(scorer, model, alphas)
             self._choose(curve.alphas, curve.risk[None], curve.risk_se[None])
             self._store([refit(model, scorer, float(self.alpha_))])
             return self
-        reason = "leave-one-out (cv=None)" if cv is None else "this scoring"
+        reason = "leave-one-out (cv=None)" if self.cv is None else "this scoring"
         data = require_rows(source, f"{reason} needs each row")
         search = RidgeSearch(data, targets, model, validation, custom, self.alpha_per_target)
         self._choose(*search.run(alphas))
@@ -122,33 +115,27 @@ class RidgeCV(LinearModel):
             self.cv_results_ = self._results(search, data, targets)
         return self
 
-    def _custom_risk(self) -> CustomRisk | None:
-        if not callable(self.scoring) and self.scoring in tuple(SCORINGS):
-            return None
-        if not (callable(self.scoring) or isinstance(self.scoring, str)):
-            raise TypeError(f"scoring must be a name or a scorer, got {self.scoring!r}")
+    def _custom_risk(self) -> CustomRisk:
+        scorer = check_scorer(self.scoring)
         if self.rule == "1se" and self.cv is None:
             raise ValueError("rule='1se' with leave-one-out needs squared or absolute scoring")
-        try:
-            scorer = get_scorer(self.scoring)
-        except ValueError as error:
-            raise ValueError(f"scoring: {error}") from None
 
         def loss(predictions: Floats, truth: Floats, weights: Floats | None) -> float:
             extra = {} if weights is None else {"sample_weight": weights}
-            return -float(scorer(_Predictions(), predictions, truth, **extra))
+            return -float(scorer(Predictions(), predictions, truth, **extra))
 
         return loss
 
     def _choose(self, grid: Floats, risk: Floats, risk_se: Floats) -> None:
         """Pick an alpha for each row of ``risk``."""
-        pairs = zip(risk, risk_se, strict=True)
-        chosen = np.array([choose_alpha(grid, *pair, self.rule) for pair in pairs])
-        scores = -risk[np.arange(len(risk)), np.argmax(grid == chosen[:, None], axis=1)]
-        self.alpha_: Any = chosen if len(risk) > 1 else float(chosen[0])
-        self.best_score_ = scores if len(risk) > 1 else float(scores[0])
         given = np.ndim(self.alphas) > 0
         self.alphas_ = np.array(self.alphas, dtype=np.float64) if given else grid
+        places = np.searchsorted(-grid, -self.alphas_)  # a tie goes to the alpha given first
+        pairs = zip(risk[:, places], risk_se[:, places], strict=True)
+        chosen = places[[choose(self.alphas_, *pair, self.rule) for pair in pairs]]
+        alphas, scores = grid[chosen], -risk[np.arange(len(risk)), chosen]
+        self.alpha_: Any = alphas if len(risk) > 1 else alphas[0]
+        self.best_score_ = scores if len(risk) > 1 else scores[0]
 
     def _results(self, search: RidgeSearch, data: Dataset, targets: Floats | None) -> Floats:
         residuals = search.leave_one_out(self.alphas_)
@@ -157,10 +144,3 @@ class RidgeCV(LinearModel):
         else:
             results = search.targets.T - residuals
         return np.asarray((results[:, 0] if targets is None else results).T)
-
-
-class _Predictions(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Hands ready-made predictions to a scorer, which wants an estimator."""
-
-    def predict(self, predictions: Floats) -> Floats:
-        return predictions

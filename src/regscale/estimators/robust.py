@@ -24,7 +24,8 @@ class Huber(LinearModel):
     """Minimise the mean Huber loss plus the penalty of `ElasticNet`, in the units of y squared.
 
     The loss of a residual r is ``r² / 2`` up to ``|r| = delta`` and ``delta |r| - delta² / 2``
-    beyond.
+    beyond. ``Huber()`` takes the place of scikit-learn's ``HuberRegressor()``, whose fit is that
+    of ``Huber(alpha * scale_ / n, delta=epsilon * scale_)``.
 
     Parameters
     ----------
@@ -84,8 +85,8 @@ class HuberCV(PathCV):
     l1_ratio : float or list of float, default 0
     delta : float, optional
         As in `Huber`. By default each fit estimates its own, from its training rows.
-    scoring : str, default "neg_mean_absolute_error"
-        Or "neg_mean_squared_error", which held-out outliers can dominate.
+    scoring : str or callable, default "neg_mean_absolute_error"
+        Held-out outliers can dominate the squared error.
     alphas, eps, cv, rule, fit_intercept, standardize, penalty_factor, positive, tol, max_iter
         As in `ElasticNetCV`.
     n_jobs, verbose
@@ -110,7 +111,7 @@ class HuberCV(PathCV):
         alphas: int | ArrayLike = 100,
         eps: float | None = None,
         cv: Any = None,
-        scoring: str | None = "neg_mean_absolute_error",
+        scoring: Any = "neg_mean_absolute_error",
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
@@ -133,7 +134,7 @@ def _fit_huber(estimator: LinearModel, model: Model, data: Dataset | Moments, al
     assert fit.scales is not None
     warn_of_doubts([fit], model.options)
     estimator._store_single(fit)
-    estimator.delta_ = float(fit.scales[0])
+    estimator.delta_ = fit.scales[0]
 
 
 class LaplaceRegressor(LinearModel):
@@ -170,5 +171,6 @@ class LaplaceRegressor(LinearModel):
         """Fit to rows."""
         data = self._rows(X, y, sample_weight, "the absolute error needs each row's residual")
         alpha = check_number(self.alpha, "alpha", 0)
-        self.coef_, self.intercept_ = solve_laplace(data, alpha, self._options())
+        coef, intercept = solve_laplace(data, alpha, self._options())
+        self.coef_, self.intercept_ = coef, np.float64(intercept)
         return self

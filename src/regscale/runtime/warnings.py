@@ -13,7 +13,10 @@ class RegscaleWarning(UserWarning):
 
 
 class ConvergenceWarning(RegscaleWarning):
-    """A solver stopped before it reached ``tol``."""
+    """A solver stopped before it reached ``tol``.
+
+    A filter on scikit-learn's class of this name catches it too.
+    """
 
 
 class GridEdgeWarning(RegscaleWarning):
@@ -26,8 +29,19 @@ class ForecastWarning(RegscaleWarning):
 
 def warn(message: str, category: type[RegscaleWarning] = RegscaleWarning) -> None:
     """Warn at the first caller outside this package."""
+    _inherit_from_scikit_learn()
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def _inherit_from_scikit_learn() -> None:
+    """Make our class one of scikit-learn's, if that is loaded.
+
+    It is too slow to import for this alone, and until it is loaded no filter can name its class.
+    """
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), "ConvergenceWarning", None)
+    if theirs is not None and not issubclass(ConvergenceWarning, theirs):
+        ConvergenceWarning.__bases__ = (RegscaleWarning, theirs)

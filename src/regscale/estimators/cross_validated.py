@@ -1,0 +1,111 @@
+"""What the cross-validated estimators share: folds, metadata routing, the rule and the refit."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import get_config
+from sklearn.base import is_classifier
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+
+from regscale.data.source import Source, require_rows
+from regscale.data.summary import Summary
+from regscale.data.types import Floats
+from regscale.data.validation import check_choice, check_count
+from regscale.estimators.base import LinearEstimator
+from regscale.losses import Loss
+from regscale.models.model import Model
+from regscale.selection.metrics import Metric
+from regscale.selection.scoring import Scorer, Validation, check_validation
+from regscale.solvers.options import Fit, Start, warn_of_doubts
+
+_TIE = 1e-12  # risks as close as this, relatively, differ by the rounding of their sums
+
+
+class CrossValidated(LinearEstimator):
+    """An estimator with the parameters ``cv`` and ``rule``."""
+
+    # Routed groups come only if the splitter asks for them, as in scikit-learn.
+    __metadata_request__fit: ClassVar = {"groups": False}
+
+    def get_metadata_routing(self) -> Any:
+        """Say that ``fit`` passes on to ``cv`` the metadata that it requests."""
+        mapping = MethodMapping().add(caller="fit", callee="split")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(splitter=self.cv, method_mapping=mapping)
+
+    def _validation(
+        self,
+        source: Source,
+        loss: Loss,
+        metric: str | Metric | None,
+        groups: ArrayLike | None,
+        params: dict[str, Any],
+    ) -> Validation:
+        """Validate the parameters of cross-validation, and the metadata given to ``fit``."""
+        check_choice(self.rule, "rule", ("min", "1se"))
+        cv, seed = self._splitter(source, groups), vars(self).get("random_state")
+        if routed := self._routed(source, params):
+            data = require_rows(source, "metadata describes rows")
+            grouped = {} if groups is None else {"groups": groups}
+            cv = list(cv.split(data.X, data.y, **(grouped | routed)))
+        arguments = {
+            "cv": cv,
+            "groups": groups,
+            "metric": metric,
+            "progress": bool(vars(self).get("verbose")),
+            # Only a summary's folds are random. They too are reproducible by default.
+            "random_state": 0 if seed is None else seed,
+        }
+        return check_validation(vars(self) | arguments, loss)
+
+    def _splitter(self, source: Source, groups: ArrayLike | None) -> Any:
+        """Read a count as scikit-learn does: unshuffled folds, with equal shares of each class."""
+        cv = 5 if self.cv is None else self.cv
+        if not isinstance(cv, Integral) or isinstance(source, Summary):
+            return cv
+        if is_classifier(self):
+            kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+        else:
+            kind = KFold if groups is None else GroupKFold
+        return kind(check_count(cv, "cv", 2))
+
+    def _routed(self, source: Source, params: dict[str, Any]) -> dict[str, Any]:
+        """Return the metadata that the splitter has requested, apart from ``groups``."""
+        if get_config()["enable_metadata_routing"]:
+            weights = getattr(source, "weights", None)
+            given = params if weights is None else params | {"sample_weight": weights}
+            return dict(process_routing(self, "fit", **given).splitter.split)
+        if params:
+            raise UnroutedError(
+                f"{type(self).__name__}.fit got {sorted(params)}: passing metadata on to cv "
+                "is only supported if enable_metadata_routing=True"
+            )
+        return {}
+
+
+class UnroutedError(TypeError, ValueError):
+    """An unknown argument of ``fit``: a TypeError to Python, and a ValueError to scikit-learn."""
+
+
+def choose(alphas: Floats, risk: Floats, risk_se: Floats, rule: str) -> int:
+    """Return the place of the alpha that "min" or "1se" picks. A tie goes to the first."""
+    least = risk.min()
+    best = int(np.argmax(np.isclose(risk, least, rtol=_TIE, atol=0)))
+    if rule == "min":
+        return best
+    if np.isnan(risk_se).all():
+        raise ValueError("rule='1se' needs a standard error, so cv must have several splits")
+    return int(np.argmax(np.where(risk <= risk[best] + risk_se[best], alphas, -1)))
+
+
+def refit(model: Model, scorer: Scorer, alpha: float, start: Start | None = None) -> Fit:
+    """Fit one alpha to all the rows of a scorer."""
+    everything, source = scorer.everything(), scorer.source
+    fit = model.fit(everything, np.array([alpha]), start)
+    if not (fit.converged[0] or everything is source or isinstance(source, Summary)):
+        fit = model.fit(source, np.array([alpha]))  # too ill-conditioned for moments
+    warn_of_doubts([fit], model.options)
+    return fit

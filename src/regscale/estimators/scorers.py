@@ -1,0 +1,55 @@
+"""scikit-learn's ``scoring``, as a metric of the cross-validation loop."""
+
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import get_scorer
+
+from regscale.data.dataset import Dataset
+from regscale.data.types import Floats
+from regscale.losses import Loss
+from regscale.selection.metrics import Metric
+
+# The scorers that are our own metrics, negated. Ours score a whole path at once.
+_OWN_METRICS = {"neg_mean_squared_error": "mse", "neg_mean_absolute_error": "mae"}
+
+
+def own_metric(scoring: object, loss: Loss) -> str | None:
+    """Name our metric for a scoring, if we have it. No scoring means the loss's default."""
+    if scoring is None:
+        return loss.metrics[0]
+    name = _OWN_METRICS.get(scoring) if isinstance(scoring, str) else None
+    return name if name in loss.metrics else None
+
+
+def check_scorer(scoring: object) -> Callable[..., float]:
+    """Look up a scorer's name, or return a scorer as it is."""
+    if not (callable(scoring) or isinstance(scoring, str)):
+        raise TypeError(f"scoring must be a name or a scorer, got {scoring!r}")
+    try:
+        return get_scorer(scoring)  # type: ignore[no-any-return]
+    except ValueError as error:
+        raise ValueError(f"scoring: {error}") from None
+
+
+def scorer_metric(scoring: object) -> Metric:
+    """Return the metric whose risk is minus the score."""
+    scorer = check_scorer(scoring)
+
+    def risk(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+        weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+        scores = np.array([scorer(Predictions(), one, rows.y, **weights) for one in loss.mean(eta)])
+        if np.isnan(scores).any():
+            raise ValueError("scoring gave NaN on the held-out rows")
+        return -scores
+
+    return Metric("risk", "scorer", risk)
+
+
+class Predictions(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Hands ready-made predictions to a scorer, which wants an estimator."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        """Return them as they are."""
+        return predictions
