@@ -1,12 +1,25 @@
 """Deal a stream of rows to random blocks, and keep the centred moments of each block."""
 
-from cython cimport floating
+from cython cimport final, floating
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
 
 import numpy as np
 
 cimport blas
+
+cdef extern from "narrow_gram.h" nogil:
+    enum: GRAM_WIDTH
+    bint panel_available()
+    void prefetch(const void* address)
+    void add_narrow_gram(
+        Py_ssize_t size, Py_ssize_t count, const double* q, const double* total, double weight,
+        double* out,
+    )
+
+cdef enum:
+    NARROW_ENTRIES = 32768  # a larger queue leaves the cache, and BLAS's repacking then pays
+    ROWS_AHEAD = 2
 
 
 def deal(uint64_t key, uint64_t start, int levels, int slots, Py_ssize_t[::1] out):
@@ -31,6 +44,7 @@ def deal(uint64_t key, uint64_t start, int levels, int slots, Py_ssize_t[::1] ou
             out[i] = <Py_ssize_t>slot * levels + level
 
 
+@final
 cdef class RunningMoments:
     """Adds rows to the weight, mean and scatter of each block, in the caller's arrays.
 
@@ -48,6 +62,7 @@ cdef class RunningMoments:
     cdef double[:, ::1] queue_sum  # of weight (z - mean); a NaN stays here for good
     cdef double[::1] queue_weight
     cdef Py_ssize_t[::1] queue_length
+    cdef bint narrow
 
     def __cinit__(self, weight, mean, scatter, Py_ssize_t queue_rows):
         self.weight, self.mean, self.scatter = weight, mean, scatter
@@ -56,6 +71,7 @@ cdef class RunningMoments:
         self.queue_sum = np.zeros((blocks, width))
         self.queue_weight = np.zeros(blocks)
         self.queue_length = np.zeros(blocks, dtype=np.intp)
+        self.narrow = panel_available() and GRAM_WIDTH <= width <= NARROW_ENTRIES // queue_rows
 
     def add(
         self,
@@ -81,6 +97,8 @@ cdef class RunningMoments:
                 if not first <= block < stop:
                     continue
                 touched[block] = True
+                if i + ROWS_AHEAD < X.shape[0] and first <= blocks[i + ROWS_AHEAD] < stop:
+                    self.fetch_next_place(blocks[i + ROWS_AHEAD])
                 if self.queue_weight[block] + weights[i] > self.weight[block]:
                     self.flush(block)
                 if weights[i] > self.weight[block]:
@@ -113,17 +131,28 @@ cdef class RunningMoments:
                 for j in range(i):
                     self.scatter[block, i, j] = self.scatter[block, j, i]
 
+    cdef inline void fetch_next_place(self, Py_ssize_t block) noexcept nogil:
+        """Rows go to random queues, so the processor cannot guess which memory is written next."""
+        cdef const double* place = &self.queue[block, self.queue_length[block], 0]
+        cdef Py_ssize_t j
+        for j in range(0, self.mean.shape[1], 8):
+            prefetch(place + j)
+
     cdef void flush(self, Py_ssize_t block) noexcept nogil:
         cdef Py_ssize_t count = self.queue_length[block], width = self.mean.shape[1], j
         cdef double* total = &self.queue_sum[block, 0]
         cdef double* scatter = &self.scatter[block, 0, 0]
+        cdef double* queue = &self.queue[block, 0, 0]
         if count == 0:
             return
         self.weight[block] += self.queue_weight[block]
         self.queue_weight[block], self.queue_length[block] = 0, 0
-        # In this order, the sequential pass brings the scatter into cache for syrk.
-        add_outer(width, total, -1, self.weight[block], scatter)
-        blas.add_gram(False, width, count, &self.queue[block, 0, 0], width, scatter)
+        if self.narrow:
+            add_narrow_gram(width, count, queue, total, self.weight[block], scatter)
+        else:
+            # In this order, the sequential pass brings the scatter into cache for syrk.
+            add_outer(width, total, -1, self.weight[block], scatter)
+            blas.add_gram(False, width, count, queue, width, scatter)
         for j in range(width):
             self.mean[block, j] += total[j] / self.weight[block]
             total[j] *= 0

@@ -11,6 +11,7 @@ from scipy import sparse, stats
 from stream_data import assert_same_blocks, assert_stands_for, blocks, cut, table
 
 import regscale as rs
+from regscale.data.summary import total_moments
 from regscale.streaming import accumulator
 
 FORMS = [np.asarray, np.asfortranarray, pd.DataFrame, sparse.csr_array, sparse.coo_matrix]
@@ -204,3 +205,12 @@ def test_a_bad_chunk_is_located(chunk, message):
 def test_refusals(arguments, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         rs.summarize(*arguments, **options)
+
+
+@pytest.mark.parametrize("n_columns", [10, 11, 12, 13, 14, 23, 30])
+def test_every_way_that_the_columns_divide_into_tiles(n_columns):
+    rng = np.random.default_rng(0)
+    Z, weights = rng.normal(size=(3000, n_columns + 1)) + 100, rng.integers(3, size=3000)
+    moments = total_moments(rs.summarize(Z[:, :-1], Z[:, -1], sample_weight=weights, random_state=0))
+    expected = np.cov(Z.T, fweights=weights, ddof=0)
+    np.testing.assert_allclose(moments.scatter / weights.sum(), expected, atol=1e-12)
