@@ -11,7 +11,6 @@ from scipy import sparse, stats
 from stream_data import assert_same_blocks, assert_stands_for, blocks, cut, table
 
 import regscale as rs
-from regscale.data.summary import total_moments
 from regscale.streaming import accumulator
 
 FORMS = [np.asarray, np.asfortranarray, pd.DataFrame, sparse.csr_array, sparse.coo_matrix]
@@ -209,8 +208,5 @@ def test_refusals(arguments, options, message):
 
 @pytest.mark.parametrize("n_columns", [10, 11, 12, 13, 14, 23, 30])
 def test_every_way_that_the_columns_divide_into_tiles(n_columns):
-    rng = np.random.default_rng(0)
-    Z, weights = rng.normal(size=(3000, n_columns + 1)) + 100, rng.integers(3, size=3000)
-    moments = total_moments(rs.summarize(Z[:, :-1], Z[:, -1], sample_weight=weights, random_state=0))
-    expected = np.cov(Z.T, fweights=weights, ddof=0)
-    np.testing.assert_allclose(moments.scatter / weights.sum(), expected, atol=1e-12)
+    (X, y), weights = table(3000, n_columns, mean=100), np.arange(3000) % 3
+    assert_stands_for(rs.summarize(X, y, sample_weight=weights, random_state=0), X, y, weights)
