@@ -128,7 +128,9 @@ def _read_table(rows: list[SheetRow], label: str, place: str, options: ReadOptio
     filled = [row for row in rows if _is_filled(row)]
     head = [_record(row) for row in filled[:HEAD_ROWS]]
     line, header = find_header(head, place, given=options.header_line is not None)
-    body = [row for row in (rows if options.every_row else filled) if row[0] > line]
+    # As in a text file, a blank row is a row only where it is the gap of a single column.
+    keeps_blanks = options.every_row and len(header) == 1
+    body = [row for row in (rows if keeps_blanks else filled) if row[0] > line]
     names = unique_names(header)
     for number, values in body:
         if _is_filled((number, values[len(names) :])):
