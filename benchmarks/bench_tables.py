@@ -14,6 +14,7 @@ from scipy import sparse
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+COMPILED = {"PYTHONDONTWRITEBYTECODE": ""}  # as an installed package is
 # Unlike getrusage, this does not count the parent's memory.
 REPORT = """
 import time
@@ -43,7 +44,7 @@ def show(capsys, request):
 
 def measure(code, rounds=2):
     """Return the least seconds and the peak bytes of a new process."""
-    words, environment = [sys.executable, "-c", code + REPORT], os.environ | ONE_THREAD
+    words, environment = [sys.executable, "-c", code + REPORT], os.environ | ONE_THREAD | COMPILED
     runs = [subprocess.check_output(words, env=environment).split()[-2:] for _ in range(rounds)]
     return np.array(runs, dtype=float).min(axis=0)
 

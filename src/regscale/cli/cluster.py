@@ -92,5 +92,4 @@ def _audit(recipe: Recipe, part: Part) -> Audit:
 
 
 def _pairs(recipe: Recipe, part: Part) -> Iterator[tuple[Matrix, Floats]]:
-    encoded = recipe.apply(part.batches(recipe.names), recipe.new_audit())
-    return ((rows.X, rows.y) for rows in encoded)
+    return recipe.chunks(recipe.apply(part.batches(recipe.names), recipe.new_audit()))

@@ -77,7 +77,7 @@ def equivalents(data: TrainingSet, alpha: float, n_rows: int) -> tuple[dict[str,
     estimator = f"{model.title().replace('_', '')}({options})"
     if standardize:
         estimator = f"make_pipeline(StandardScaler(), {estimator})"
-    same = convert_penalty(model, "glmnet", n=n_rows, y_std=data.spreads()[-1], **penalty)
+    same = convert_penalty(model, "glmnet", n=n_rows, y_std=data.spreads[-1], **penalty)
     glmnet = {"lambda": same["lambda_"], "alpha": same["mixing"]}
     flags = "" if standardize else ", standardize = FALSE"
     call = f"glmnet(x, y, alpha = {glmnet['alpha']:.3g}, lambda = {glmnet['lambda']:.3g}{flags})"

@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> Report:
         lines += paragraph(
             f"Tested {describe.testing(data)}, that alpha has the least mean squared error: "
             f"{figure(risk, 4)}. Its root is {figure(risk**0.5)}, against a standard deviation of "
-            f"{figure(data.spreads()[-1])} for {recipe.target.name}."
+            f"{figure(data.spreads[-1])} for {recipe.target.name}."
         )
     lines += ["", *same_lines, "", *_largest(data, coefs, names)]
     return describe.finish(data, fields | same_fields, lines)
@@ -73,7 +73,7 @@ def _solve(data: TrainingSet, alphas: Floats) -> paths.Path:
 
 
 def _largest(data: TrainingSet, coefs: Floats, names: list[str]) -> list[str]:
-    effects = coefs * data.spreads()[:-1]
+    effects = coefs * data.spreads[:-1]
     used = np.count_nonzero(coefs)
     if used == 0:
         return ["Every coefficient is zero, so the model predicts a constant."]
@@ -88,7 +88,7 @@ def _draw(data: TrainingSet, tested: CrossValidation, alpha: float, names: list[
     picture, (by_alpha, coefficients) = plots.new_figure(2)
     tested.plot(by_alpha)
     path = _solve(data, tested.alphas)
-    plots.draw_paths(path.alphas, path.coefs * data.spreads()[:-1], names=names, ax=coefficients)
+    plots.draw_paths(path.alphas, path.coefs * data.spreads[:-1], names=names, ax=coefficients)
     plots.set_title(by_alpha, f"Error in predicting {data.recipe.target.name}")
     plots.set_title(coefficients, "Coefficients, per standard deviation")
     for ax in by_alpha, coefficients:

@@ -33,12 +33,17 @@ def open_data(
         every_row=every_row,
         progress=show_progress() and mapper is map,
     )
-    if "memory" in arguments:  # temporary files may be held in memory
-        options = replace(options, scratch_bytes=arguments.memory / 2)
+    if not every_row:
+        levels = [*arguments.categorical, arguments.group or ""]
+        verbatim = (*levels, *",".join(levels).split(",")) if any(levels) else ()
+        # Temporary files may be held in memory.
+        options = replace(options, verbatim=verbatim, scratch_bytes=arguments.memory / 2)
     return open_table(source, options, mapper)
 
 
 def conventions(table: Table, arguments: Namespace) -> Conventions:
     """Return what settles an ambiguous number or date."""
     dayfirst = None if arguments.date_order is None else arguments.date_order == "dmy"
-    return Conventions(arguments.decimal, dayfirst, table.point_is_usual, arguments.century)
+    return Conventions(
+        arguments.decimal, dayfirst, table.point_is_usual, arguments.century, table.pointed
+    )

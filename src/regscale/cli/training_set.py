@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,9 @@ class TrainingSet:
         given = self.arguments.l1_ratio
         return check_model(self.arguments.model, {"l1_ratio": given}, 1).penalty.l1_ratio
 
+    @cached_property
     def spreads(self) -> Floats:
-        """Return the standard deviation of each encoded column, and last that of the target."""
+        """The standard deviation of each encoded column, and last that of the target."""
         if isinstance(self.X, Summary):
             return np.sqrt(total_moments(self.X).second_moments(centred=True).diagonal())
         spreads = _sparse_spreads(self.X) if sparse.issparse(self.X) else map(np.std, self.X.T)
@@ -208,9 +210,9 @@ def _load(arguments: Namespace, table: Table, recipe: Recipe) -> TrainingSet:
     dense = None if recipe.is_sparse else np.empty((table.n_rows, recipe.width))
     for rows in _encoded(table, recipe, audit):
         if dense is None:
-            pieces.append(rows.X)
+            pieces.append(rows.X.to_sparse())
         else:
-            dense[audit.rows_used - len(rows.y) : audit.rows_used] = rows.X
+            dense[audit.rows_used - len(rows.y) : audit.rows_used] = rows.X.to_dense()
         targets.append(rows.y)
         keys += [] if rows.keys is None else [rows.keys]
     y, joined = np.concatenate(targets), np.concatenate(keys) if keys else None
@@ -235,6 +237,6 @@ def _stream(
     if cluster:
         summary = cluster.summarize(table, recipe, audit, **options)
     else:
-        pairs = ((rows.X, rows.y) for rows in _encoded(table, recipe, audit))
+        pairs = recipe.chunks(_encoded(table, recipe, audit))
         summary = summarize(pairs, n_jobs=arguments.jobs, **options)
     return TrainingSet(arguments, table, recipe, audit, summary)

@@ -150,6 +150,6 @@ def _explained(x: Floats, y: Floats) -> float:
     """Return the squared correlation, or zero if there is none to speak of."""
     if len(x) < 2:
         return 0.0
-    x, y = x - x.mean(), y - y.mean()
+    x, y = x - x.sum() / len(x), y - y.sum() / len(y)
     scale = float(x @ x) * float(y @ y)
     return min(float(x @ y) ** 2 / scale, 1.0) if scale else 0.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from regscale.tables.readers.cells import Cells, cells_of
 from regscale.tables.readers.names import find_names, match_names
 from regscale.tables.readers.table import Table
 
+_WITNESSES = 200
 _GLANCE = 200  # rows that show the decimal mark of a column which the model does not use
 
 
@@ -36,12 +38,14 @@ class Predictor:
         """Match the columns. Numbers and dates need not be spelled as they were in training."""
         used = model.without_unused_columns()
         names = [column.name for column in used.columns]
-        own = match_names([column.name for column in model.columns], table.names)
+        # An unused column can still show how the file spells its numbers and dates.
+        unused = [c.name for c, coefs in model.by_column() if not coefs.any()]
+        own = match_names(names + unused, table.names)
+        own = dict(islice(own.items(), len(names) + _WITNESSES))
         if not own.keys() >= set(names):
             own = dict(zip(names, find_names(names, table.names, table.label), strict=True))
         columns = {column.name: column for column in model.columns if column.name in own}
         if table.n_rows and names:
-            # An unused column can still show how the file spells its numbers and dates.
             cells = cells_of(table.sample([*own.values()]).select([*own.values()], [*own]))
             columns = {c.name: c for c in settle_spelling([*columns.values()], cells, conventions)}
             for name in names:

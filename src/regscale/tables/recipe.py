@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
-from regscale.data.types import Floats, Indices
+from regscale.data.moments import SPARSE_PRODUCT_COST
+from regscale.data.types import Floats, Indices, Matrix
 from regscale.tables import diagnostics
 from regscale.tables.encoding.columns import Column, width
 from regscale.tables.encoding.doubts import INCOMPLETE, Tally
-from regscale.tables.encoding.matrix import encode, row_bytes
+from regscale.tables.encoding.matrix import EncodedRows, encode, row_bytes, row_entries
 from regscale.tables.encoding.values import read_values
 from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import Cells, cells_of
 
+_CHUNK_CELLS = 2**20
 _SMALL_BYTES = 2**20  # up to here the dense solvers are the quicker
 
 
@@ -51,7 +52,7 @@ class Audit:
 class TrainingRows:
     """Encoded rows. ``keys`` holds their times, or a hash of their groups."""
 
-    X: Floats | sparse.csr_array
+    X: EncodedRows
     y: Floats
     keys: NDArray[Any] | None
 
@@ -143,7 +144,6 @@ class Recipe:
 
     def apply(self, batches: Iterable[Batch], audit: Audit) -> Iterator[TrainingRows]:
         """Encode the complete rows, noting in ``audit`` what was met."""
-        is_sparse = self.is_sparse
         for batch in batches:
             audit.rows_read += len(batch)
             complete, y, keys = self.required.read(batch, audit.dropped_rows)
@@ -155,4 +155,15 @@ class Recipe:
             audit.totals.add(y)
             audit.lowest_target = min(audit.lowest_target, y.min())
             audit.highest_target = max(audit.highest_target, y.max())
-            yield TrainingRows(rows.to_sparse() if is_sparse else rows.to_dense(), y, keys)
+            yield TrainingRows(rows, y, keys)
+
+    def chunks(self, encoded: Iterable[TrainingRows]) -> Iterator[tuple[Matrix, Floats]]:
+        """Lay out rows for a summary, which multiplies all but the sparsest ones as dense."""
+        is_sparse = SPARSE_PRODUCT_COST * row_entries(self.columns) ** 2 < self.width**2
+        step = max(_CHUNK_CELLS // self.width, 1)
+        for rows in encoded:
+            if is_sparse:
+                yield rows.X.to_sparse(), rows.y
+                continue
+            for start in range(0, len(rows.y), step):
+                yield rows.X[start : start + step].to_dense(), rows.y[start : start + step]

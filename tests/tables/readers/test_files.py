@@ -34,12 +34,12 @@ TOWNS = ["Köln", 'St. "Ives", Cornwall', "a;b\tc", "two\nlines"]
 
 def read(path, *, decimal=None, dayfirst=None, target="price", **options):
     """Return the encoded table with its target, the recipe and the audit."""
-    with open_table(str(path), ReadOptions(**options)) as table:
-        conventions = Conventions(decimal, dayfirst, table.point_is_usual)
+    with open_table(str(path), ReadOptions(verbatim=(), **options)) as table:
+        conventions = Conventions(decimal, dayfirst, table.point_is_usual, pointed=table.pointed)
         recipe = learn_recipe(table, Roles(target), conventions)
         audit = recipe.new_audit()
         pieces = list(recipe.apply(table.batches(recipe.names), audit))
-    rows = np.vstack([np.c_[p.X.toarray() if recipe.is_sparse else p.X, p.y] for p in pieces])
+    rows = np.vstack([np.c_[p.X.to_dense(), p.y] for p in pieces])
     names = [name for column in recipe.columns for name in column.outputs()]
     return pd.DataFrame(rows, columns=[*names, "price"]), recipe, audit
 

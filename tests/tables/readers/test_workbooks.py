@@ -33,7 +33,7 @@ def read(tmp_path):
             recipe = learn_recipe(table, Roles("price"), Conventions(decimal))
             audit = recipe.new_audit()
             (rows,) = recipe.apply(table.batches(recipe.names), audit)
-        found = [[*x, y] for x, y in zip(rows.X.tolist(), rows.y, strict=True)]
+        found = [[*x, y] for x, y in zip(rows.X.to_dense().tolist(), rows.y, strict=True)]
         return found, [*table.parts[0].notes, *recipe.doubts, *audit.cells.messages()]
 
     return run

@@ -27,6 +27,7 @@ class Conventions:
     dayfirst: bool | None = None
     point_is_usual: bool = True  # false for semicolons and tabs, which go with decimal commas
     century: int | None = None
+    pointed: frozenset[str] = frozenset()  # columns with a decimal point that the reader converted
 
 
 def settle_spelling(
@@ -40,8 +41,10 @@ def settle_spelling(
     written = [c for c in columns if c.kind in ("number", "date")]
     written = [c for c in written if typed_kind(cells[c.name]) != c.kind]
     marks = {c.name: numbers.decimal_votes(cells[c.name]) for c in written if c.kind == "number"}
+    for name in conventions.pointed.intersection(c.name for c in columns if c.kind == "number"):
+        marks[name] = marks.get(name, Counter()) + Counter({".": _typed_cells(cells[name])})
     orders = {c.name: _order_votes(cells[c.name]) for c in written if c.kind == "date"}
-    mark_of = _decide(marks, {c.name: c.decimal for c in written}, conventions.decimal)
+    mark_of = _decide(marks, {c.name: c.decimal for c in columns}, conventions.decimal)
     order_of = _decide(orders, {c.name: c.dayfirst for c in written}, conventions.dayfirst)
 
     def settled(column: Column) -> Column:
@@ -50,7 +53,8 @@ def settle_spelling(
             return replace(column, dayfirst=order_of[name], century=century)
         if name not in marks:
             return replace(column, decimal=conventions.decimal, century=century)
-        mark, found = mark_of[name], numbers.has_marks(cells[name])
+        mark = mark_of[name]
+        found = {"."} if name in conventions.pointed else numbers.has_marks(cells[name])
         if mark is None and not marks[name] and conventions.point_is_usual and "," not in found:
             mark = "."
         return replace(column, decimal=mark, decimal_assumed=not (found or conventions.decimal))
@@ -99,6 +103,10 @@ def _doubt_century(cells: Cells, stamps: Stamps, first: int, last: int, tally: T
     )
     row = stamps.rows(lambda day: day.short_year and day.year == first % 100).argmax()
     tally.note(doubt, cells, int(row))
+
+
+def _typed_cells(cells: Cells) -> int:
+    return len(cells) if typed_kind(cells) else int(cells.written.null_count)
 
 
 def _order_votes(cells: Cells) -> Counter[bool]:

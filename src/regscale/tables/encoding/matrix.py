@@ -27,6 +27,11 @@ class EncodedRows:
     values: dict[int, Floats] = field(default_factory=dict)  # by column
     ones: list[Indices] = field(default_factory=list)  # for each row, a column or -1
 
+    def __getitem__(self, rows: slice) -> "EncodedRows":
+        shape = len(range(self.shape[0])[rows]), self.shape[1]
+        values = {place: values[rows] for place, values in self.values.items()}
+        return EncodedRows(shape, values, [places[rows] for places in self.ones])
+
     def to_dense(self) -> Floats:
         """Return an array."""
         X = np.zeros(self.shape, order="F")
@@ -95,9 +100,13 @@ def encode(
     return rows
 
 
-def row_bytes(columns: Sequence[Column]) -> tuple[int, int]:
-    """Return the most that a row takes in a dense matrix, and in a sparse one."""
+def row_entries(columns: Sequence[Column]) -> int:
+    """Return the most entries of a row that are not zero."""
     cycles = sum(len({season.partition("=")[0] for season in c.calendar}) for c in columns)
     indicators = sum(column.indicator and column.kind != "category" for column in columns)
-    entries = len(columns) + cycles + indicators
-    return _DENSE_BYTES * width(columns), _SPARSE_BYTES * entries + 4
+    return len(columns) + cycles + indicators
+
+
+def row_bytes(columns: Sequence[Column]) -> tuple[int, int]:
+    """Return the most that a row takes in a dense matrix, and in a sparse one."""
+    return _DENSE_BYTES * width(columns), _SPARSE_BYTES * row_entries(columns) + 4

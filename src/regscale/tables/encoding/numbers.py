@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +12,13 @@ from regscale.data.types import Floats, Mask
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.doubts import AmbiguousCellError, Doubt, Tally
 from regscale.tables.readers.amounts import CURRENCIES, Amount, is_currency, parse_amount
-from regscale.tables.readers.batch import MIXED, Array
+from regscale.tables.readers.batch import MIXED, Array, cast_plain
 from regscale.tables.readers.cells import Cells, Distinct, raw_text
 
 MULTIPLIERS = {"k": 3, "K": 3, "m": 6, "M": 6, "mn": 6, "b": 9, "B": 9, "bn": 9}  # powers of ten
 _TRUTH = {"true": 1.0, "false": 0.0}
 _PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-_USUAL_GAPS = ["", "NA"]
 _NAMES = {".": "point", ",": "comma"}
 
 
@@ -141,13 +139,8 @@ def _plain_vote(text: str | None) -> str | None:
 
 def _cast(texts: Array) -> Array:
     """Convert the plain texts to floats, and the others to null."""
-    with suppress(pa.ArrowInvalid):
-        texts[:50].cast(pa.float64())  # each failure is slow, so a few cells go first
-        return texts.cast(pa.float64())
-    with suppress(pa.ArrowInvalid):
-        filled = pc.if_else(pc.is_in(texts, pa.array(_USUAL_GAPS)), None, texts)
-        filled[:50].cast(pa.float64())
-        return filled.cast(pa.float64())
+    if (floats := cast_plain(texts)) is not None:
+        return floats
     plain = pc.if_else(pc.match_substring_regex(texts, _PLAIN), texts, None)
     return pc.ascii_ltrim(plain, "+").cast(pa.float64())
 

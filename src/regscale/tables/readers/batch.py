@@ -1,6 +1,7 @@
 """Some rows of a table as Arrow columns, each row knowing where it came from."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ Array: TypeAlias = Any  # a pyarrow.Array
 # A column in which some cells are typed numbers and others text, as a workbook allows. A typed
 # number keeps its value beside its text, so that no decimal mark is ever guessed for it.
 MIXED = pa.struct([("text", pa.string()), ("number", pa.float64())])
+USUAL_GAPS = ["", "NA"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +86,29 @@ def is_numeric(array: Array) -> bool:
     """Whether a column's type is an integer, a float or a decimal."""
     kind = array.type
     return bool(
-        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
     )
 
 
 def as_floats(array: Array) -> Array:
     """Convert a numeric column, to the nearest float."""
+    if pa.types.is_float64(array.type):
+        return array
     if pa.types.is_decimal(array.type):
         array = array.cast(pa.string())  # the direct cast can be off in the last digit
     return array.cast(pa.float64(), safe=False)
+
+
+def cast_plain(texts: Array) -> Array | None:
+    """Convert a column of bare numbers and usual gaps to floats, or return None for any other."""
+    for has_gaps in False, True:
+        if has_gaps:
+            texts = pc.if_else(pc.is_in(texts, pa.array(USUAL_GAPS)), None, texts)
+        with suppress(pa.ArrowInvalid):
+            if len(texts) > 500:
+                texts[:50].cast(pa.float64())  # each failure is slow, so a few cells go first
+            return texts.cast(pa.float64())
+    return None
 
 
 def as_text(array: Array) -> Array:
@@ -132,11 +148,14 @@ def with_usual_type(array: Array) -> Array:
 
 
 def blank_rows(arrays: Sequence[Array]) -> Indices:
-    """Return the positions at which every column of text is empty."""
+    """Return the positions at which every column is empty."""
     rows = np.arange(len(arrays[0]))
     for array in arrays:
         cells = array if len(rows) == len(array) else array.take(rows)
-        rows = rows[pc.binary_length(pc.ascii_trim_whitespace(cells)).to_numpy() == 0]
+        if pa.types.is_string(cells.type):
+            rows = rows[pc.binary_length(pc.ascii_trim_whitespace(cells)).to_numpy() == 0]
+        else:
+            rows = rows[cells.is_null().to_numpy(zero_copy_only=False)]
         if len(rows) == 0:
             break
     return rows

@@ -1,7 +1,8 @@
 """Reading CSV and TSV files in batches.
 
 The csv module defines what a record is. Arrow is ten times as fast, and takes each stretch of the
-file in which every line is one record of the usual width, since there the two agree.
+file in which every line is one record of the usual width, since there the two agree. It also
+converts the columns that begin with plain decimal numbers, for as long as they stay so.
 """
 
 import io
@@ -12,23 +13,32 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from regscale.tables.readers.batch import Array, Batch, blank_rows, concatenate
+from regscale.tables.readers.batch import (
+    USUAL_GAPS,
+    Array,
+    Batch,
+    blank_rows,
+    cast_plain,
+    concatenate,
+)
 from regscale.tables.readers.footers import FOOTER_ROWS, find_footers
 from regscale.tables.readers.layout import HEAD_ROWS, Layout, find_layout
-from regscale.tables.readers.names import unique_names
+from regscale.tables.readers.names import has_name, unique_names
 from regscale.tables.readers.options import ReadOptions
 from regscale.tables.readers.records import OpenQuoteError, Record, split_records
 from regscale.tables.readers.text import WINDOWS, find_encoding, open_text
 
-_STRETCH_CHARACTERS = 2**22
-_CHARACTERS_PER_COLUMN = 2**12  # a wide file needs longer stretches to pay for each column's work
+_FEWEST_HEAD_ROWS, _HEAD_CHARACTERS = 30, 2**18
+_POINTED = re.compile(r"-?(?:(?:0|[0-9]{4,})\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
+_STRETCH_CHARACTERS = 2**21
+_CHARACTERS_PER_COLUMN = 2**15  # a wide file needs longer stretches to pay for each column's work
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class DelimitedFile:
     layout: Layout
     options: ReadOptions
     notes: tuple[str, ...] = ()
+    pointed: frozenset[int] = frozenset()  # the places of the columns to convert
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -54,7 +65,7 @@ class DelimitedFile:
 
     def batches(self, notes: list[str]) -> Iterator[Batch]:
         """Yield the rows as text, and add to ``notes`` the last lines that were left out."""
-        size = max(_STRETCH_CHARACTERS, _CHARACTERS_PER_COLUMN * len(self.names))
+        size = min(max(_STRETCH_CHARACTERS, _CHARACTERS_PER_COLUMN * len(self.names)), 2**24)
         recent: deque[Batch] = deque(maxlen=2)
         with open_text(self.path, self.label, self.encoding) as file:
             deque(islice(file, self.layout.first_row_line - 1), maxlen=0)
@@ -73,7 +84,9 @@ class DelimitedFile:
                     yield batch
 
     def _start_of_last_lines(self, text: str) -> int:
-        end = len(text.rstrip(f' \t\n"{self.separator}'))
+        blank = f' \t\n"{self.separator}'
+        start = max(len(text) - 1000, 0)  # stripping copies, so the end is tried first
+        end = start + len(kept) if (kept := text[start:].rstrip(blank)) else len(text.rstrip(blank))
         for _ in range(FOOTER_ROWS):
             end = max(text.rfind("\n", 0, end), 0)
         return end and end + 1
@@ -104,34 +117,45 @@ class DelimitedFile:
 
     def _parse_plain(self, text: str) -> list[Array] | None:
         """Return the columns if every line is one record of the usual width."""
-        data, quoted, spaced = text.encode(), '"' in text, " " in text
-        if self.separator == " " or not data:
+        quoted, spaced = '"' in text, " " in text
+        if self.separator == " " or not text:
             return None
         if quoted and spaced and ' "' in text and self._space_before_quote.search("\n" + text):
             return None
         # Arrow would close a quote that is open at the end, so a row of empty cells follows.
-        names = [str(place) for place in range(self.layout.n_cells)]
-        data += f'""{self.separator * (len(names) - 1)}\n'.encode()
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=names
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if table.num_rows != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")):
+        data = f'{text}""{self.separator * (self.layout.n_cells - 1)}\n'.encode()
+        table = self._read_csv(data, self.pointed)
+        if table is None and self.pointed:
+            table = self._read_csv(data, frozenset())
+        n_lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        if table is None or table.num_rows != n_lines:
             return None
         arrays = [column.chunk(0)[:-1] for column in table.combine_chunks().columns]
         arrays, spare = arrays[: len(self.names)], arrays[len(self.names) :]
         if spare and len(blank_rows(spare)) < len(spare[0]):
             return None
-        return [pc.ascii_ltrim(array, " ") for array in arrays] if spaced else arrays
+        if spaced:
+            return [pc.ascii_ltrim(a, " ") if pa.types.is_string(a.type) else a for a in arrays]
+        return arrays
+
+    def _read_csv(self, data: bytes, floats: frozenset[int]) -> Any:
+        types = {
+            str(place): pa.float64() if place in floats else pa.string()
+            for place in range(self.layout.n_cells)
+        }
+        try:
+            return pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=list(types)
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=types, null_values=USUAL_GAPS
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
 
     @property
     def _space_before_quote(self) -> re.Pattern[str]:
@@ -165,6 +189,11 @@ class DelimitedFile:
         return self._batch(arrays, [record.line for record in records])
 
     def _batch(self, arrays: Sequence[Array], lines: object) -> Batch:
+        arrays = list(arrays)
+        for place in self.pointed:
+            if pa.types.is_string(arrays[place].type):
+                floats = cast_plain(arrays[place])
+                arrays[place] = arrays[place] if floats is None else floats
         return Batch.of(arrays, self.names, f"{self.label}, line", np.asarray(lines, dtype=np.intp))
 
 
@@ -172,7 +201,8 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> DelimitedFil
     """Find a file's encoding and layout."""
     encoding = options.encoding or find_encoding(path, label)
     with open_text(path, label, encoding) as file:
-        head = list(islice(file, HEAD_ROWS + (options.header_line or 0)))
+        head = list(islice(file, _FEWEST_HEAD_ROWS + (options.header_line or 0)))
+        head += file.readlines(_HEAD_CHARACTERS)[: HEAD_ROWS - _FEWEST_HEAD_ROWS]
     if not any(line.strip() for line in head):
         raise ValueError(f"{label} is empty")
     if "\0" in head[0].rstrip("\0\n"):
@@ -181,7 +211,30 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> DelimitedFil
     layout = find_layout(head, label, options.separator, options.header_line)
     notes = ["not UTF-8, so read as Windows-1252"] * (encoding == WINDOWS and not options.encoding)
     notes += [f"the header is on line {layout.header_line}"] * (layout.header_line > 1)
-    return DelimitedFile(path, label, encoding, layout, options, tuple(notes))
+    pointed = _pointed_columns(head, layout, options.verbatim)
+    return DelimitedFile(path, label, encoding, layout, options, tuple(notes), pointed)
+
+
+def _pointed_columns(
+    head: Sequence[str], layout: Layout, verbatim: Sequence[str] | None
+) -> frozenset[int]:
+    """Find the columns whose first cells are numbers that only a decimal point explains."""
+    if verbatim is None:
+        return frozenset()
+    lines = head[layout.first_row_line - 1 :][:_FEWEST_HEAD_ROWS]
+    try:
+        rows = [cells for _, cells in split_records(lines, layout.separator, "") if len(cells) > 1]
+    except OpenQuoteError:
+        return frozenset()
+    return frozenset(
+        place
+        for place, (name, *cells) in enumerate(
+            zip(unique_names(layout.header), *rows, strict=False)
+        )
+        if any(map(_POINTED.fullmatch, cells))
+        and not "".join(cells).strip("0123456789.-+eNA")
+        and not (verbatim and has_name(name, verbatim))
+    )
 
 
 def _read_stretch(file: IO[str], size: int) -> tuple[str, bool]:

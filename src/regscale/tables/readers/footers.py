@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pyarrow.compute as pc
 
 from regscale.tables.readers.amounts import is_number
-from regscale.tables.readers.batch import Batch, as_text
+from regscale.tables.readers.batch import Batch, as_text, is_numeric
 from regscale.tables.readers.records import Record
 
 FOOTER_ROWS = 12
@@ -57,5 +57,6 @@ def find_footers(
 def _is_level(label: str, place: int, records: Sequence[Record], batches: Sequence[Batch]) -> bool:
     if any(cell.strip() == label for _, cells in records for cell in cells[place : place + 1]):
         return True
-    columns = (as_text(batch.column(batch.names[place])) for batch in batches)
+    arrays = (batch.column(batch.names[place]) for batch in batches)
+    columns = (as_text(array) for array in arrays if not is_numeric(array))
     return any(pc.any(pc.equal(pc.utf8_trim_whitespace(c), label)).as_py() for c in columns)

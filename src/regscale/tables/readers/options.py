@@ -13,5 +13,6 @@ class ReadOptions:
     sheet: str | None = None
     wanted: str | None = None  # a column that the table has, which tells a workbook's sheets apart
     every_row: bool = False  # keep a row of empty cells or of totals
+    verbatim: tuple[str, ...] | None = None  # the columns that must stay text, if not all
     progress: bool = False
     scratch_bytes: float = 2e9  # of temporary files, which save parsing a file again

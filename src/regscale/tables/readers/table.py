@@ -24,7 +24,7 @@ from regscale.tables.readers.workbook import Sheet
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 MAX_COLUMNS = 10_000
-_WORTH_A_COPY = 2**22  # bytes of text
+_WORTH_A_COPY = 2**23  # bytes of text
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,12 @@ class Table:
     def point_is_usual(self) -> bool:
         """Whether the files' format makes a decimal comma unlikely."""
         return all(part.file.separator == "," for part in self.parts)
+
+    @property
+    def pointed(self) -> frozenset[str]:
+        """The columns of text files that were converted, having shown a decimal point."""
+        texts = [part.file for part in self.parts if isinstance(part.file, DelimitedFile)]
+        return frozenset(file.names[place] for file in texts for place in file.pointed)
 
     @property
     def warnings(self) -> list[str]:
