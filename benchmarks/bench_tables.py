@@ -1,8 +1,9 @@
-"""The command on files, as whole processes on one thread, by CPU time."""
+"""The command on files, as whole processes on one BLAS thread, by the clock."""
 
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,12 @@ from scipy import sparse
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
 
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 COMPILED = {"PYTHONDONTWRITEBYTECODE": ""}  # as an installed package is
 # Unlike getrusage, this does not count the parent's memory.
 REPORT = """
-import time
 peak = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
-print(time.process_time(), 1024 * int(peak))
+print(1024 * int(peak))
 """
 FIT = "fit t.csv --target y --out m.json"
 PREDICT = "predict m.json t.csv --out p.csv"
@@ -44,9 +44,13 @@ def show(capsys, request):
 
 def measure(code, rounds=2):
     """Return the least seconds and the peak bytes of a new process."""
-    words, environment = [sys.executable, "-c", code + REPORT], os.environ | ONE_THREAD | COMPILED
-    runs = [subprocess.check_output(words, env=environment).split()[-2:] for _ in range(rounds)]
-    return np.array(runs, dtype=float).min(axis=0)
+    environment, runs = os.environ | ONE_THREAD | COMPILED, []
+    environment.pop("OMP_NUM_THREADS", None)  # which would hold back Arrow too
+    for _ in range(rounds):
+        start = time.perf_counter()
+        printed = subprocess.check_output([sys.executable, "-c", code + REPORT], env=environment)
+        runs.append([time.perf_counter() - start, int(printed.split()[-1])])
+    return np.min(runs, axis=0)
 
 
 def command(line):

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from regscale.data.types import Floats, Indices
@@ -58,7 +57,7 @@ class Duplicates:
             return 0.0
         hashes, y = np.concatenate(self.hashes), np.concatenate(self.targets)
         share, by_chance = (
-            pd.DataFrame({"X": hashes, "y": target}).duplicated().mean()
+            (np.diff(np.sort(hashes ^ (target + 0.0).view(np.uint64))) == 0).sum() / len(y)
             for target in (y, np.random.default_rng(0).permutation(y))
         )
         return float(share) if share >= _MANY_DUPLICATES + 2 * by_chance else 0.0
@@ -117,18 +116,26 @@ def leaks(columns: Sequence[Column], sample: Mapping[str, Cells], y: Floats) -> 
         return {}
     y = y / (np.abs(y).max() or 1)
     some = slice(None, None, 1 + len(y) // _RANKED_ROWS)
-    shares, ranks = {}, _ranks(y[some])
+    shares = {}
     for column in columns:
         if column.kind == "category":
             shares[column.name] = _explained_by_levels(sample[column.name].distinct.codes + 1, y)
             continue
         x = read_values(column, sample[column.name], Tally())
         known = ~np.isnan(x)
-        if known.mean() >= 0.5:
-            own_ranks = ranks if known.all() else _ranks(y[some][known[some]])
-            by_ranks = _explained(_ranks(x[some][known[some]]), own_ranks)
+        if 2 * np.count_nonzero(known) >= len(x):
+            by_ranks = _explained_by_ranks(x[some][known[some]], y[some][known[some]])
             shares[column.name] = max(_explained(x[known], y[known]), by_ranks)
     return {name: share for name, share in shares.items() if share > _NEARLY_ALL}
+
+
+def _explained_by_ranks(x: Floats, y: Floats) -> float:
+    """Return the squared rank correlation, or zero where a glance shows it far below one."""
+    half = len(x) // 2
+    pairs = np.sign(x[:half] - x[half : 2 * half]) * np.sign(y[:half] - y[half : 2 * half])
+    if min(np.count_nonzero(pairs > 0), np.count_nonzero(pairs < 0)) > half / 3:
+        return 0.0
+    return _explained(_ranks(x), _ranks(y))
 
 
 def _ranks(values: Floats) -> Floats:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import check_count, check_flag
+from regscale.estimators.base import Estimator
 from regscale.runtime.warnings import warn
 from regscale.tables.encoding.conventions import Conventions
 from regscale.tables.encoding.doubts import UNREADABLE, AmbiguousCellError, Tally, as_arguments
@@ -25,7 +26,7 @@ from regscale.tables.readers.names import find_names, listing, unique_names
 _DENSE_CELLS = 250_000_000  # 2 GB
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
     """Turn a table of numbers, dates, categories and gaps into a matrix of floats.
 
     Categories are one-hot encoded, with a column for every level. Missing numbers get the median
@@ -149,9 +150,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(TableEncoder().get_params() | state)  # an older one has fewer options
 
     def _conventions(self) -> Conventions:
         if self.decimal not in (None, ".", ","):

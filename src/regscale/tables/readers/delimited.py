@@ -37,7 +37,8 @@ from regscale.tables.readers.text import WINDOWS, find_encoding, open_text
 
 _FEWEST_HEAD_ROWS, _HEAD_CHARACTERS = 30, 2**18
 _POINTED = re.compile(r"-?(?:(?:0|[0-9]{4,})\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
-_STRETCH_CHARACTERS = 2**21
+_BLOCK_BYTES = 2**18  # for each of Arrow's threads, and small enough to stay in cache
+_STRETCH_CHARACTERS = 2**22
 _CHARACTERS_PER_COLUMN = 2**15  # a wide file needs longer stretches to pay for each column's work
 
 
@@ -123,10 +124,12 @@ class DelimitedFile:
         if quoted and spaced and ' "' in text and self._space_before_quote.search("\n" + text):
             return None
         # Arrow would close a quote that is open at the end, so a row of empty cells follows.
-        data = f'{text}""{self.separator * (self.layout.n_cells - 1)}\n'.encode()
-        table = self._read_csv(data, self.pointed)
+        ending = f'""{self.separator * (self.layout.n_cells - 1)}\n'
+        encoded = pa.array([text, ending], pa.string())  # in memory that Arrow's threads own
+        data = encoded.buffers()[2][: pc.sum(pc.binary_length(encoded)).as_py()]
+        table = self._read_csv(data, quoted, self.pointed)
         if table is None and self.pointed:
-            table = self._read_csv(data, frozenset())
+            table = self._read_csv(data, quoted, frozenset())
         n_lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         if table is None or table.num_rows != n_lines:
             return None
@@ -138,18 +141,18 @@ class DelimitedFile:
             return [pc.ascii_ltrim(a, " ") if pa.types.is_string(a.type) else a for a in arrays]
         return arrays
 
-    def _read_csv(self, data: bytes, floats: frozenset[int]) -> Any:
+    def _read_csv(self, data: Any, quoted: bool, floats: frozenset[int]) -> Any:
         types = {
             str(place): pa.float64() if place in floats else pa.string()
             for place in range(self.layout.n_cells)
         }
         try:
             return pyarrow.csv.read_csv(
-                pa.py_buffer(data),
+                data,
                 pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=list(types)
+                    block_size=max(_BLOCK_BYTES, 2**10 * len(types)), column_names=list(types)
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False, column_types=types, null_values=USUAL_GAPS
                 ),
