@@ -4,7 +4,8 @@ import pytest
 
 import regscale as rs
 
-ESTIMATORS = {
+# Those that predict the linear predictor itself, for any real target.
+REGRESSORS = {
     "Lasso": rs.Lasso(0.1),
     "ElasticNet": rs.ElasticNet(0.1),
     "Ridge": rs.Ridge(),
@@ -18,6 +19,13 @@ ESTIMATORS = {
     "BayesianLinearRegression": rs.BayesianLinearRegression(),
     "EarlyStoppingRegressor": rs.EarlyStoppingRegressor(random_state=0),
 }
+ESTIMATORS = REGRESSORS | {
+    "LogisticRegression": rs.LogisticRegression(),
+    "LogisticRegressionCV": rs.LogisticRegressionCV(Cs=3, cv=2),
+    "PoissonRegressor": rs.PoissonRegressor(),
+    "PoissonRegressorCV": rs.PoissonRegressorCV(alphas=3, cv=2),
+    "GammaRegressor": rs.GammaRegressor(),
+}
 
 
 def each_of(*names, **others):
@@ -26,4 +34,4 @@ def each_of(*names, **others):
     return pytest.mark.parametrize("estimator", list(chosen.values()), ids=list(chosen))
 
 
-every_estimator = each_of(*ESTIMATORS)
+every_regressor, every_estimator = each_of(*REGRESSORS), each_of(*ESTIMATORS)

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from regscale.estimators.early_stopping import EarlyStoppingRegressor
     from regscale.estimators.elastic_net import ElasticNet, Lasso
     from regscale.estimators.elastic_net_cv import ElasticNetCV, LassoCV
+    from regscale.estimators.log_link import GammaRegressor, PoissonRegressor, PoissonRegressorCV
+    from regscale.estimators.logistic import LogisticRegression
+    from regscale.estimators.logistic_cv import LogisticRegressionCV
     from regscale.estimators.ridge import Ridge
     from regscale.estimators.ridge_cv import RidgeCV
     from regscale.estimators.robust import Huber, HuberCV, LaplaceRegressor
@@ -39,12 +42,17 @@ __all__ = [
     "ElasticNetCV",
     "ExtrapolatedSearchCV",
     "ForecastWarning",
+    "GammaRegressor",
     "GridEdgeWarning",
     "Huber",
     "HuberCV",
     "LaplaceRegressor",
     "Lasso",
     "LassoCV",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "PoissonRegressor",
+    "PoissonRegressorCV",
     "RegscaleWarning",
     "Ridge",
     "RidgeCV",
@@ -69,11 +77,16 @@ _LAZY_MODULES: dict[str, str] = {
     "ElasticNet": "regscale.estimators.elastic_net",
     "ElasticNetCV": "regscale.estimators.elastic_net_cv",
     "ExtrapolatedSearchCV": "regscale.estimators.search.estimator",
+    "GammaRegressor": "regscale.estimators.log_link",
     "Huber": "regscale.estimators.robust",
     "HuberCV": "regscale.estimators.robust",
     "LaplaceRegressor": "regscale.estimators.robust",
     "Lasso": "regscale.estimators.elastic_net",
     "LassoCV": "regscale.estimators.elastic_net_cv",
+    "LogisticRegression": "regscale.estimators.logistic",
+    "LogisticRegressionCV": "regscale.estimators.logistic_cv",
+    "PoissonRegressor": "regscale.estimators.log_link",
+    "PoissonRegressorCV": "regscale.estimators.log_link",
     "Ridge": "regscale.estimators.ridge",
     "RidgeCV": "regscale.estimators.ridge_cv",
     "TableEncoder": "regscale.tables.encoder",

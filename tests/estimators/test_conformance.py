@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from elastic_net_oracle import regression
-from estimator_table import ESTIMATORS, each_of, every_estimator
+from estimator_table import ESTIMATORS, REGRESSORS, each_of, every_estimator, every_regressor
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -16,6 +16,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import regscale as rs
+
+
+def problem(estimator, seed, n, p):
+    """Rows whose target the estimator can fit."""
+    X, y = regression(seed, n, p)
+    return (X, y) if type(estimator).__name__ in REGRESSORS else (X, 1.0 + (y > np.median(y)))
 
 
 def exceptions(estimator):
@@ -32,7 +38,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@every_estimator
+@every_regressor
 def test_pipeline_search_pickle_and_column_names(estimator):
     X, y = regression(0, 60, 3, noise=0.3)
     X = pd.DataFrame(X, columns=list("abc"))
@@ -50,7 +56,7 @@ def test_pipeline_search_pickle_and_column_names(estimator):
 @every_estimator
 @pytest.mark.parametrize("form", [np.asfortranarray, sparse.coo_array])
 def test_large_means_and_read_only_input_change_nothing(estimator, form):
-    X, y = regression(1, 41, 3)
+    X, y = problem(estimator, 1, 41, 3)
     shifted = form(X + 1e8)
     (shifted.data if sparse.issparse(shifted) else shifted).flags.writeable = False
     y.flags.writeable = False
@@ -60,7 +66,7 @@ def test_large_means_and_read_only_input_change_nothing(estimator, form):
     assert_allclose(fitted.predict(shifted), expected.predict(X), atol=1e-4)
 
 
-@every_estimator
+@every_regressor
 def test_constant_target_and_column(estimator):
     X, _ = regression(2, 30, 3)
     X[:, 1] = 0.1
@@ -81,7 +87,7 @@ BAD_INPUT = {
     "X has masked": lambda X, y: (np.ma.masked_less(X, 0), y),
     "X cannot be used.*0 sample": lambda X, y: (X[:0], y[:0]),
     "y contains NaN": lambda X, y: (X, spoilt(y, np.nan)),
-    "y must have one value for each row": lambda X, y: (X, y[1:]),
+    "y must have one (value|label) for each row": lambda X, y: (X, y[1:]),
     "sample_weight must not be negative": lambda X, y: (X, y, spoilt(y**2, -1)),
 }
 
@@ -89,7 +95,7 @@ BAD_INPUT = {
 @every_estimator
 @pytest.mark.parametrize("shape", [(20, 3), (12, 140)])
 def test_bad_input_is_refused_by_name(estimator, shape):
-    X, y = regression(3, *shape)
+    X, y = problem(estimator, 3, *shape)
     for message, spoil in BAD_INPUT.items():
         with pytest.raises(ValueError, match=message):
             clone(estimator).fit(*spoil(X, y))
@@ -145,6 +151,11 @@ def test_a_summary_stands_for_the_rows(estimator):
     "LaplaceRegressor",
     "BayesianLinearRegression",
     "EarlyStoppingRegressor",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "PoissonRegressor",
+    "PoissonRegressorCV",
+    "GammaRegressor",
     Ridge_by_QR=rs.Ridge(solver="qr"),
 )
 def test_what_needs_rows_refuses_a_summary(estimator):

@@ -20,7 +20,14 @@ import regscale as rs
 X, noisy = regression(0, 60, 4, noise=0.5)
 y = np.round(np.abs(noisy)) % 3 + 1  # a number, a count and a class at once
 GROUPS = np.arange(60) % 7
-each_cv = each_of("LassoCV", "ElasticNetCV", "RidgeCV by folds", "HuberCV")
+each_cv = each_of(
+    "LassoCV",
+    "ElasticNetCV",
+    "RidgeCV by folds",
+    "HuberCV",
+    "LogisticRegressionCV",
+    "PoissonRegressorCV",
+)
 
 
 @pytest.fixture

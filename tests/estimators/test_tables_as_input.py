@@ -10,7 +10,7 @@ import pytest
 from elastic_net_oracle import regression
 from estimator_table import each_of, every_estimator
 from numpy.testing import assert_allclose
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 
 import regscale as rs
 
@@ -120,8 +120,9 @@ def test_functions_refuse_dates_and_text(function):
 @every_estimator
 def test_estimators_refuse_times_as_target_or_weights(estimator):
     for times in TIMES:
-        with pytest.raises(TypeError, match=r"^y .*dates or times"):
-            clone(estimator).fit(X, times)
+        if is_regressor(estimator):
+            with pytest.raises(TypeError, match=r"^y .*dates or times"):
+                clone(estimator).fit(X, times)
         with pytest.raises(TypeError, match=r"^sample_weight .*dates or times"):
             clone(estimator).fit(X, y, times)
 

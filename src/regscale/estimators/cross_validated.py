@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from regscale.data.source import Source, require_rows
 from regscale.data.summary import Summary
 from regscale.data.types import Floats
-from regscale.data.validation import check_choice, check_count
+from regscale.data.validation import check_choice, check_count, finite_array
 from regscale.estimators.base import LinearEstimator
 from regscale.losses import Loss
 from regscale.models.model import Model
@@ -90,10 +90,22 @@ class UnroutedError(TypeError, ValueError):
     """An unknown argument of ``fit``: a TypeError to Python, and a ValueError to scikit-learn."""
 
 
+def check_ratios(l1_ratio: ArrayLike, name: str) -> Floats:
+    """Return one ratio, or a list of them, as an array."""
+    values = np.atleast_1d(finite_array(l1_ratio, name))
+    if values.ndim != 1 or values.size == 0:
+        raise ValueError(f"{name} must be a number or a list of them, got {l1_ratio!r}")
+    return values.copy()
+
+
+def first_least(risk: Floats) -> int:
+    """Return the place of the least risk. A tie goes to the first."""
+    return int(np.argmax(np.isclose(risk, risk.min(), rtol=_TIE, atol=0)))
+
+
 def choose(alphas: Floats, risk: Floats, risk_se: Floats, rule: str) -> int:
-    """Return the place of the alpha that "min" or "1se" picks. A tie goes to the first."""
-    least = risk.min()
-    best = int(np.argmax(np.isclose(risk, least, rtol=_TIE, atol=0)))
+    """Return the place of the alpha that "min" or "1se" picks."""
+    best = first_least(risk)
     if rule == "min":
         return best
     if np.isnan(risk_se).all():

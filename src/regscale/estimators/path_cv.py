@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike
 
 from regscale.data.source import Source
 from regscale.data.types import Floats, Matrix
-from regscale.data.validation import finite_array
 from regscale.estimators.base import LinearModel
-from regscale.estimators.cross_validated import CrossValidated, choose, refit
+from regscale.estimators.cross_validated import CrossValidated, check_ratios, choose, refit
 from regscale.estimators.path_method import check_grid
-from regscale.estimators.scorers import own_metric, scorer_metric
+from regscale.estimators.scorers import Predictions, own_metric, scorer_metric
 from regscale.models.arguments import count_alphas
 from regscale.models.model import Model
 from regscale.selection.cross_validation import standard_error
@@ -41,12 +40,14 @@ class PathCV(CrossValidated, LinearModel):
         return self
 
     def _search(self, source: Source, groups: ArrayLike | None, params: dict[str, Any]) -> None:
-        models = [self._model(self._model_name, l1_ratio=r) for r in ratios(self.l1_ratio)]
+        models = [
+            self._model(self._model_name, l1_ratio=r)
+            for r in check_ratios(self.l1_ratio, "l1_ratio")
+        ]
         (alphas, eps), loss = check_grid(vars(self), source.n_columns), models[0].loss
         own = own_metric(self.scoring, loss)
-        validation = self._validation(
-            source, loss, own or scorer_metric(self.scoring), groups, params
-        )
+        metric = own or scorer_metric(self.scoring, Predictions())
+        validation = self._validation(source, loss, metric, groups, params)
         # On tall data the models and the refit share one pass over X.
         scorer = Scorer(source, loss, validation, count_alphas(alphas) * len(models))
         search = search_grid if own else _search_by_scorer
@@ -73,14 +74,6 @@ class PathCV(CrossValidated, LinearModel):
         for earlier in [name for name in vars(self) if name.endswith("_path_")]:
             delattr(self, earlier)
         setattr(self, f"{metric}_path_", paths[0] if len(grids) == 1 else paths)
-
-
-def ratios(l1_ratio: ArrayLike, name: str = "l1_ratio") -> Floats:
-    """Return one ratio, or a list of them, as an array."""
-    values = np.atleast_1d(finite_array(l1_ratio, name))
-    if values.ndim != 1 or values.size == 0:
-        raise ValueError(f"{name} must be a number or a list of them, got {l1_ratio!r}")
-    return values
 
 
 def _search_by_scorer(

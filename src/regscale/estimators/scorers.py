@@ -1,6 +1,7 @@
 """scikit-learn's ``scoring``, as a metric of the cross-validation loop."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -11,8 +12,17 @@ from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.selection.metrics import Metric
 
-# The scorers that are our own metrics, negated. Ours score a whole path at once.
-_OWN_METRICS = {"neg_mean_squared_error": "mse", "neg_mean_absolute_error": "mae"}
+# The scorers that are a perfect score less one of our metrics, which score a whole path at once.
+_OWN_METRICS = {
+    "neg_mean_squared_error": "mse",
+    "neg_mean_absolute_error": "mae",
+    "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
+    "accuracy": "error_rate",
+    "roc_auc": "auc",
+    "roc_auc_ovr": "auc",
+}
+PERFECT_SCORES = {"error_rate": 1, "auc": 1}  # where that is not zero
 
 
 def own_metric(scoring: object, loss: Loss) -> str | None:
@@ -33,13 +43,21 @@ def check_scorer(scoring: object) -> Callable[..., float]:
         raise ValueError(f"scoring: {error}") from None
 
 
-def scorer_metric(scoring: object) -> Metric:
-    """Return the metric whose risk is minus the score."""
+def scorer_metric(scoring: object, stand_in: Any) -> Metric:
+    """Return the metric whose risk is minus the score.
+
+    The scorer gets ``stand_in`` as its estimator. For X it gets the predictions, or for classes
+    the linear predictors.
+    """
     scorer = check_scorer(scoring)
 
     def risk(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
         weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-        scores = np.array([scorer(Predictions(), one, rows.y, **weights) for one in loss.mean(eta)])
+        if loss.has_classes:
+            fits, truth = eta, stand_in.classes_[rows.y.astype(np.intp)]
+        else:
+            fits, truth = loss.mean(eta), rows.y
+        scores = np.array([scorer(stand_in, fit.T, truth, **weights) for fit in fits], dtype=float)
         if np.isnan(scores).any():
             raise ValueError("scoring gave NaN on the held-out rows")
         return -scores

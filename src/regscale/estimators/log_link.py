@@ -1,0 +1,212 @@
+"""Regression of a positive mean on a log link: counts, and amounts with a relative error."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale.data.dataset import Dataset, check_dataset
+from regscale.data.source import require_rows
+from regscale.data.types import Floats, Matrix
+from regscale.data.validation import (
+    check_choice,
+    check_flag,
+    check_number,
+    check_vector,
+    finite_array,
+)
+from regscale.estimators.base import LinearModel
+from regscale.estimators.path_cv import PathCV
+from regscale.losses import Loss
+from regscale.models.arguments import check_loss
+from regscale.models.model import Model
+from regscale.runtime.warnings import warn
+from regscale.solvers.options import DEFAULT_TOL, Start, warn_of_doubts
+
+
+class LogLinkModel(LinearModel):
+    """A regressor that predicts ``exp(X @ coef_ + intercept_ + offset)``."""
+
+    _family: ClassVar[str]
+    _had_offset = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags
+
+    def predict(self, X: Matrix, *, offset: ArrayLike | None = None) -> Floats:
+        """Return the expected y of each row. Without an offset, that is for an exposure of 1."""
+        eta = super().predict(X)
+        if offset is not None:
+            eta += check_vector(offset, "offset", len(eta), "row")
+        return self._loss().mean(eta)
+
+    def score(
+        self,
+        X: Matrix,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """Return D²: the share of the deviance explained, beyond an intercept and the offset."""
+        X, loss = self._new_rows(X), self._loss()
+        if self._had_offset and offset is None:
+            warn("the fit had an offset, so the score is misleading without one; pass offset")
+        data = loss.check(check_dataset(X, y, sample_weight, offset, scan=False))
+        eta = np.array([self._fitted_values(X), np.full(data.n_rows, loss.null_intercept(data))])
+        eta += 0 if data.offset is None else data.offset
+        deviance, null_deviance = loss.values(data, eta) @ data.shares()
+        return float(1 - deviance / null_deviance)
+
+    def _loss(self) -> Loss:
+        return check_loss("elastic_net", {"family": self._family})
+
+    def _model(self, name: str, **arguments: Any) -> Model:
+        return super()._model(name, family=self._family, **arguments)
+
+    def _checked_rows(
+        self, X: Matrix, y: ArrayLike | None, weights: ArrayLike | None, offset: ArrayLike | None
+    ) -> Dataset:
+        source, loss = self._source(X, y, weights, offset)[0], self._loss()
+        self._had_offset = offset is not None
+        return loss.check(require_rows(source, f"the {loss.label} loss needs each row's residual"))
+
+
+class LogLinkRegressor(LogLinkModel):
+    """Fits one alpha."""
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = 100,
+        warm_start: bool = False,
+        solver: str = "lbfgs",
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to rows. ``offset`` is added to the log of the mean: pass ``np.log(exposure)``."""
+        data = self._checked_rows(X, y, sample_weight, offset)
+        check_choice(self.solver, "solver", ("lbfgs", "newton-cholesky"))
+        model = self._model("elastic_net", l1_ratio=check_number(self.l1_ratio, "l1_ratio", 0, 1))
+        fit = model.fit(data, np.array([check_number(self.alpha, "alpha", 0)]), self._start())
+        warn_of_doubts([fit], model.options)
+        self._store_single(fit)
+        return self
+
+    def _start(self) -> Start | None:
+        warm = check_flag(self.warm_start, "warm_start")
+        if not warm or np.shape(getattr(self, "coef_", None)) != (self.n_features_in_,):  # type: ignore[arg-type]
+            return None
+        return Start(finite_array(self.coef_, "coef_").copy(), getattr(self, "intercept_", None))
+
+
+class PoissonRegressor(LogLinkRegressor):
+    """Minimise half the mean Poisson deviance plus the penalty of `ElasticNet`, on a log link.
+
+    At ``l1_ratio=0`` this is scikit-learn's class of the same name. y is a count or a rate, and
+    cannot be negative.
+
+    Parameters
+    ----------
+    alpha : float, default 1
+    l1_ratio : float, default 0
+        The L1 share of the penalty, from 0 to 1.
+    fit_intercept, standardize, penalty_factor, tol
+        As in `lasso_path`.
+    max_iter : int, default 100
+        Most Newton steps.
+    warm_start : bool, default False
+        Start from the last ``coef_`` and ``intercept_``.
+    solver, verbose
+        Accepted for scikit-learn's sake, and without effect.
+
+    Attributes
+    ----------
+    coef_, intercept_, dual_gap_, n_iter_
+    """
+
+    _family = "poisson"
+
+
+class GammaRegressor(LogLinkRegressor):
+    """Minimise half the mean gamma deviance plus the penalty of `ElasticNet`, on a log link.
+
+    At ``l1_ratio=0`` this is scikit-learn's class of the same name. y must be positive. The
+    parameters and attributes are those of `PoissonRegressor`.
+    """
+
+    _family = "gamma"
+
+
+class PoissonRegressorCV(LogLinkModel, PathCV):
+    """`PoissonRegressor` at the alpha and ``l1_ratio`` of least held-out deviance.
+
+    Parameters
+    ----------
+    l1_ratio : float or list of float, default 0
+    scoring : str or callable, optional
+        Any scikit-learn scorer of predictions, which include the offset.
+    alphas, eps, cv, rule, fit_intercept, standardize, penalty_factor, tol, n_jobs, verbose
+        As in `ElasticNetCV`.
+    max_iter : int, default 100
+        Most Newton steps for one alpha.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_, alphas_, coef_, intercept_, dual_gap_, n_iter_
+        As in `ElasticNetCV`.
+    deviance_path_ : ndarray of shape (n_alphas, n_folds) or (n_l1_ratios, n_alphas, n_folds)
+        The mean deviance. With ``scoring``, it is named as in `ElasticNetCV`.
+    """
+
+    _family = "poisson"
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: float | ArrayLike = 0.0,
+        alphas: int | ArrayLike = 100,
+        eps: float | None = None,
+        cv: Any = None,
+        scoring: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = 100,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Choose alpha and refit. Rows with one label in ``groups`` stay in one fold."""
+        self._search(self._checked_rows(X, y, sample_weight, offset), groups, params)
+        return self

@@ -1,0 +1,235 @@
+"""`LogisticRegressionCV`."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale.data.dataset import Dataset
+from regscale.data.types import Floats, Matrix, Seed
+from regscale.data.validation import check_count, check_flag
+from regscale.estimators.classifier import LogisticClassifier, check_inverse_strengths
+from regscale.estimators.cross_validated import (
+    CrossValidated,
+    check_ratios,
+    choose,
+    first_least,
+    refit,
+)
+from regscale.estimators.scorers import PERFECT_SCORES, check_scorer, own_metric, scorer_metric
+from regscale.losses import Loss
+from regscale.models.arguments import MOST_ALPHAS, check_alphas
+from regscale.models.model import Model
+from regscale.selection.cross_validation import standard_error
+from regscale.selection.folds import Subset
+from regscale.selection.metrics import Metric
+from regscale.selection.scoring import Scorer, Validation, held_out_risk, require_weight
+from regscale.selection.subsamples import Step
+from regscale.solvers.options import DEFAULT_TOL, Doubts, Fit, warn_of_doubts
+
+
+class LogisticRegressionCV(CrossValidated, LogisticClassifier):
+    """`LogisticRegression` at the C and ``l1_ratio`` of best held-out score.
+
+    Parameters
+    ----------
+    Cs : int or array, default 10
+        The values, or how many to space evenly in log from 1e-4 to 1e4. A tie goes to the first.
+    l1_ratios : list of float, optional
+        By default the penalty is L2.
+    cv : int, splitter or iterable of (train, test) rows, default 5
+        A count makes consecutive folds with equal shares of each class, and keeps groups whole.
+    scoring : str or callable, optional
+        Any scikit-learn scorer of predictions; `score` uses it too. Accuracy by default, though
+        "neg_log_loss" is steadier. Held-out rows count by ``sample_weight``, not ``class_weight``.
+    rule : {"min", "1se"}, default "min"
+        "1se" takes the smallest C whose score is within one standard error of the best.
+    refit : bool, default True
+        If false, average each fold's best C and its coefficients.
+    use_legacy_attributes : bool, default True
+        Chooses between scikit-learn's two layouts of the attributes.
+    n_jobs, verbose
+        As in `ElasticNetCV`.
+    penalty, class_weight, fit_intercept, standardize, penalty_factor, tol, max_iter
+        As in `LogisticRegression`. Scaling uses each fold's training rows alone.
+    solver, intercept_scaling, multi_class, dual, random_state
+        As in `LogisticRegression`, but three or more classes always share one softmax.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_
+    Cs_, l1_ratios_ : ndarray
+    C_, l1_ratio_ : float
+        In the legacy layout, arrays that repeat it for each row of ``coef_``.
+    scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
+    coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs, 1 or n_classes, n_parameters)
+        The intercept, if fitted, is the last parameter. In the legacy layout these three have C
+        before the ratio, whose axis is there only if ``l1_ratios`` is given; ``scores_`` and
+        ``coefs_paths_`` are dicts by class, and ``n_iter_`` has a first axis of length 1.
+    """
+
+    def __init__(
+        self,
+        *,
+        Cs: int | ArrayLike = 10,
+        l1_ratios: ArrayLike | None = None,
+        cv: Any = None,
+        scoring: Any = None,
+        rule: str = "min",
+        refit: bool = True,
+        use_legacy_attributes: bool = True,
+        penalty: str = "deprecated",
+        class_weight: Any = None,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = 100,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        solver: str = "lbfgs",
+        intercept_scaling: float = 1.0,
+        multi_class: str = "auto",
+        dual: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Choose C and refit. Rows with one label in ``groups`` stay in one fold."""
+        data = self._labelled_rows(X, y, sample_weight)
+        self._check_search()
+        listed = self._given("l1_ratios")
+        ratios = None if listed is None else check_ratios(listed, "l1_ratios")
+        self.Cs_, self.l1_ratios_ = self._grid(), self._l1_ratios(ratios, "l1_ratios")
+        searches = [self._model_and_alphas(ratio, self.Cs_) for ratio in self.l1_ratios_]
+        loss = searches[0][0].loss
+        metric = own_metric(self._scoring(), loss) or self._scorer_metric()
+        train = loss.check(self._weighted_by_class(data))
+        validation = self._validation(data, loss, metric, groups, params)
+        scorer = _FoldScorer(train, data, loss, validation, len(self.Cs_))
+        paths = [self._fold_paths(scorer, *search) for search in searches]
+        warn_of_doubts(scorer.doubts, searches[0][0].options)
+        # The axes are fold, C and ratio.
+        risks, solutions, steps = (np.stack(part, axis=2) for part in zip(*paths, strict=True))
+        if self.refit:
+            place, best = self._choose(risks)
+            model, alphas = searches[best]
+            start = self._start(solutions[:, place, best].mean(axis=0))
+            self._store_solution(self._solutions(refit(model, scorer, alphas[place], start))[0])
+        else:
+            place, best = np.transpose([self._choose(fold[None]) for fold in risks])
+            self._store_solution(solutions[np.arange(len(risks)), place, best].mean(axis=0))
+        self.C_, self.l1_ratio_ = self.Cs_[place].mean(), self.l1_ratios_[best].mean()
+        self._store_paths(PERFECT_SCORES.get(scorer.metric.name, 0) - risks, solutions, steps)
+        return self
+
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the score that ``scoring`` names."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return check_scorer(self._scoring())(self, X, y, **weights)
+
+    def _given(self, name: str) -> Any:
+        """Return a parameter, or None for "warn", which is how scikit-learn 1.9 leaves it unset."""
+        value = getattr(self, name)
+        return None if isinstance(value, str) and value == "warn" else value
+
+    def _scoring(self) -> Any:
+        return "accuracy" if self._given("scoring") is None else self.scoring
+
+    def _check_search(self) -> None:
+        if not check_flag(self.refit, "refit") and self.rule == "1se":
+            raise ValueError("rule='1se' chooses one C for all the folds, so it needs refit=True")
+        if self.penalty is None:
+            raise ValueError("penalty=None leaves no C to choose; use LogisticRegression")
+        if self._one_against_rest:
+            raise ValueError(
+                "solver='liblinear' and multi_class='ovr' take two classes here; leave them out, "
+                "or wrap this in scikit-learn's OneVsRestClassifier"
+            )
+
+    def _grid(self) -> Floats:
+        if isinstance(self.Cs, Integral):
+            return np.logspace(-4, 4, check_count(self.Cs, "Cs", high=MOST_ALPHAS))
+        values = check_inverse_strengths(self.Cs, "Cs")
+        if values.ndim != 1 or values.size == 0:
+            raise ValueError(f"Cs must be a count or a list of values, got {self.Cs!r}")
+        return values
+
+    def _scorer_metric(self) -> Metric:
+        # A named scorer takes 1 for the positive class. The user's own knows the labels.
+        named, stand_in = isinstance(self.scoring, str), _Decisions()
+        stand_in.classes_ = np.arange(len(self.classes_)) if named else self.classes_
+        return scorer_metric(self.scoring, stand_in)
+
+    def _fold_paths(
+        self, scorer: "_FoldScorer", model: Model, alphas: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return the risk, solution and count of steps for each fold and C."""
+        falling = check_alphas(alphas, scorer.source.n_columns)
+        assert not isinstance(falling, int)
+        places = np.searchsorted(-falling, -alphas)
+        risks = scorer.risks(model, falling)[:, 0]
+        fits = [scorer.fits[split.test] for split in scorer.folds.splits]
+        solutions = np.array([self._solutions(fit) for fit in fits])
+        steps = np.array([np.maximum(fit.iterations, 1) for fit in fits], dtype=np.int32)
+        return risks[:, places], solutions[:, places], steps[:, places]
+
+    def _choose(self, risks: Floats) -> tuple[Any, Any]:
+        """Return the places of the chosen C and ratio."""
+        mean, spread = risks.mean(axis=0), np.abs(standard_error(risks))
+        best = first_least(mean.ravel()) % mean.shape[1]
+        return choose(1 / self.Cs_, mean[:, best], spread[:, best], self.rule), best
+
+    def _store_paths(self, scores: Floats, solutions: Floats, steps: Floats) -> None:
+        paths = solutions if self.fit_intercept else solutions[..., :-1]
+        legacy = self._given("use_legacy_attributes")
+        self.scores_: Any
+        self.coefs_paths_: Any
+        if legacy is not None and not check_flag(legacy, "use_legacy_attributes"):
+            self.scores_, self.coefs_paths_, self.n_iter_ = (
+                np.swapaxes(part, 1, 2) for part in (scores, paths, steps)
+            )
+            return
+        if self._given("l1_ratios") is None:
+            scores, paths, steps = scores[:, :, 0], paths[:, :, 0], steps[:, :, 0]
+        labels = self.classes_[-len(self.coef_) :]
+        self.scores_ = {label: scores.copy() for label in labels}
+        self.coefs_paths_ = dict(zip(labels, np.moveaxis(paths, -2, 0), strict=True))
+        self.n_iter_ = steps[None]
+        self.C_, self.l1_ratio_ = np.repeat([[self.C_], [self.l1_ratio_]], len(labels), axis=1)
+
+
+class _FoldScorer(Scorer):
+    """Keeps each fold's last fit, and scores it on rows that have weights of their own."""
+
+    def __init__(
+        self, train: Dataset, held_out: Dataset, loss: Loss, validation: Validation, n_alphas: int
+    ) -> None:
+        super().__init__(train, loss, validation, n_alphas)
+        self.held_out = held_out
+        self.fits: dict[Subset, Fit] = {}
+
+    def _score(self, model: Model, alphas: Floats, steps: list[Step], test: Subset) -> Floats:
+        rows = self.rows(test)
+        require_weight(len(rows), self.held_out.shares()[rows].sum(), "held-out")
+        (fit,) = self._fits(model, alphas, steps)
+        self.fits[test] = fit
+        self.doubts.append(Doubts.of(fit))
+        return held_out_risk(self.held_out, rows, fit, self.loss, self.metric)[None]
+
+
+class _Decisions(LogisticClassifier):
+    """Hands ready-made linear predictors to a scorer, which wants an estimator."""
+
+    def decision_function(self, X: Floats) -> Floats:
+        return X
