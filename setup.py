@@ -13,30 +13,37 @@ from setuptools import Extension, setup
 DEBUG = os.environ.get("REGSCALE_DEBUG") == "1"
 # Separate folders, so that neither kind of build reuses the other's generated C or objects.
 BUILD = Path("build", "debug" if DEBUG else "release")
-FLAGS = [] if sys.platform == "win32" else ["-O1" if DEBUG else "-O3", "-g0", "-fno-math-errno"]
+FLAGS = (
+    []
+    if sys.platform == "win32"
+    else ["-O1" if DEBUG else "-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+)
 
 extensions = [
     Extension(
-        f"regscale._ext.{source.stem}",
+        ".".join(["regscale", *source.with_suffix("").parts]),
         [source.as_posix()],
         include_dirs=["_ext"],
         depends=[header.as_posix() for header in sorted(Path("_ext").glob("*.h"))],
         extra_compile_args=FLAGS,
     )
-    for source in sorted(Path("_ext").glob("*.pyx"))
+    for source in sorted(Path("_ext").rglob("*.pyx"))
 ]
 
 setup(
     ext_modules=cythonize(
         extensions,
         build_dir=str(BUILD),
-        include_path=["_ext"],
+        include_path=["_ext", "src"],
         compiler_directives={
             "language_level": 3,
             "boundscheck": DEBUG,
             "initializedcheck": DEBUG,
             "wraparound": False,
             "cdivision": True,
+            # Kernels are neither pickled nor inspected, and this code would be slow to compile.
+            "auto_pickle": False,
+            "binding": False,
         },
     ),
     options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},

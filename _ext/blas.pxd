@@ -1,9 +1,17 @@
 """The one shim over SciPy's BLAS and LAPACK. Matrices are column-major."""
 
+from libc.limits cimport INT_MAX
 from scipy.linalg cimport cython_blas, cython_lapack
 
 cdef enum:
     SHORT = 24  # below this size a plain loop is done before BLAS has checked its arguments
+
+
+cdef inline Py_ssize_t checked(Py_ssize_t size) except -1:
+    """Refuse a size that these routines would cut to an int. They cannot raise themselves."""
+    if size > INT_MAX:
+        raise ValueError(f"X has {size:,} rows or columns, and BLAS takes at most {INT_MAX:,}")
+    return size
 
 
 cdef inline double dot(Py_ssize_t size, const double* x, const double* y) noexcept nogil:
@@ -45,6 +53,36 @@ cdef inline void add_gram(
     cdef double one = 1
     cdef char* trans = b"T" if transposed else b"N"
     cython_blas.dsyrk(b"L", trans, &n, &k, &one, <double*>a, &lda, &one, c, &n)
+
+
+cdef inline void add_single_gram(
+    bint transposed, Py_ssize_t size, Py_ssize_t depth, const float* a, Py_ssize_t a_stride,
+    float* c,
+) noexcept nogil:
+    """As `add_gram`, in float32."""
+    cdef int n = <int>size, k = <int>depth, lda = <int>a_stride
+    cdef float one = 1
+    cdef char* trans = b"T" if transposed else b"N"
+    cython_blas.ssyrk(b"L", trans, &n, &k, &one, <float*>a, &lda, &one, c, &n)
+
+
+cdef inline void add_product(
+    bint transposed, Py_ssize_t height, Py_ssize_t width, Py_ssize_t depth, const double* a,
+    Py_ssize_t a_stride, const double* b, Py_ssize_t b_stride, double* c, Py_ssize_t c_stride,
+) noexcept nogil:
+    """Add A B (or A' B if transposed) to the height x width matrix C."""
+    cdef int m = <int>height, n = <int>width, k = <int>depth, step = 1
+    cdef int lda = <int>a_stride, ldb = <int>b_stride, ldc = <int>c_stride
+    cdef double one = 1
+    cdef char* trans = b"T" if transposed else b"N"
+    if width > 1:
+        cython_blas.dgemm(
+            trans, b"N", &m, &n, &k, &one, <double*>a, &lda, <double*>b, &ldb, &one, c, &ldc
+        )
+    else:
+        if transposed:
+            m, k = k, m
+        cython_blas.dgemv(trans, &m, &k, &one, <double*>a, &lda, <double*>b, &step, &one, c, &step)
 
 
 cdef inline bint cholesky(Py_ssize_t size, double* a, Py_ssize_t a_stride) noexcept nogil:

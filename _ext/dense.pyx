@@ -129,7 +129,7 @@ def add_scatter(
 
     Z is built `height` rows at a time, in X's own order, so X is read once and never copied whole.
     """
-    cdef Py_ssize_t p = X.shape[1], start = 0, stop, i
+    cdef Py_ssize_t p = blas.checked(X.shape[1] + 2) - 2, start = 0, stop, i
     cdef bint across = by_rows(X)
     cdef double[:, ::1] Z = np.empty((height, p + 2) if across else (p + 2, height + LINE))
     cdef double target

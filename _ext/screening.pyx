@@ -76,10 +76,10 @@ def multiply(const floating[:, :] X, const double[:, :, ::1] panels, double[:, :
                         out[j, k * PANEL_WIDTH + b] += X[i, j] * panels[k, i, b]
 
 
-def greatest_pressures(
+def largest_correlations(
     const double[:, ::1] correlations, const double[::1] inverse_weight, bint positive
 ):
-    """Return the most that any row of correlations, times its inverse weight, pushes off zero."""
+    """Return the dual norm of each column of correlations, whose rows have these weights."""
     greatest = np.zeros(correlations.shape[1])
     cdef double[::1] most = greatest
     cdef Py_ssize_t j, t

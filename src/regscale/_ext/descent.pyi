@@ -26,7 +26,7 @@ class SparseStorage(Storage):
         y: _Floats,
     ) -> None: ...
 
-class Descent:
+class LeastSquaresPath:
     @property
     def hardness(self) -> float: ...
     def __init__(

@@ -98,17 +98,23 @@ def check_dataset(
     n = X.shape[0]
     target, classes = encode_labels(y, n) if labels else (check_vector(y, "y", n, "row"), None)
     weights = None if sample_weight is None else _check_weights(sample_weight, n)
-    return Dataset(X, target, weights, check_offset(offset, n), columns, classes)
+    return Dataset(X, target, weights, check_offset(offset, n, None), columns, classes)
 
 
-def check_offset(offset: ArrayLike | None, n_rows: int) -> Floats | None:
-    """Return one offset for each row, or for each class and row."""
+def check_offset(
+    offset: ArrayLike | None, n_rows: int, outputs: tuple[int, ...] | None
+) -> Floats | None:
+    """Return an offset for each output and row. Without ``outputs``, there may be any number."""
     if offset is None:
         return None
     values = finite_array(offset, "offset")
-    if values.ndim == 2 and values.shape[0] == n_rows and values.shape[1] > 1:
-        return np.ascontiguousarray(values.T)
-    return check_vector(values, "offset", n_rows, "row")
+    if outputs is None:
+        outputs = values.shape[1:] if values.ndim == 2 and values.shape[1] > 1 else ()
+    if not outputs:
+        return check_vector(values, "offset", n_rows, "row")
+    if values.shape != (n_rows, *outputs):
+        raise ValueError(f"offset must have shape {(n_rows, *outputs)}, got {values.shape}")
+    return np.ascontiguousarray(values.T)
 
 
 def _check_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:

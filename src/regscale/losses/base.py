@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from regscale.data.dataset import Dataset
+import numpy as np
+
+from regscale._ext.loss import Kernel
+from regscale.data.dataset import Dataset, check_offset
 from regscale.data.types import Floats
 
 
@@ -20,16 +23,43 @@ class Loss(ABC):
     metrics: ClassVar[tuple[str, ...]]  # those that suit the target, the default first
     uses_moments: ClassVar[bool] = False  # whether the moments of the rows are enough for a fit
     has_classes: ClassVar[bool] = False
+    is_of_residuals: ClassVar[bool] = False  # whether it depends only on y - eta
 
     def check(self, data: Dataset) -> Dataset:
         """Refuse a target that the loss cannot fit, and return the rows as it needs them."""
-        return (
-            data if data.offset is None else self.shifted(replace(data, offset=None), data.offset)
-        )
+        self.check_target(data)
+        if data.offset is None:
+            return data
+        check_offset(data.offset.T, data.n_rows, self.outputs(data))
+        return self.shifted(replace(data, offset=None), data.offset)
+
+    def check_target(self, data: Dataset) -> None:  # noqa: B027
+        """Raise unless some finite fit suits the target."""
+
+    def outputs(self, data: Dataset) -> tuple[int, ...]:
+        """Return the shape of one row's ``eta``."""
+        return ()
+
+    def missing_outcomes(self, data: Dataset) -> Floats:
+        """List values of y without which the intercept would be infinite, as a fold's can be."""
+        return np.empty(0)
 
     def shifted(self, data: Dataset, offset: Floats) -> Dataset:
         """Return rows on which ``eta`` has the loss that ``eta + offset`` has on these."""
         return replace(data, offset=offset if data.offset is None else data.offset + offset)
+
+    def values(self, data: Dataset, eta: Floats) -> Floats:
+        """Return each row's loss, for each fit on the first axis of ``eta``, offset included."""
+        kernel = self.kernel(data)
+        return np.array([kernel.values(np.ascontiguousarray(np.atleast_2d(one))) for one in eta])
+
+    @abstractmethod
+    def kernel(self, data: Dataset) -> Kernel:
+        """Return the compiled loss of these rows."""
+
+    @abstractmethod
+    def null_intercept(self, data: Dataset) -> Floats | float:
+        """Return the best intercept without columns, or a guess at it."""
 
     @abstractmethod
     def mean(self, eta: Floats) -> Floats:
@@ -39,6 +69,8 @@ class Loss(ABC):
 class ResidualLoss(Loss):
     """A loss of ``y - eta``."""
 
+    is_of_residuals = True
+
     def shifted(self, data: Dataset, offset: Floats) -> Dataset:
         """Take the offset from y."""
         return replace(data, y=data.y - offset)
@@ -46,3 +78,21 @@ class ResidualLoss(Loss):
     def mean(self, eta: Floats) -> Floats:
         """Return ``eta``: the link is the identity."""
         return eta
+
+
+class LogLinkLoss(Loss):
+    """A loss of a positive mean, whose logarithm is ``eta``."""
+
+    metrics = ("deviance", "mse", "mae")
+
+    def mean(self, eta: Floats) -> Floats:
+        """Return ``exp(eta)``."""
+        with np.errstate(over="ignore"):
+            return np.exp(eta)
+
+
+def log_mean_exp(logs: Floats, data: Dataset) -> float:
+    """Return the log of the rows' weighted mean of ``exp(logs)``, which may itself overflow."""
+    shares = data.shares()
+    largest = logs[shares > 0].max()
+    return float(largest + np.log(shares @ np.exp(np.minimum(logs - largest, 0))))

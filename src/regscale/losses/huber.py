@@ -2,7 +2,14 @@
 
 from dataclasses import dataclass
 
+from regscale._ext.loss import Kernel
+from regscale._ext.losses import huber
+from regscale.data.dataset import Dataset
+from regscale.data.medians import centre_and_spread, weighted_median
 from regscale.losses.base import ResidualLoss
+
+# Where most rows fit exactly the scale is zero. Delta stops at this fraction of y's spread.
+_LEAST_DELTA = 1e-8
 
 
 @dataclass(frozen=True)
@@ -16,3 +23,14 @@ class HuberLoss(ResidualLoss):
 
     label = "Huber"
     metrics = ("mse", "mae")
+
+    def kernel(self, data: Dataset) -> Kernel:
+        """Return the compiled loss of these rows, whose y has had its centre removed."""
+        spread = centre_and_spread(data, fit_intercept=False)[1]
+        delta, least = self.delta or 2 * spread, _LEAST_DELTA * spread
+        kernel: Kernel = huber.Huber(data.y, data.shares(), delta, self.delta is None, least)
+        return kernel
+
+    def null_intercept(self, data: Dataset) -> float:
+        """Return the median of y."""
+        return weighted_median(data.y, data.weights)

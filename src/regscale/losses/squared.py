@@ -1,5 +1,10 @@
 """Least squares: the Gaussian family."""
 
+import numpy as np
+
+from regscale._ext.loss import Kernel
+from regscale._ext.losses import squared
+from regscale.data.dataset import Dataset
 from regscale.losses.base import ResidualLoss
 
 
@@ -7,5 +12,14 @@ class SquaredLoss(ResidualLoss):
     """``(y - eta)² / 2``."""
 
     label = "squared"
-    metrics = ("mse", "mae")
+    metrics = ("mse", "mae", "deviance")
     uses_moments = True
+
+    def kernel(self, data: Dataset) -> Kernel:
+        """Return the compiled loss of these rows."""
+        kernel: Kernel = squared.Squared(data.y)
+        return kernel
+
+    def null_intercept(self, data: Dataset) -> float:
+        """Return the mean of y."""
+        return float(np.average(data.y, weights=data.weights))

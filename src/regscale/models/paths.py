@@ -1,17 +1,21 @@
 """Coefficient paths: the public functions and their result."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from regscale import plots
-from regscale.data.columns import Names
+from regscale.data.columns import Names, column_names, require_same_names
+from regscale.data.dataset import check_matrix, check_offset
 from regscale.data.results import describe
 from regscale.data.source import Source, whole
 from regscale.data.types import Floats, Matrix
 from regscale.models.arguments import Arguments, check_alphas, check_problem, count_alphas
 from regscale.models.model import Model
+from regscale.models.prediction import linear_predictors
+from regscale.models.table import DEFAULT_FAMILY, FAMILIES
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
 if TYPE_CHECKING:
@@ -27,14 +31,19 @@ class Path:
     ----------
     alphas : ndarray of shape (n_alphas,)
         Falling.
-    coefs : ndarray of shape (n_alphas, n_columns)
-        In the units of the columns given, also when they were standardised for the fit.
-    intercepts : ndarray of shape (n_alphas,)
+    coefs : ndarray of shape (n_alphas, n_columns), or (n_alphas, n_classes, n_columns)
+        In the units of the columns given, also when they were standardised for the fit. Only the
+        multinomial family has an axis of classes.
+    intercepts : ndarray of shape (n_alphas,), or (n_alphas, n_classes)
+        Those of the classes sum to zero.
     gaps : ndarray of shape (n_alphas,)
         Duality gaps: no coefficients have an objective lower by more than this. The objective is
-        the one averaged over rows, in the units of y squared. Closed-form solutions report zero.
+        half the mean deviance plus the penalty: for squared error, in the units of y squared.
+        Closed-form solutions report zero.
     deltas : ndarray of shape (n_alphas,), or None
         From `huber_path`: the delta of each solution, given or estimated.
+    classes : ndarray of shape (n_classes,), or None
+        The sorted labels. The binomial family models the probability of the last.
     """
 
     alphas: Floats
@@ -43,33 +52,69 @@ class Path:
     gaps: Floats
     _names: Names | None = None
     deltas: Floats | None = None
+    classes: NDArray[Any] | None = None
+    _family: str = DEFAULT_FAMILY
 
     def __repr__(self) -> str:
         return describe(
             "Path",
             alphas=self.alphas,
-            columns=self.coefs.shape[1],
-            non_zeros=(self.coefs != 0).sum(axis=1),
+            columns=self.coefs.shape[-1],
+            non_zeros=np.count_nonzero(self.coefs.reshape(len(self.alphas), -1), axis=1),
             largest_gap=self.gaps.max(),
         )
 
+    def predict(self, X: Matrix, offset: ArrayLike | None = None) -> Floats:
+        """Return the mean of y, or the probability of a class, at each alpha and row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_columns)
+        offset : array, optional
+            As in the fit. Without one it is zero, so a Poisson fit gives a rate for unit exposure.
+
+        Returns
+        -------
+        ndarray of shape (n_alphas, n_rows), or (n_alphas, n_rows, n_classes) if multinomial
+        """
+        require_same_names(column_names(X), self._names)
+        X = check_matrix(X)
+        if X.shape[1] != self.coefs.shape[-1]:
+            raise ValueError(f"X has {X.shape[1]} columns, but the fit had {self.coefs.shape[-1]}")
+        shifts = check_offset(offset, X.shape[0], self.intercepts.shape[1:])
+        eta = linear_predictors(X, self.coefs, self.intercepts, shifts)
+        return np.moveaxis(FAMILIES[self._family]().mean(eta), -1, 1)
+
     def to_frame(self) -> "DataFrame":
-        """Return a row for each alpha: alpha, intercept, gap and every coefficient."""
+        """Return a row for each alpha (and class): intercept, gap and every coefficient."""
         import pandas as pd
 
-        names = self._names or [f"x{j}" for j in range(self.coefs.shape[1])]
-        head = pd.DataFrame({"alpha": self.alphas, "intercept": self.intercepts, "gap": self.gaps})
-        return pd.concat([head, pd.DataFrame(self.coefs, columns=list(names))], axis=1)
+        each = self.intercepts[0].size
+        head = pd.DataFrame({"alpha": self.alphas.repeat(each)})
+        if self.coefs.ndim == 3:
+            head["class"] = np.resize(np.asarray(self.classes), len(head))
+        head = head.assign(intercept=self.intercepts.ravel(), gap=self.gaps.repeat(each))
+        coefs = pd.DataFrame(self.coefs.reshape(len(head), -1), columns=self._column_names())
+        return pd.concat([head, coefs], axis=1)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each coefficient against alpha."""
-        return plots.draw_paths(self.alphas, self.coefs, names=self._names, ax=ax)
+        names = self._column_names()
+        if self.coefs.ndim == 3:
+            names = [f"{name}: {label}" for label in np.asarray(self.classes) for name in names]
+        coefs = self.coefs.reshape(len(self.alphas), -1)
+        return plots.draw_paths(self.alphas, coefs, names=names, ax=ax)
+
+    def _column_names(self) -> list[object]:
+        return list(self._names or [f"x{j}" for j in range(self.coefs.shape[-1])])
 
 
 def lasso_path(
     X: Matrix,
     y: ArrayLike | None = None,
     *,
+    family: str = DEFAULT_FAMILY,
+    offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     fit_intercept: bool = True,
     standardize: bool = False,
@@ -89,6 +134,12 @@ def lasso_path(
         Never changed. A sparse matrix stays sparse.
     y : array of shape (n_rows,)
         Left out when X is a summary.
+    family : {"gaussian", "binomial", "multinomial", "poisson", "gamma"}, default "gaussian"
+        Any but the first replaces RSS by its deviance, and changes nothing else. The first two
+        after it take class labels as y. The last two have a log link.
+    offset : array of shape (n_rows,), optional
+        Added to the linear predictor, such as the log of an exposure. The multinomial family
+        takes a column for each class.
     alphas : int or array, default 100
         The values, in any order, or how many to use. An automatic grid starts where the first
         column enters and falls by 1e-3, or by 1e-2 unless there are more rows than columns.
@@ -114,7 +165,7 @@ def lasso_path(
     Warns
     -----
     ConvergenceWarning
-        If a solution misses ``tol``.
+        If a solution misses ``tol``, or unpenalised columns separate the outcomes.
     """
     return _checked_path("lasso", locals())
 
@@ -123,6 +174,8 @@ def enet_path(
     X: Matrix,
     y: ArrayLike | None = None,
     *,
+    family: str = DEFAULT_FAMILY,
+    offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     l1_ratio: float = 0.5,
     fit_intercept: bool = True,
@@ -141,6 +194,7 @@ def enet_path(
     Parameters
     ----------
     X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+    family, offset
         As in `lasso_path`.
     l1_ratio : float, default 0.5
         The L1 share of the penalty, from 0 to 1.
@@ -156,6 +210,8 @@ def ridge_path(
     X: Matrix,
     y: ArrayLike | None = None,
     *,
+    family: str = DEFAULT_FAMILY,
+    offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     fit_intercept: bool = True,
     standardize: bool = False,
@@ -173,6 +229,7 @@ def ridge_path(
     Parameters
     ----------
     X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+    family, offset
         As in `lasso_path`, but an automatic grid runs from shrinking every column to almost
         nothing down to shrinking none noticeably.
 
@@ -230,4 +287,7 @@ def fit_path(source: Source, model: Model, alphas: int | Floats) -> Path:
     grid = solver.grid(alphas) if isinstance(alphas, int) else alphas
     fit = solver.fit(grid)
     warn_of_doubts([fit], model.options)
-    return Path(grid, fit.coefs, fit.intercepts, fit.gaps, source.columns, fit.scales)
+    classes = getattr(source, "classes", None)
+    return Path(
+        grid, fit.coefs, fit.intercepts, fit.gaps, source.columns, fit.scales, classes, model.family
+    )

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 from regscale.losses import Loss
+from regscale.losses.classes import BinomialLoss, MultinomialLoss
+from regscale.losses.gamma import GammaLoss
 from regscale.losses.huber import HuberLoss
+from regscale.losses.poisson import PoissonLoss
 from regscale.losses.squared import SquaredLoss
 from regscale.solvers.base import Solver
 from regscale.solvers.least_squares import LeastSquaresSolver
@@ -33,6 +36,10 @@ MODELS = {
 DEFAULT_FAMILY = "gaussian"
 FAMILIES: dict[str, type[Loss]] = {
     "gaussian": SquaredLoss,
+    "binomial": BinomialLoss,
+    "multinomial": MultinomialLoss,
+    "poisson": PoissonLoss,
+    "gamma": GammaLoss,
 }
 
 

@@ -39,8 +39,12 @@ class Penalty:
         variance = np.where(variance > 0, variance, 1.0)
         return factor * np.sqrt(variance), factor * variance
 
+    def column_norms(self, correlations: Floats) -> Floats:
+        """Return each column's dual norm, before its weight. The last axis, of outputs, goes."""
+        sizes = np.maximum(correlations, 0) if self.positive else np.abs(correlations)
+        return np.asarray(sizes[..., 0] if sizes.shape[-1] == 1 else sizes.max(axis=-1))
+
     def dual_norm(self, correlations: Floats, variance: Floats) -> float:
-        """Return the least l1 that holds the penalised columns at zero against these."""
-        weight = self.weights(variance)[0]
-        ratios = correlations[..., weight > 0] / weight[weight > 0]
-        return float(np.max(ratios if self.positive else np.abs(ratios), initial=0))
+        """Return the least l1 that holds the penalised columns at zero, given (column, output)."""
+        weight, norms = self.weights(variance)[0], self.column_norms(correlations)
+        return float(np.max(norms[weight > 0] / weight[weight > 0], initial=0))

@@ -15,6 +15,7 @@ from regscale.data.types import Floats, Indices, Matrix, Seed
 from regscale.data.validation import check_count, finite_array
 from regscale.models.arguments import check_alphas, check_problem, count_alphas
 from regscale.models.model import Model
+from regscale.models.table import DEFAULT_FAMILY
 from regscale.scaling.trend import estimate_trend
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.folds import Folds, union
@@ -104,6 +105,8 @@ def sweep(
     y: ArrayLike | None = None,
     *,
     model: str = "lasso",
+    family: str = DEFAULT_FAMILY,
+    offset: ArrayLike | None = None,
     metric: str | None = None,
     sizes: ArrayLike | None = None,
     repeats: int = 5,
@@ -137,7 +140,7 @@ def sweep(
         Each shuffles the subsamples anew, and the folds too if ``cv`` is a count.
     X, y, model, cv, groups, alphas, l1_ratio, delta, fit_intercept, standardize, sample_weight
         As in `cv_path`.
-    metric, penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
+    family, offset, metric, penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
         As in `cv_path`.
 
     Returns

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # whose subpackages load on first use
 from numpy.typing import ArrayLike
-from scipy.interpolate import Akima1DInterpolator
-from scipy.ndimage import gaussian_filter1d
 
 from regscale.data.results import describe
 from regscale.data.types import Floats
@@ -156,7 +155,9 @@ def _resample(knots: Floats, curves: Floats) -> tuple[Floats, Floats]:
     grid = np.linspace(worked[0], worked[-1], _GRID_POINTS)
     if len(worked) < 3:
         return grid, np.array([np.interp(grid, worked, curve) for curve in curves])
-    return grid, Akima1DInterpolator(worked, curves, axis=1, method="makima")(grid)
+    return grid, scipy.interpolate.Akima1DInterpolator(worked, curves, axis=1, method="makima")(
+        grid
+    )
 
 
 def _soft_minimum(grid: Floats, curves: Floats, softness: float) -> _SoftMinimum:
@@ -169,7 +170,10 @@ def _soft_minimum(grid: Floats, curves: Floats, softness: float) -> _SoftMinimum
     excess, noise = mean - mean.min(), curves - mean
     # A plateau is one model over and over. Counting points by how fast the curves change there
     # keeps its length, which is an accident of the grid, from dragging the minimum toward it.
-    speed = gaussian_filter1d(np.linalg.norm(np.gradient(curves, axis=1), axis=0), 3) + _TIE
+    speed = (
+        scipy.ndimage.gaussian_filter1d(np.linalg.norm(np.gradient(curves, axis=1), axis=0), 3)
+        + _TIE
+    )
     novelty = np.minimum(speed / speed[excess < _TIE].min(), 1)
     share = (1 / len(curves) + _SHARED_VARIANCE) / max(len(curves) - 1, 1)
     weights = novelty / novelty.sum()
@@ -192,7 +196,7 @@ def _weigh_slopes(minima: list[_SoftMinimum], sizes: Floats) -> Floats:
         extended = np.interp(heights, grid, weights)
         nearest = np.rint((grid - heights[0]) / step).astype(np.intp)
         np.maximum.at(extended, nearest, weights)
-        blurred = gaussian_filter1d(extended, max(scatter / step, 1), mode="nearest")
+        blurred = scipy.ndimage.gaussian_filter1d(extended, max(scatter / step, 1), mode="nearest")
         # The floor keeps one freak size from ruling a line out.
         log_weight = np.log(blurred + 1e-6 * blurred.max())
         total += np.interp(heights[:, None] + _SLOPES * offset, heights, log_weight)

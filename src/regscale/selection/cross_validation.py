@@ -12,6 +12,7 @@ from regscale.data.source import Source
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.models.arguments import check_alphas, check_problem, count_alphas
 from regscale.models.model import Model
+from regscale.models.table import DEFAULT_FAMILY
 from regscale.selection.grid import search_grid
 from regscale.selection.metrics import METRICS
 from regscale.selection.scoring import Scorer, Validation, check_validation
@@ -76,6 +77,8 @@ def cv_path(
     y: ArrayLike | None = None,
     *,
     model: str = "lasso",
+    family: str = DEFAULT_FAMILY,
+    offset: ArrayLike | None = None,
     metric: str | None = None,
     cv: Any = 5,
     groups: ArrayLike | None = None,
@@ -100,13 +103,16 @@ def cv_path(
     Parameters
     ----------
     X, y, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+    family, offset
         As in `lasso_path`. Weights count in the held-out error too.
     model : {"lasso", "ridge", "elastic_net", "huber"}, default "lasso"
         Alpha means what it does in that model's path function.
-    metric : {"mse", "mae"}, optional
-        The risk; lower is better. By default "mse".
+    metric : str, optional
+        The risk; lower is better. For numbers, "mse" (the default for squared error and Huber),
+        "mae" or "deviance" (the default for Poisson and gamma). For classes, "log_loss" (the
+        default), "brier", "error_rate", "deviance" or "auc", whose risk is 1 - AUC.
     cv : int, splitter or iterable of (train, test) rows, default 5
-        A count makes shuffled folds.
+        A count makes shuffled folds, each with its share of every class.
     groups : array of shape (n_rows,), optional
         Rows with one label stay in one fold. A splitter receives them as they are.
     alphas : int or array, default 100

@@ -38,8 +38,9 @@ def search_grid(
     A count of alphas makes a grid that is extended as needed; given values are kept, with a
     warning if they fall short.
     """
+    power = scorer.metric.power if model.loss.is_of_residuals else None
     with single_threaded_blas():
-        edges = Edges(model.solver(scorer.everything(), scorer.n_solutions), scorer.metric.power)
+        edges = Edges(model.solver(scorer.everything(), scorer.n_solutions), power)
         found = settle_grid(edges, alphas, eps, lambda grid: scorer.risks(model, grid, steps_of))
     doubts, scorer.doubts = scorer.doubts, []
     warn_of_doubts(doubts, model.options)
@@ -92,7 +93,8 @@ def extend_grid(
 class Edges:
     """Judges whether a better alpha could lie beyond an end of the grid.
 
-    ``solver`` is on all the rows. ``power`` is that of the `Metric`.
+    ``solver`` is on all the rows. ``power`` is that of the `Metric`, if it measures the
+    residuals that columns enter against.
     """
 
     def __init__(self, solver: Solver, power: int | None) -> None:

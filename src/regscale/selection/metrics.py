@@ -1,12 +1,12 @@
 """Metrics: the risk of held-out predictions. Lower is always better."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regscale.data.dataset import Dataset
-from regscale.data.types import Floats
+from regscale.data.types import Floats, Mask
 from regscale.data.validation import check_choice
 from regscale.losses import Loss
 
@@ -30,11 +30,60 @@ def _absolute_error(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
     return np.asarray(np.abs(loss.mean(eta) - rows.y) @ rows.shares())
 
 
+def _log_loss(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+    return np.asarray(loss.values(rows, eta) @ rows.shares())
+
+
+def _deviance(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+    return 2 * _log_loss(loss, rows, eta)
+
+
+def _occurred(rows: Dataset, eta: Floats) -> Mask:
+    """Say whether each row is of the class that each output models."""
+    return np.asarray(rows.y == (1 if eta.ndim == 2 else np.arange(eta.shape[1])[:, None]))
+
+
+def _brier(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+    errors = np.square(loss.mean(eta) - _occurred(rows, eta)) @ rows.shares()
+    return np.asarray(errors.reshape(len(eta), -1).sum(axis=1))
+
+
+def _error_rate(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+    likeliest = eta > 0 if eta.ndim == 2 else eta.argmax(axis=1)
+    return np.asarray((likeliest != rows.y) @ rows.shares())
+
+
+def _auc_risk(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+    """Return one less the AUC, averaged over the classes present, each against the rest."""
+    shares, occurred = rows.shares(), np.atleast_2d(_occurred(rows, eta))
+    scores = eta[:, None] if eta.ndim == 2 else loss.mean(eta)
+    present = np.flatnonzero((occurred @ shares > 0) & (~occurred @ shares > 0))
+    if present.size == 0:
+        raise ValueError(
+            "metric='auc' needs two classes among the held-out rows of every fold; "
+            "use fewer folds, or another metric"
+        )
+    risks = [[_misordered(fit[k], occurred[k], shares) for k in present] for fit in scores]
+    return np.asarray(np.mean(risks, axis=1))
+
+
+def _misordered(scores: Floats, positive: Mask, shares: Floats) -> float:
+    """Return the weighted share of (positive, negative) pairs in the wrong order. A tie is half."""
+    rank = np.unique(scores, return_inverse=True)[1]
+    ones, zeros = np.bincount(rank, shares * positive), np.bincount(rank, shares * ~positive)
+    return float(zeros @ (np.cumsum(ones) - ones / 2) / (ones.sum() * zeros.sum()))
+
+
 METRICS = {
     metric.name: metric
     for metric in (
         Metric("mse", "mean squared error", _squared_error, power=2, uses_moments=True),
         Metric("mae", "mean absolute error", _absolute_error, power=1),
+        Metric("deviance", "mean deviance", _deviance),
+        Metric("log_loss", "log loss", _log_loss),
+        Metric("brier", "Brier score", _brier),
+        Metric("error_rate", "error rate", _error_rate),
+        Metric("auc", "1 - AUC", _auc_risk),
     )
 }
 
@@ -46,4 +95,8 @@ def check_metric(metric: str | Metric | None, loss: Loss) -> Metric:
     if metric is None:
         return METRICS[loss.metrics[0]]
     check_choice(metric, f"metric, for the {loss.label} loss,", loss.metrics)
-    return METRICS[metric]
+    found = METRICS[metric]
+    # The deviance of least squares is the squared error, which moments can give.
+    return (
+        replace(METRICS["mse"], name=metric) if loss.uses_moments and found.power is None else found
+    )

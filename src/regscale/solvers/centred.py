@@ -26,28 +26,28 @@ class CentredRows:
         self.curvature = self.variance + (statistics.mean - self.mean) ** 2
         shares = data.shares()
         self.roots = np.sqrt(shares)
-        # X - mean is stored - offset, where the offset is small enough to remove after a product.
-        self.stored, self._offset = data.X, self.mean
+        # X - mean is stored - stored_mean, which is small enough to remove after a product.
+        self.stored, self.stored_mean = data.X, self.mean
         if data.is_sparse and (self.mean**2 > CANCELLATION_LIMIT * self.variance).any():
             self.stored, _ = shift_full_columns(data.X, shares)
-            self._offset = shares @ self.stored
+            self.stored_mean = shares @ self.stored
         large = self.mean**2 > CANCELLATION_LIMIT**2 * self.variance
-        self._has_large_mean = bool((large & (self.curvature > 0)).any())
+        self.has_large_mean = bool((large & (self.curvature > 0)).any())
         self._by_blocks = not data.is_sparse and (
-            data.X.dtype != np.float64 or not data.X.flags.forc or self._has_large_mean
+            data.X.dtype != np.float64 or not data.X.flags.forc or self.has_large_mean
         )
 
     def rows(self, part: slice | Indices) -> Floats:
         """Return some rows of A as a new dense array."""
         block = self.stored[part]
-        block = (block.toarray() if self.data.is_sparse else block) - self._offset
+        block = (block.toarray() if self.data.is_sparse else block) - self.stored_mean
         block *= self.roots[part, None]
         return np.asarray(block)
 
     def columns(self, part: slice | Indices) -> Floats:
         """Return some columns of A as a new dense array."""
         block = self.stored[:, part]
-        block = (block.toarray() if self.data.is_sparse else block) - self._offset[part]
+        block = (block.toarray() if self.data.is_sparse else block) - self.stored_mean[part]
         block *= self.roots[:, None]
         return np.asarray(block)
 
@@ -66,20 +66,18 @@ class CentredRows:
         if self._by_blocks:
             return np.concatenate([block @ coefs for _, block in self.blocks(least_rows=8)])
         coefs = _scale_rows(coefs, self.curvature > 0)
-        return _scale_rows(self.stored @ coefs - self._offset @ coefs, self.roots)
+        return _scale_rows(self.stored @ coefs - self.stored_mean @ coefs, self.roots)
 
     def predict(self, coef: Floats) -> Floats:
         """Return ``(X - mean) @ coef``, with zeros for the rows of weight zero."""
-        if not coef.any():
-            return np.zeros(len(self.roots))
-        return np.asarray(self.dot(coef) / np.where(self.roots > 0, self.roots, 1.0))
+        return _scale_rows(self.dot(coef), 1 / np.where(self.roots > 0, self.roots, 1.0))
 
     def transpose_dot(self, values: Floats) -> Floats:
         """Return ``Aᵀ @ values``."""
         if self._by_blocks:
             return np.asarray(sum(block.T @ values[part] for part, block in self.blocks()))
         values = _scale_rows(values, self.roots)
-        products = self.stored.T @ values - np.multiply.outer(self._offset, values.sum(axis=0))
+        products = self.stored.T @ values - np.multiply.outer(self.stored_mean, values.sum(axis=0))
         return _scale_rows(products, self.curvature > 0)
 
     def without_intercept(self, values: Floats) -> Floats:

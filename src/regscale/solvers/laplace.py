@@ -14,9 +14,9 @@ from scipy.optimize import linprog
 
 from regscale.data.centring import CANCELLATION_LIMIT, column_statistics
 from regscale.data.dataset import Dataset
+from regscale.data.medians import weighted_median
 from regscale.data.types import Floats
 from regscale.runtime.warnings import ConvergenceWarning, warn
-from regscale.solvers.medians import weighted_median
 from regscale.solvers.options import FitOptions
 
 # HiGHS takes a cost of 1e20 for infinite, and loses the other rows well before that. Moving an

@@ -7,8 +7,8 @@ import numpy as np
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.solvers.base import Scales, Solver
+from regscale.solvers.designs import Design, design_of
 from regscale.solvers.options import Fit, Start, concatenate
-from regscale.solvers.quadratic.designs import Design, design_of
 from regscale.solvers.quadratic.routes import (
     entry_penalty,
     gram_pays,

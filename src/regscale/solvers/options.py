@@ -46,6 +46,10 @@ class Fit:
     scales: Floats | None = None  # of a loss that has one, as Huber's has delta
     separated: Mask | None = None  # where the objective falls for ever as coefficients grow
 
+    def take(self, places: Indices) -> "Fit":
+        """Keep some of the solutions."""
+        return Fit(*(None if each is None else each[places] for each in vars(self).values()))  # type: ignore[arg-type]
+
 
 def concatenate(fits: Sequence[Fit]) -> Fit:
     """Join the fits of successive penalties."""

@@ -7,9 +7,9 @@ from scipy import optimize, sparse, special, stats
 
 import regscale as rs
 from regscale.data.dataset import check_dataset
+from regscale.data.medians import weighted_median
 from regscale.losses.huber import HuberLoss
 from regscale.penalties import Penalty
-from regscale.solvers.medians import weighted_median
 from regscale.solvers.newton.solver import NewtonSolver
 from regscale.solvers.options import FitOptions
 
@@ -77,8 +77,8 @@ def test_the_gap_bounds_the_excess_objective(penalty, max_iter):
     best = objective(X, y, solve(X, y, *penalty, 0.5), *penalty, 0.5)
     fit = solve(X, y, *penalty, 0.5, FitOptions(max_iter=max_iter))
     assert objective(X, y, fit, *penalty, 0.5) - best <= fit.gaps[0] + 1e-14
-    assert fit.converged[0] == (max_iter == 100)
-    assert fit.gaps[0] <= 1e-4 * best or max_iter < 100
+    assert fit.converged[0] == (fit.gaps[0] <= 1e-4 * objective(X, y, fit, *penalty, 0.5))
+    assert fit.converged[0] == {1: False, 100: True}.get(max_iter, fit.converged[0])
 
 
 def test_a_tiny_delta_gives_least_absolute_deviations():

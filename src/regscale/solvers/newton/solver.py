@@ -1,36 +1,158 @@
 """The solver for losses that need each row."""
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from math import sqrt
+from typing import NamedTuple
 
+import numpy as np
+from scipy import sparse
+
+from regscale.data.dataset import Dataset
 from regscale.data.source import require_rows
 from regscale.data.types import Floats
+from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.base import Scales, Solver
-from regscale.solvers.huber import huber_working_data, solve_huber
-from regscale.solvers.least_squares import LeastSquaresSolver
-from regscale.solvers.options import Fit, Start
+from regscale.solvers.designs import Design, design_of
+from regscale.solvers.newton.rotation import Rotation, may_rotate, rotation_pays
+from regscale.solvers.newton.subproblem import NewtonSubproblem
+from regscale.solvers.options import Fit, Start, concatenate
+from regscale.solvers.working_set import WorkingSetPath, feasible_start
+
+_NULL_TOL = 1e-12
+_LEAST_PIVOT = 1e-9  # below this, a Hessian's rounding decides where the coefficients go
+# With fewer penalties or entries of X, another step on each costs nothing that matters.
+_FEW_PENALTIES, _FEW_ENTRIES = 10, 2000
+
+
+class _NullFit(NamedTuple):
+    """The fit of the intercept and the unpenalised columns alone."""
+
+    fit: Fit
+    subproblem: NewtonSubproblem  # at that fit
+    residuals: Floats
+    curvature: float
 
 
 class NewtonSolver(Solver):
-    """Fits Huber's loss."""
+    """Proximal Newton steps inside a working set."""
 
     @cached_property
-    def _linearised(self) -> Solver:
-        rows = huber_working_data(
-            require_rows(self.data, ""), self.options, vars(self.loss)["delta"]
+    def _rows(self) -> Dataset:
+        """The rows, with half of one more for each outcome that never occurs among them."""
+        data = require_rows(self.data, f"the {self.loss.label} loss needs each row's residual")
+        missing = self.loss.missing_outcomes(data)
+        return _with_mean_rows(data, missing) if missing.size else data
+
+    @cached_property
+    def _design(self) -> Design:
+        return design_of(self._rows, self.options.fit_intercept)
+
+    @cached_property
+    def _null(self) -> _NullFit:
+        design, zero = self._design, np.zeros(1)
+        subproblem = NewtonSubproblem(self._rows, design, self.loss, self.options)
+        subproblem.tolerances = _NULL_TOL, _NULL_TOL
+        free = np.flatnonzero((subproblem.weights[0] == 0) & (design.curvature > 0))
+        coefs = np.zeros((1, *subproblem.outputs, self.data.n_columns))
+        with single_threaded_blas():
+            run = subproblem.solve(free, free, coefs[0][..., free], zero, zero, checked=True)
+        subproblem.resume(run, 0)
+        coefs[..., free] = run.fit.coefs
+        fit = replace(run.fit, coefs=coefs, intercepts=run.fit.intercepts - coefs @ design.mean)
+        return _NullFit(
+            fit, subproblem, subproblem.residuals(run), subproblem.findings["curvature"]
         )
-        return LeastSquaresSolver(rows, self.loss, self.options, 1)
 
     @cached_property
     def scales(self) -> Scales:
         """The sizes that set the range of the penalty."""
-        return self._linearised.scales
+        design, null = self._design, self._null
+        square = float(np.sum(null.residuals**2) / len(null.residuals))
+        # A residual's loss has unit curvature, however few rows are within its scale.
+        curvature = 1.0 if self.loss.is_of_residuals else null.curvature
+        return Scales(design.variance, design.curvature, square, curvature)
+
+    @cached_property
+    def _correlations(self) -> Floats:
+        residuals = self._null.residuals
+        return self._design.correlations(residuals)[:, : len(residuals)].copy()
 
     @cached_property
     def entry_penalty(self) -> float:
         """The smallest l1 at which every penalised coefficient is zero."""
-        return self._linearised.entry_penalty
+        penalty, (variance, mean_square, residual_square, _) = self.options.penalty, self.scales
+        usable = (mean_square > 0)[:, None]
+        entry = penalty.dual_norm(self._correlations * usable, variance)
+        ceiling = penalty.dual_norm(np.sqrt(mean_square * residual_square)[:, None], variance)
+        return entry if entry > 1e-14 * ceiling else 0.0
 
     def solve(self, l1: Floats, l2: Floats, start: Start | None = None) -> Fit:
-        """Solve each pair of penalties, strongest first."""
-        rows = require_rows(self.data, "")
-        return solve_huber(rows, l1, l2, self.options, vars(self.loss)["delta"])
+        """Minimise the mean loss plus ``l1 |w|₁ + l2 |w|² / 2`` for each pair, strongest first."""
+        null, with_l1, parts = self._null.fit, int(np.count_nonzero(l1)), []
+        # The null fit is kept wherever it is a solution: an estimated scale may allow others.
+        at_null = int(np.count_nonzero(l1[:with_l1] >= self.entry_penalty)) if with_l1 else 0
+        if at_null:
+            parts.append(null.take(np.zeros(at_null, dtype=np.intp)))
+        with single_threaded_blas():
+            if at_null < with_l1:
+                parts.append(self._descend(l1[at_null:with_l1], l2[at_null:with_l1], start)[0])
+            if with_l1 < len(l1):
+                parts.append(self._solve_smooth(l2[with_l1:], start))
+        fit = concatenate(parts)
+        separated = np.logical_or(np.asarray(fit.separated), np.asarray(null.separated))
+        intercepts = fit.intercepts
+        if intercepts.ndim == 2:  # only their differences matter
+            intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
+        return replace(fit, intercepts=intercepts, separated=separated)
+
+    def _solve_smooth(self, l2: Floats, start: Start | None) -> Fit:
+        """Without an L1 term, orthogonal columns can stand for wide or collinear ones."""
+        design = self._design
+        if not may_rotate(design, self.options):
+            return self._descend(np.zeros(len(l2)), l2, start)[0]
+        if not rotation_pays(design, len(l2)):
+            fit, least_pivot = self._descend(np.zeros(len(l2)), l2, start)
+            if least_pivot > _LEAST_PIVOT or np.any(fit.separated):
+                return fit
+        rotation = Rotation(design, self.options)
+        solver = NewtonSolver(
+            replace(self._rows, X=rotation.X), self.loss, rotation.options, len(l2)
+        )
+        return rotation.undo(solver._descend(np.zeros(len(l2)), l2, None)[0])
+
+    def _descend(self, l1: Floats, l2: Floats, start: Start | None) -> tuple[Fit, float]:
+        """Return the fit, and the least relative pivot of its last Hessian."""
+        design, tol, null = self._design, self.options.tol, self._null
+        subproblem, coef = copy(null.subproblem), null.fit.coefs[0]
+        if null.fit.scales is not None:
+            subproblem.kernel.scale = null.fit.scales[0]
+        # The objective is quadratic in the coefficients, so their error goes as the root of tol.
+        few = len(l1) < _FEW_PENALTIES or design.data.X.size < _FEW_ENTRIES
+        subproblem.tolerances = tol, max(min(sqrt(tol), tol if few else 1) / 10, _NULL_TOL)
+        if start is not None:
+            coef = feasible_start(start.coef, design.curvature, self.options.penalty.positive)
+            if start.intercept is not None and self.options.fit_intercept:
+                subproblem.level = start.intercept + coef @ design.mean
+        known = None if start is not None else self._correlations if l1[0] > 0 else _no_screen(coef)
+        fit = WorkingSetPath(subproblem, self.options, coef, known).solve(l1, l2)
+        assert fit is not None
+        return fit, subproblem.findings["least_pivot"]
+
+
+def _no_screen(coef: Floats) -> Floats:
+    """Stand in for the correlations where, without an L1 term, every column enters."""
+    return np.zeros((coef.shape[-1], 1))
+
+
+def _with_mean_rows(data: Dataset, y: Floats) -> Dataset:
+    """Append a row at the mean for each of ``y``, with half the mean weight."""
+    shares, count = data.shares(), len(y)
+    means = np.tile(shares @ data.X, (count, 1))
+    X = sparse.vstack([data.X, means], "csr") if data.is_sparse else np.vstack([data.X, means])
+    weights = np.append(shares, np.full(count, 0.5 / np.count_nonzero(shares)))
+    offset = data.offset
+    if offset is not None:
+        offset = np.append(offset, np.repeat((offset @ shares)[..., None], count, -1), axis=-1)
+    return replace(data, X=X, y=np.append(data.y, y), weights=weights, offset=offset)

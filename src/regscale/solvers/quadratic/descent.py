@@ -1,29 +1,18 @@
 """The call into the descent kernel, and the judgement of what it returns."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from regscale._ext.descent import Descent, Storage
+from regscale._ext.descent import LeastSquaresPath, Storage
 from regscale.data.types import Floats, Indices
 from regscale.runtime.threads import poll
-from regscale.solvers.options import FitOptions
+from regscale.solvers.designs import Design
+from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.screening import Screen
+from regscale.solvers.working_set import Run, Subproblem
 
 # A gap within rounding counts as met, or an exact fit, whose objective is zero, never would. But
 # huge coefficients that cancel make rounding coarse, and past this share of y'y that is a miss.
 _COARSEST_ROUNDING = 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """The kernel's solutions for a run of penalties, on the columns of one storage."""
-
-    coefs: Floats
-    gaps: Floats
-    objectives: Floats
-    allowed: Floats  # the largest gaps that count as converged
-    iterations: Indices
-    hardness: float  # passed to the next run, which then need not learn it again
 
 
 def descend(
@@ -35,9 +24,12 @@ def descend(
     options: FitOptions,
     largest_factor: int,
     hardness: float = 0.0,
-) -> Run:
-    """Solve each pair of penalties in turn, from ``start``."""
-    descent = Descent(
+) -> tuple[Run, float]:
+    """Solve each pair of penalties in turn, from ``start``, with intercepts of zero.
+
+    Also returns the hardness, which a later run need not learn again.
+    """
+    descent = LeastSquaresPath(
         storage,
         *weights,
         start,
@@ -54,11 +46,51 @@ def descend(
     descent.run(l1, l2, coefs, gaps, objectives, roundings, iterations)
     roundings = np.minimum(roundings, _COARSEST_ROUNDING * storage.target_square)
     allowed = np.maximum(options.tol * objectives, roundings)
-    return Run(coefs, gaps, objectives, allowed, iterations, descent.hardness)
+    fit = Fit(coefs, np.zeros(len(l1)), gaps, gaps <= allowed, iterations)
+    return Run(fit, objectives, allowed), descent.hardness
 
 
-def feasible_start(start: Floats | None, curvature: Floats, positive: bool) -> Floats:
-    """Return coefficients to start from, zero where a column is empty or a sign is not allowed."""
-    if start is None:
-        return np.zeros(len(curvature))
-    return np.where((curvature > 0) & ((start > 0) | (not positive)), start, 0.0)
+class LeastSquaresSubproblem(Subproblem):
+    """Least squares on the columns that the design has loaded."""
+
+    def __init__(self, design: Design, options: FitOptions) -> None:
+        self.design, self.options, self.hardness = design, options, 0.0
+        self.weights = options.penalty.weights(design.variance)
+
+    def first_residuals(self, members: Indices, coef: Floats) -> Floats:
+        """Return ``y - X w`` at the start."""
+        if len(members) == 0:
+            return self.design.y[None]
+        self.design.load(members, np.arange(len(members), dtype=np.intp))
+        return self.design.residuals(coef[None])
+
+    def solve(
+        self, members: Indices, slots: Indices, coef: Floats, l1: Floats, l2: Floats, checked: bool
+    ) -> Run:
+        """Solve from ``coef``. Only the members at ``slots`` differ from the last call's."""
+        design, count = self.design, len(l1)
+        if len(members) == 0:  # every column is constant
+            zeros, steps = np.zeros(count), np.zeros(count, dtype=np.intp)
+            run = Run(
+                Fit(np.empty((count, 0)), zeros.copy(), zeros, zeros == 0, steps), zeros, zeros
+            )
+        else:
+            weights = self.weights[0][members], self.weights[1][members]
+            storage = design.load(members, slots)
+            run, self.hardness = descend(
+                storage, l1, l2, weights, coef, self.options, design.largest_factor, self.hardness
+            )
+        run.fit.intercepts[:] = design.target_mean
+        return run
+
+    def residuals(self, run: Run) -> Floats:
+        """Return ``y - X w`` for each solution of the last run."""
+        return self.design.residuals(run.fit.coefs)
+
+    def yields_to_gram(self, size: int, screen: Screen, l1: Floats) -> bool:
+        """Say whether the whole Gram matrix would finish the path at less cost."""
+        p = self.design.data.n_columns
+        if not self.design.may_form_gram or not (screen.has_trend or l1[-1] == 0):
+            return False
+        final = screen.entering(l1[-1]) if l1[-1] > 0 else p
+        return self.design.rows_cost(size, final, len(l1)) > p / 2

@@ -8,10 +8,10 @@ from regscale.data.moments import SPARSE_PRODUCT_COST, Moments
 from regscale.data.types import Floats
 from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.base import Scales
+from regscale.solvers.designs import Design, design_of
 from regscale.solvers.options import Fit, FitOptions
-from regscale.solvers.quadratic.descent import descend, feasible_start
-from regscale.solvers.quadratic.designs import Design, design_of
-from regscale.solvers.quadratic.working_set import WorkingSetPath
+from regscale.solvers.quadratic.descent import LeastSquaresSubproblem, descend
+from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
 _SMALL_GRAM = 128  # columns whose Gram matrix costs less than the working-set bookkeeping
 
@@ -34,7 +34,9 @@ def solve_elastic_net(
     if isinstance(data, Design):
         # NumPy and SciPy each bring a BLAS, whose threads fight when short calls alternate.
         with single_threaded_blas():
-            fit = WorkingSetPath(data, options, start).solve(l1, l2)
+            fit = WorkingSetPath(LeastSquaresSubproblem(data, options), options, start).solve(
+                l1, l2
+            )
         if fit is not None:
             return fit
         data = Moments.of(data.data)
@@ -79,10 +81,12 @@ def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
     if not penalised.all():
         coef = solve_elastic_net(data, np.array([2 * ceiling + 1]), np.zeros(1), options).coefs[0]
     if isinstance(data, Design):
-        entry = WorkingSetPath(data, options, coef).outlook.entry
+        entry = WorkingSetPath(LeastSquaresSubproblem(data, options), options, coef).screen.entry
     else:
         second = data.second_moments(centred=options.fit_intercept)
-        entry = options.penalty.dual_norm(second[-1, :-1] - second[:-1, :-1] @ coef, variance)
+        entry = options.penalty.dual_norm(
+            (second[-1, :-1] - second[:-1, :-1] @ coef)[:, None], variance
+        )
     return entry if entry > 1e-14 * ceiling else 0.0
 
 
@@ -91,7 +95,8 @@ def _solve_moments(
 ) -> Fit:
     variance, curvature, target_square, _ = scales_of(moments, options)
     second = np.ascontiguousarray(moments.second_moments(centred=options.fit_intercept))
-    run = descend(
+    start = np.zeros(len(variance)) if start is None else start
+    run, _ = descend(
         GramStorage(second, second[-1, :-1], target_square),
         l1,
         l2,
@@ -100,7 +105,6 @@ def _solve_moments(
         options,
         largest_factor=moments.n_columns,
     )
-    intercepts = np.zeros(len(l1))
     if options.fit_intercept:
-        intercepts = moments.mean[-1] - run.coefs @ moments.mean[:-1]
-    return Fit(run.coefs, intercepts, run.gaps, run.gaps <= run.allowed, run.iterations)
+        run.fit.intercepts[:] = moments.mean[-1] - run.fit.coefs @ moments.mean[:-1]
+    return run.fit

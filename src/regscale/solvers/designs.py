@@ -5,6 +5,7 @@ A design presents ``x_j = sqrt(share) (X_j - mean_j)`` and likewise y, so the lo
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from math import isqrt
 
 import numpy as np
@@ -20,7 +21,7 @@ from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices
 from regscale.runtime.threads import poll
 from regscale.solvers.centred import CentredRows
-from regscale.solvers.quadratic.products import TransposedProduct
+from regscale.solvers.products import TransposedProduct
 
 # Costs, in multiply-adds of a matrix product: of the bookkeeping of a run, of reading an entry
 # of X from memory, and of copying one to the working set.
@@ -77,8 +78,8 @@ class DenseDesign(Design):
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
         super().__init__(data, fit_intercept)
         # Residuals sum to zero, so a modest mean can stay in X while it is multiplied.
-        self._product = TransposedProduct(data.X, self.mean if self._has_large_mean else None)
-        self._rows = np.arange(data.n_rows)
+        self._product = TransposedProduct(data.X, self.mean if self.has_large_mean else None)
+        self._rows = np.arange(data.n_rows, dtype=np.intp)
         self._size = 0
         self._columns = np.empty((0, data.n_rows))
         self._gram: Floats | None = np.empty((0, 0))
@@ -155,8 +156,8 @@ class SparseDesign(Design):
     """Keeps X in CSC form with the weights folded in. Means are left to the kernel."""
 
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
-        super().__init__(Dataset(data.X.tocsc(), data.y, data.weights), fit_intercept)
-        X = self.stored.tocsc()
+        super().__init__(replace(data, X=data.X.tocsc()), fit_intercept)
+        self.stored = X = self.stored.tocsc()
         self._X = sparse.csc_array((X.data * self.roots[X.indices], X.indices, X.indptr), X.shape)
 
     def correlations(self, residuals: Floats) -> Floats:
@@ -170,7 +171,7 @@ class SparseDesign(Design):
     def load(self, members: Indices, slots: Indices) -> Storage:
         """Work on the columns ``members``."""
         self._loaded = loaded = self._X[:, members]
-        self._loaded_offset = self._offset[members]
+        self._loaded_offset = self.stored_mean[members]
         return SparseStorage(
             loaded.data,
             loaded.indices.astype(np.intc, copy=False),

@@ -9,12 +9,29 @@ cdef double CALL_COST = 60  # of entering a BLAS routine or a short loop
 cdef double SCATTERED_COST = 5  # of a multiply-add through an index
 
 
+cdef inline double gathered_dot(
+    Py_ssize_t count, const double* values, const int* places, const double* vector
+) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef double even = 0, odd = 0  # two chains of additions, so that neither waits on the other
+    for k in range(0, count - 1, 2):
+        even += values[k] * vector[places[k]]
+        odd += values[k + 1] * vector[places[k + 1]]
+    if count & 1:
+        even += values[count - 1] * vector[places[count - 1]]
+    return even + odd
+
+
 cdef class Storage:
     cdef Py_ssize_t size
     cdef const double[::1] curvature  # x_j' x_j
     cdef readonly double target_square  # y' y
     cdef double[::1] state  # affine in w
     cdef double read_cost, move_cost, cross_cost
+    cdef const double* origin  # if not NULL, the loss is |y - X (w - origin)|² / 2
+
+    cdef inline double displacement(self, const double[::1] w, Py_ssize_t j) noexcept nogil:
+        return w[j] - self.origin[j] if self.origin else w[j]
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:
         """Return x_j' (y - X w)."""
@@ -24,7 +41,7 @@ cdef class Storage:
         """Account for w[j] += step."""
 
     cdef void clear(self) noexcept nogil:
-        """Account for w = 0."""
+        """Account for w at the origin."""
 
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
         """Return |y - X w|²."""
@@ -40,8 +57,8 @@ cdef class Storage:
         cdef Py_ssize_t j
         self.clear()
         for j in range(self.size):
-            if w[j] != 0:
-                self.move(j, w[j])
+            if self.displacement(w, j) != 0:
+                self.move(j, self.displacement(w, j))
 
 
 @cython.final
@@ -52,7 +69,7 @@ cdef class GramStorage(Storage):
     cdef const double[::1] target
 
     def __init__(self, gram, const double[::1] target, double target_square):
-        self.size = target.shape[0]
+        self.size = blas.checked(target.shape[0])
         self.gram, self.target, self.target_square = gram, target, target_square
         self.curvature = gram.diagonal()[:self.size].copy()
         self.state = np.empty(self.size)
@@ -69,12 +86,15 @@ cdef class GramStorage(Storage):
         copy(self.target, self.state)
 
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
-        return larger(
-            0,
-            self.target_square
-            - blas.dot(self.size, &w[0], &self.target[0])
-            - blas.dot(self.size, &w[0], &self.state[0]),
-        )
+        cdef Py_ssize_t j
+        cdef double explained = 0
+        if self.origin:
+            for j in range(self.size):
+                explained += (w[j] - self.origin[j]) * (self.target[j] + self.state[j])
+        else:
+            explained = blas.dot(self.size, &w[0], &self.target[0])
+            explained += blas.dot(self.size, &w[0], &self.state[0])
+        return self.target_square - explained
 
     cdef void cross(
         self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
@@ -95,7 +115,7 @@ cdef class DenseStorage(Storage):
     def __init__(
         self, const double[:, ::1] columns, const double[::1] curvature, const double[::1] y
     ):
-        self.size, self.n_rows = columns.shape[0], columns.shape[1]
+        self.size, self.n_rows = columns.shape[0], blas.checked(columns.shape[1])
         self.columns, self.curvature, self.y = columns, curvature, y
         self.target_square = blas.dot(self.n_rows, &y[0], &y[0])
         self.state = np.empty(self.n_rows)
@@ -148,18 +168,17 @@ cdef class SparseStorage(Storage):
         self.size = mean.shape[0]
         self.values, self.rows, self.starts = values, rows, starts
         self.mean, self.curvature, self.y = mean, curvature, y
-        self.target_square = blas.dot(y.shape[0], &y[0], &y[0])
-        self.n_rows = y.shape[0]
+        self.n_rows = blas.checked(y.shape[0])
+        self.target_square = blas.dot(self.n_rows, &y[0], &y[0])
         self.state, self.spread = np.empty(self.n_rows + 1), np.zeros(self.n_rows)
         self.read_cost = CALL_COST + SCATTERED_COST * values.shape[0] / self.size
         self.move_cost = self.cross_cost = self.read_cost
 
     cdef inline double product(self, Py_ssize_t j, const double[::1] vector) noexcept nogil:
-        cdef Py_ssize_t k
-        cdef double total = 0
-        for k in range(self.starts[j], self.starts[j + 1]):
-            total += self.values[k] * vector[self.rows[k]]
-        return total
+        cdef Py_ssize_t first = self.starts[j], count = self.starts[j + 1] - first
+        if count == 0:
+            return 0
+        return gathered_dot(count, &self.values[first], &self.rows[first], &vector[0])
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:
         return self.product(j, self.state) + self.state[self.n_rows] * self.mean[j]

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regscale._ext import screening
-from regscale.solvers.quadratic.products import TransposedProduct
+from regscale.solvers.products import TransposedProduct
 
 LAYOUTS = [np.ascontiguousarray, np.asfortranarray, lambda X: np.repeat(X, 2, axis=0)[::-2, ::-1]]
 

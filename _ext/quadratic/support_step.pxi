@@ -3,22 +3,26 @@
 
 
 @cython.final
-cdef class NewtonStep:
+cdef class SupportStep:
     """Minimises over the non-zero coefficients, or over the unpenalised ones among them."""
 
-    cdef Problem problem
+    cdef QuadraticProblem problem
     cdef Factor factor
     cdef bint only_free
     cdef Py_ssize_t largest  # bounds the factor's memory
     cdef double[::1] slope, direction
 
-    def __init__(self, Problem problem, Py_ssize_t largest, bint only_free):
+    def __init__(self, QuadraticProblem problem, Py_ssize_t largest, bint only_free):
         self.problem, self.largest, self.only_free = problem, largest, only_free
         self.factor = Factor(problem)
         self.slope, self.direction = np.empty(problem.size), np.empty(problem.size)
 
     cdef inline bint wants(self, Py_ssize_t j) noexcept nogil:
-        return self.problem.w[j] != 0 and (not self.only_free or self.problem.is_free(j))
+        if self.only_free and not self.problem.penalty.is_free(j):
+            return False
+        return self.problem.w[j] != 0 or (
+            not self.problem.penalty.has_kink(j) and self.problem.norm[j] > 0
+        )
 
     cdef double cost(self, bint* afresh) noexcept nogil:
         """Estimate the cost of a step, and say whether a new factor is cheaper than updates."""
@@ -35,7 +39,7 @@ cdef class NewtonStep:
                 update += 2.0 * self.factor.count * (self.factor.count - position)
         update += self.factor.extension_cost(staying, wanted - staying)
         cdef double rebuild = self.factor.extension_cost(0, wanted)
-        afresh[0] = self.factor.l2 != self.problem.l2 or rebuild < update
+        afresh[0] = self.factor.l2 != self.problem.penalty.l2 or rebuild < update
         return (rebuild if afresh[0] else update) + wanted * (
             wanted + self.problem.storage.read_cost + self.problem.storage.move_cost
         )
@@ -73,15 +77,16 @@ cdef class NewtonStep:
             j = self.factor.members[position]
             self.slope[position] = (
                 self.problem.storage.correlation(j)
-                - self.problem.l2 * self.problem.l2_weight[j] * self.problem.w[j]
-                - copysign(self.problem.l1 * self.problem.l1_weight[j], self.problem.w[j])
+                - self.problem.penalty.ridge(j) * self.problem.w[j]
+                - copysign(self.problem.penalty.lasso(j), self.problem.w[j])
             )
         while self.factor.count and self.advance():
-            self.problem.spend(2.0 * self.factor.count * self.factor.count)
+            self.problem.meter.spend(2.0 * self.factor.count * self.factor.count)
         if not self.problem.judge(before):
             self.factor.stiffen()
-        self.problem.spend(self.factor.count * (self.factor.count + self.problem.storage.move_cost))
-        return 0
+        return self.problem.meter.spend(
+            self.factor.count * (self.factor.count + self.problem.storage.move_cost)
+        )
 
     cdef bint advance(self) noexcept nogil:
         """Go along the Newton direction. Returns whether a sign cut the step short."""
@@ -93,13 +98,13 @@ cdef class NewtonStep:
             j = self.factor.members[position]
             w, step = self.problem.w[j], self.direction[position]
             if (w < 0) != (step < 0) and fabs(w) < length * fabs(step) and (
-                self.problem.positive or self.problem.l1 * self.problem.l1_weight[j] > 0
+                self.problem.penalty.has_kink(j)
             ):
                 length, blocker = -w / step, position
         for position in range(count):
             j = self.factor.members[position]
             self.problem.w[j] += length * self.direction[position]
-            if self.problem.positive:
+            if j < self.problem.penalty.bounded:
                 self.problem.w[j] = larger(self.problem.w[j], 0)
         if blocker < 0:
             return False

@@ -16,10 +16,10 @@ cdef void continue_line(double[::1] now, double[::1] earlier, double stride) noe
 cdef class Predictor:
     """Guesses the next solution from the last two."""
 
-    cdef Problem problem
+    cdef QuadraticProblem problem
     cdef double[::1] w, state  # of the solution before the last
 
-    def __init__(self, Problem problem):
+    def __init__(self, QuadraticProblem problem):
         self.problem = problem
         self.w, self.state = np.zeros(problem.size), np.zeros(problem.storage.state.shape[0])
 

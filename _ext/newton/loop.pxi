@@ -1,0 +1,116 @@
+# The proximal Newton loop, at one penalty and one scale of the loss.
+
+cdef Py_ssize_t PATIENCE = 5  # steps in a row that gain only rounding
+cdef Py_ssize_t MOST_STEPS = 1000
+cdef double COARSEST_ROUNDING = 1e-9  # of the objective without columns
+# A step that gains this share of that objective, yet moves a row by much, is on a way to infinity.
+cdef double FLAT = 1e-10
+
+
+@cython.final
+cdef class ProximalNewton:
+    """Steps until the gap is within tol and the next step is small beside the coefficients.
+
+    No dual point is feasible until the gradient of the unpenalised variables is exactly zero. So
+    their part of the gap is twice their Newton decrement: four times what the model expects of it.
+    """
+
+    cdef Objective objective
+    cdef QuadraticModel model
+    cdef LineSearch search
+    cdef double[::1] proposal  # the model's minimum, which is nearer the solution than w is
+    cdef double null_objective, gap, allowed
+    cdef double contraction  # of the KKT violation, by the last step
+    cdef Py_ssize_t steps, max_iter
+    cdef bint separated
+
+    def __init__(self, Objective objective, QuadraticModel model, double null_objective):
+        self.objective, self.model, self.search = objective, model, LineSearch(objective)
+        self.proposal, self.null_objective = np.array(objective.w), null_objective
+        self.max_iter, self.contraction = model.max_iter, 1
+
+    cdef int solve(self, double tol, double step_tol) except -1 nogil:
+        """Leave `gap` within `allowed`, unless the steps run out."""
+        cdef Py_ssize_t idle = 0, last = min(self.steps + MOST_STEPS, self.max_iter)
+        cdef double before, forcing, length, least = INFINITY
+        cdef bint certified
+        self.separated = False
+        self.objective.assess()
+        while True:
+            self.gap = self.objective.gap
+            self.allowed = larger(tol * self.objective.total, self.objective.rounding())
+            certified = self.gap <= self.allowed
+            if self.objective.violation <= 2 * self.objective.noise or (
+                certified and self.separated
+            ):
+                copy(self.objective.w, self.proposal)
+                self.allowed = larger(self.allowed, self.gap)
+                return 0
+            self.model.prepare(certified)
+            # The model is minimised only as closely as the gap that is left to close calls for.
+            forcing = 1 if certified else 0.3 * self.allowed / self.gap
+            self.model.minimise(forcing, step_tol, self.proposal)
+            self.gap += self.free_gap()
+            if self.gap <= self.allowed and self.is_near(step_tol):
+                return 0
+            if idle == PATIENCE and self.gap <= larger(
+                self.allowed, COARSEST_ROUNDING * self.null_objective
+            ):
+                self.allowed = larger(self.allowed, self.gap)
+                return 0
+            if idle == PATIENCE or self.steps >= last:
+                self.gap, self.allowed = self.objective.total, 0  # zero is a dual value too
+                return 0
+            self.steps += 1
+            before = self.objective.violation
+            length = self.search.advance(self.proposal)
+            self.objective.assess()
+            self.contraction = self.objective.violation / before
+            self.model.learn(self.search.correlations, length, self.contraction)
+            self.separated |= length > 0 and self.runs_away(length * self.search.promised)
+            if self.objective.violation <= least / 2 or (length > 0 and self.search.is_resolved):
+                idle = 0
+            else:
+                idle += 1
+            least = min(least, self.objective.violation)
+
+    cdef double free_gap(self) noexcept nogil:
+        """Bound what moving the unpenalised variables could gain: their gradient times the move."""
+        cdef Py_ssize_t j
+        cdef double correlation, decrement = 0, violation = 0
+        for j in range(self.objective.size):
+            if self.objective.penalty.is_free(j) and self.objective.norm[j] > 0:
+                correlation = self.objective.correlations[j]
+                decrement += correlation * (self.proposal[j] - self.objective.w[j])
+                correlation = self.objective.penalty.violation(j, self.objective.w[j], correlation)
+                violation = larger(violation, correlation / self.objective.norm[j])
+        if self.objective.loss.scale == 0:
+            return 2 * fabs(decrement)
+        # Such a loss turns linear within its scale, so the model says nothing of longer moves.
+        # They may be as long as the residuals, which are about the loss over its gradient.
+        violation = larger(violation - self.objective.noise, 0) / self.objective.mean_slope
+        return 2 * fabs(decrement) + violation * self.objective.mean_loss
+
+    cdef bint is_near(self, double step_tol) noexcept nogil:
+        """Whether the next step is small, in the columns' own units and in those of their norms."""
+        cdef Py_ssize_t j
+        cdef double step, raw = 0, scaled = 0, raw_step = 0, scaled_step = 0
+        if not self.model.step_is_sure:
+            return False
+        if self.objective.has_free and self.contraction > 0.5:
+            return False  # only the model vouches for these variables, and it has just been wrong
+        for j in range(self.objective.size):
+            step = fabs(self.proposal[j] - self.objective.w[j])
+            scaled_step = larger(scaled_step, step * self.objective.norm[j])
+            if j < self.objective.n_slopes:
+                raw_step, raw = larger(raw_step, step), larger(raw, fabs(self.objective.w[j]))
+                scaled = larger(scaled, fabs(self.objective.w[j]) * self.objective.norm[j])
+        return raw_step <= step_tol * raw and scaled_step <= step_tol * scaled
+
+    cdef bint runs_away(self, double gained) noexcept nogil:
+        return (
+            self.objective.has_free
+            and self.objective.loss.unit > 0
+            and gained <= FLAT * self.null_objective
+            and self.search.largest_change() >= self.objective.loss.unit / 4
+        )

@@ -1,0 +1,241 @@
+# The quadratic model of the loss, and the step that minimises it with the penalty.
+
+cdef double LEAST_DAMPING = 1e-14, FIRST_DAMPING = 1e-8
+cdef double FRESH_CONTRACTION = 0.01  # of the KKT violation, by a step with a new Hessian
+cdef double LEAST_FORCING = 0.02  # the model itself is not much better than this
+cdef double LEAST_SINGLE_PIVOT = 100 * SINGLE_ERROR
+cdef Py_ssize_t MOST_ROUNDS = 64  # of exact steps; rounding could keep a support changing
+
+
+@cython.final
+cdef class QuadraticModel:
+    """Covers the support and the variables nearest to entering it. The others stay at zero.
+
+    Its Hessian follows the loss by BFGS updates. It is rebuilt once the steps that this has
+    wasted have cost as much as a new one would, so it never wastes more than that.
+    """
+
+    cdef Objective objective
+    cdef Hessian hessian
+    cdef QuadraticProblem problem
+    cdef Descent descent
+    cdef double[::1] l1_weight, l2_weight, nearness
+    cdef double[:, ::1] vectors
+    cdef Py_ssize_t max_iter
+    cdef double waste, hardness
+    cdef double damping  # the floor of the rows' curvatures, over their mean
+    cdef double least_pivot
+    cdef bint step_is_sure  # whether the last step is the model's true one, or surely short
+    cdef bint is_fresh  # whether the Hessian was built at this very w
+
+    def __init__(self, Objective objective, bint on_rows, Py_ssize_t max_iter, double hardness):
+        self.objective, self.max_iter, self.hardness = objective, max_iter, hardness
+        self.hessian = (RowHessian if on_rows else GramHessian)(objective)
+        self.nearness = np.empty(objective.size)
+        self.waste, self.damping, self.least_pivot = INFINITY, FIRST_DAMPING, 1
+
+    cdef int prepare(self, bint certified) except -1 nogil:
+        """Rebuild the Hessian, if that is due or it lacks a variable that must move."""
+        cdef bint due = self.waste > self.hessian.cost() and (self.hessian.updates or not certified)
+        if self.hessian.size and not (due or self.lacks_variable()):
+            return 0
+        cdef Py_ssize_t a
+        self.objective.calibrate()
+        self.choose_members()
+        cdef double usual = self.objective.mean_curvature
+        self.hessian.rebuild(self.damping * (usual if usual > 0 else 1))
+        for a in range(self.hessian.size):
+            self.l1_weight[a] = self.objective.penalty.l1_weight[self.hessian.members[a]]
+            self.l2_weight[a] = self.objective.penalty.l2_weight[self.hessian.members[a]]
+        self.descent.step.factor.clear()
+        self.descent.step.factor.jitter = LEAST_JITTER
+        self.waste, self.is_fresh = 0, True
+        return 0
+
+    cdef inline double nearness_of(self, Py_ssize_t j) noexcept nogil:
+        """Return over 1 if a variable is not zero or must move, and under 0 if it never may."""
+        cdef double lasso = self.objective.penalty.lasso(j)
+        if self.objective.norm[j] == 0:
+            return -1
+        if j >= self.objective.n_slopes and not self.hessian.holds_intercepts:
+            return -1
+        if self.objective.w[j] != 0 or lasso == 0:
+            return INFINITY
+        cdef double excess = self.objective.penalty.excess(j, self.objective.correlations[j])
+        return larger(1 + excess / lasso, 0)
+
+    cdef bint lacks_variable(self) noexcept nogil:
+        cdef Py_ssize_t j, a = 0
+        for j in range(self.objective.size):
+            if a < self.hessian.size and self.hessian.members[a] == j:
+                a += 1
+            elif self.nearness_of(j) > 1:
+                return True
+        return False
+
+    cdef int choose_members(self) except -1 nogil:
+        cdef Py_ssize_t j, a, usable = 0, needed = 0, size = self.hessian.size
+        cdef double least = 0
+        for j in range(self.objective.size):
+            self.nearness[j] = self.nearness_of(j)
+            usable += self.nearness[j] >= 0
+            needed += self.nearness[j] > 1
+        # Half as many again leaves room for the next few penalties.
+        if size < min(usable, needed + needed // 4 + 16):
+            size = needed + needed // 2 + 32
+            size = usable if 3 * usable < 4 * size + 64 else size
+        if size < usable or size != self.hessian.size:
+            with gil:
+                if size < usable:
+                    least = np.partition(self.nearness, -size)[self.objective.size - size]
+                if size != self.hessian.size:
+                    self.resize(size)
+        cdef Py_ssize_t ties = size
+        for j in range(self.objective.size):
+            ties -= self.nearness[j] > least
+        a = self.problem.penalty.bounded = 0
+        for j in range(self.objective.size):
+            if self.nearness[j] > least or (self.nearness[j] == least and ties > 0):
+                ties -= self.nearness[j] == least
+                self.hessian.members[a] = j
+                self.problem.penalty.bounded += j < self.objective.penalty.bounded
+                a += 1
+        return 0
+
+    cdef int resize(self, Py_ssize_t size) except -1:
+        self.problem = self.descent = None  # their memory is free for the next
+        self.hessian.resize(size)
+        self.l1_weight, self.l2_weight = np.empty((2, size))
+        self.vectors = np.empty((4, size))
+        self.problem = QuadraticProblem(
+            self.hessian.storage, Penalty(self.l1_weight, self.l2_weight, 0), self.hessian.origin,
+            self.objective.meter,
+        )
+        self.descent = Descent(
+            self.problem, self.max_iter, size if self.hessian.updates else 0, self.hardness
+        )
+        return 0
+
+    cdef int minimise(self, double forcing, double step_tol, double[::1] out) except -1 nogil:
+        """Set out to the model's minimum, or to where its KKT violations have fallen enough.
+
+        That is by `forcing`, and on until the coefficients would be within `step_tol`.
+        """
+        cdef Py_ssize_t a
+        cdef bint finishing
+        cdef double move = self.centre_at(), enough = self.problem.accuracy_for(step_tol)
+        cdef double accuracy = larger(min(forcing * move, enough / 2), LEAST_FORCING * move)
+        self.descent.settled = accuracy * accuracy
+        self.descent.begin(False)
+        self.step_is_sure = move <= enough
+        while not self.descent.is_spent():
+            finishing = self.hessian.updates and (
+                self.objective.has_free or self.descent.may_finish_exactly()
+            )
+            if self.step_is_sure and forcing >= 1 and not finishing:
+                break
+            self.descent.improve(finishing)
+            if self.descent.exact:
+                self.problem.measure()
+                self.step_is_sure = True
+                if not self.problem.wrong_support or self.descent.iterations > MOST_ROUNDS:
+                    break
+            elif self.descent.progress <= self.descent.settled:
+                break
+        self.hardness = self.descent.hardness
+        self.least_pivot = self.descent.step.factor.least_pivot()
+        if self.least_pivot < LEAST_SINGLE_PIVOT and self.hessian.uses_single():
+            self.hessian.single, self.waste = False, INFINITY
+            self.prepare(False)
+            return self.minimise(forcing, step_tol, out)
+        copy(self.objective.w, out)
+        for a in range(self.hessian.size):
+            out[self.hessian.members[a]] = self.problem.w[a]
+        self.hessian.move_intercepts(out)
+        if self.objective.outputs > 1:
+            self.remove_shifts(out)
+        return 0
+
+    cdef double centre_at(self) noexcept nogil:
+        """Start the quadratic solver at the objective's w. Returns its `largest_move` there."""
+        cdef Py_ssize_t a
+        cdef double violation, square = 0, move = 0
+        self.problem.penalty.l1 = self.objective.penalty.l1
+        self.problem.penalty.l2 = self.objective.penalty.l2
+        self.hessian.aim(self.objective.correlations)
+        for a in range(self.hessian.size):
+            self.problem.w[a] = self.hessian.origin[a] = self.objective.w[self.hessian.members[a]]
+            self.problem.norm[a] = sqrt(self.hessian.diagonal[a])
+            if self.hessian.diagonal[a] > 0:
+                square = larger(square, self.hessian.target[a] ** 2 / self.hessian.diagonal[a])
+                violation = self.problem.penalty.violation(
+                    a, self.problem.w[a], self.hessian.target[a]
+                )
+                move = larger(move, violation / self.problem.norm[a])
+        # The constant term changes no solution. It tells the solver the size of its rounding.
+        self.hessian.storage.target_square = square + 2 * self.problem.penalty.value(self.problem.w)
+        self.problem.refresh()
+        return move
+
+    cdef void remove_shifts(self, double[::1] w) noexcept nogil:
+        """Centre over the outputs each column without a kink, which can only lower the penalty."""
+        cdef Py_ssize_t j, k, first, step, outputs = self.objective.outputs
+        cdef Py_ssize_t width = self.objective.columns.size
+        cdef double mean
+        for j in range(width + 1):
+            first = j if j < width else self.objective.n_slopes
+            step = width if j < width else 1
+            if not self.objective.penalty.has_kink(first):
+                mean = 0
+                for k in range(outputs):
+                    mean += w[first + k * step] / outputs
+                for k in range(outputs):
+                    w[first + k * step] -= mean
+
+    cdef void learn(
+        self, const double[::1] before, double length, double contraction
+    ) noexcept nogil:
+        """Take in a step: the correlations before it, the share of it taken, and how it went."""
+        cdef double size = self.hessian.size
+        if length < 1:
+            if self.is_fresh:  # where the loss is flat, a step's size is inverse to the floor
+                self.damping = min(self.damping / larger(length, 1e-6), 1.0)
+            self.waste = INFINITY
+        elif contraction > FRESH_CONTRACTION:
+            if contraction > 0.1:
+                self.damping = larger(self.damping / 10, LEAST_DAMPING)
+            self.waste += (self.objective.pass_cost + 8 * size * size + STEP_COST) * (
+                1 - log(min(contraction, 1.0)) / log(FRESH_CONTRACTION)
+            )
+        self.is_fresh = False
+        if not self.hessian.updates:
+            self.waste = INFINITY
+        elif self.waste < self.hessian.cost() and (
+            self.objective.violation > 100 * self.objective.noise
+        ):
+            self.update(before)
+
+    cdef void update(self, const double[::1] before) noexcept nogil:
+        """Make the Hessian map the last step s to the change y of the gradient, by BFGS."""
+        cdef Py_ssize_t a, j
+        cdef double step, measured = 0, modelled = 0, trust = 1
+        cdef double* y = &self.vectors[0, 0]
+        cdef double* expected = &self.vectors[1, 0]  # H s
+        for a in range(self.hessian.size):
+            j, step = self.hessian.members[a], self.problem.w[a] - self.hessian.origin[a]
+            y[a] = before[j] - self.objective.correlations[j]
+            expected[a] = self.hessian.target[a] - self.hessian.storage.state[a]
+            measured, modelled = measured + step * y[a], modelled + step * expected[a]
+        if not modelled > 0:
+            return
+        if measured < 0.2 * modelled:  # Powell's rule keeps the matrix safely positive definite
+            trust, measured = 0.8 * modelled / (modelled - measured), 0.2 * modelled
+        measured, modelled = 1 / sqrt(measured), 1 / sqrt(modelled)
+        for a in range(self.hessian.size):
+            y[a] = (trust * y[a] + (1 - trust) * expected[a]) * measured
+            expected[a] *= modelled
+        self.hessian.update(y, expected)
+        for a in range(self.descent.step.factor.count):
+            j = self.descent.step.factor.members[a]
+            self.vectors[2, a], self.vectors[3, a] = y[j], expected[j]
+        self.descent.step.factor.modify(&self.vectors[2, 0], &self.vectors[3, 0])

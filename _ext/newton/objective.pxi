@@ -1,0 +1,179 @@
+# The mean loss plus the penalty, with its gradient and its duality gap.
+
+
+cdef simd.loop multiply(
+    Py_ssize_t count, const double* x, const double* y, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = x[i] * y[i]
+
+
+cdef simd.loop fill(
+    Py_ssize_t count, const double* offset, double level, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = level + offset[i] if offset else level
+
+
+cdef simd.loop bound_slack(Rows rows, Py_ssize_t outputs, double t, double* out) noexcept nogil:
+    """Bound each row's f(eta) + f*(s g) - s g eta, at s = 1 - t.
+
+    It is convex in s, and runs from f(eta) to zero, which gives one bound. `Kernel` gives another.
+    """
+    cdef Py_ssize_t i, k, at
+    cdef double slope
+    memset(out, 0, rows.count * sizeof(double))
+    for k in range(outputs):
+        at = k * rows.stride
+        for i in range(rows.count):
+            slope = rows.gradient[at + i]
+            out[i] += slope * slope / (rows.curvature[at + i] + 1e-300)
+    for i in range(rows.count):
+        out[i] = t * (t * out[i] if t * out[i] < rows.value[i] else rows.value[i])
+
+
+@cython.final
+cdef class Objective:
+    """At the variables w: the coefficients of each output in turn, then an intercept for each.
+
+    A variable whose norm is zero stays at zero.
+    """
+
+    cdef Kernel loss
+    cdef Columns columns
+    cdef Penalty penalty
+    cdef Meter meter
+    cdef Py_ssize_t n_rows, outputs, n_slopes, size
+    cdef const double[::1] shares, norm, ones
+    cdef const double[:, ::1] offset
+    cdef double[::1] w, correlations  # minus the gradient of the mean loss
+    cdef double[::1] held, value, scratch
+    cdef double[:, ::1] eta, gradient, curvature, coupling  # of each output and row
+    cdef double mean_loss, pass_cost
+    cdef double mean_slope, mean_curvature  # as of the last `calibrate`
+    cdef double noise  # rounding makes correlation j uncertain by about noise * norm[j]
+    # As of the last `assess`:
+    cdef double total, magnitude, violation, gap
+    cdef bint has_free  # besides the intercepts
+
+    def __init__(
+        self, Kernel loss, Columns columns, Penalty penalty, shares, offset, norm, w, poll
+    ):
+        self.loss, self.columns, self.penalty, self.meter = loss, columns, penalty, Meter(poll)
+        self.n_rows, self.outputs, self.size = loss.n_rows, loss.outputs, penalty.size
+        self.n_slopes = self.outputs * columns.size
+        self.shares, self.offset, self.norm, self.w = shares, offset, norm, w
+        self.correlations, self.held = np.empty((2, self.size))
+        self.eta, self.gradient, self.curvature = np.empty((3, self.outputs, self.n_rows))
+        self.coupling = np.empty((self.outputs, self.n_rows)) if self.outputs > 1 else self.eta
+        self.value, self.scratch = np.empty(self.n_rows), np.empty(self.outputs * columns.block)
+        self.ones = np.ones(columns.block)
+        self.pass_cost = 2 * columns.size * columns.read_cost + ROW_COST * self.n_rows
+        self.pass_cost *= (1 + self.outputs) / 2.0
+
+    cdef inline Rows rows(self, Py_ssize_t start) noexcept nogil:
+        return Rows(
+            min(self.columns.block, self.n_rows - start), self.n_rows, self.loss.y + start,
+            &self.eta[0, start], &self.value[start], &self.gradient[0, start],
+            &self.curvature[0, start], &self.coupling[0, start],
+        )
+
+    cdef int evaluate(self, bint moved) except -1 nogil:
+        """Find the loss and its gradient in one pass over X. eta is kept unless w has `moved`."""
+        cdef Py_ssize_t j, k, start = 0, size = self.columns.size
+        cdef double* sums = &self.correlations[self.n_slopes]
+        cdef double* levels = &self.held[0]
+        cdef double* weighted
+        cdef const double* offset = NULL
+        cdef Rows rows
+        for k in range(self.outputs):
+            levels[k] = self.w[self.n_slopes + k]
+            for j in range(size):
+                levels[k] -= self.columns.shift[j] * self.w[k * size + j]
+        self.correlations[:], self.mean_loss = 0, 0
+        while start < self.n_rows:
+            rows = self.rows(start)
+            self.columns.select(start, rows.count)
+            if moved:
+                for k in range(self.outputs):
+                    if self.offset is not None:
+                        offset = &self.offset[k, start]
+                    fill(rows.count, offset, levels[k], &self.eta[k, start])
+                self.columns.add_fit(self.outputs, &self.w[0], &self.eta[0, start])
+            self.loss.derive(rows)
+            self.mean_loss += blas.dot(rows.count, rows.value, &self.shares[start])
+            for k in range(self.outputs):
+                weighted = &self.scratch[k * rows.count]
+                multiply(rows.count, &self.gradient[k, start], &self.shares[start], weighted)
+                sums[k] += blas.dot(rows.count, weighted, &self.ones[0])
+            self.columns.add_products(self.outputs, &self.scratch[0], &self.correlations[0])
+            self.meter.spend(self.pass_cost * rows.count / self.n_rows)
+            start += rows.count
+        for k in range(self.outputs):
+            for j in range(size):
+                self.correlations[k * size + j] -= self.columns.shift[j] * sums[k]
+        for j in range(self.size):
+            self.correlations[j] = -self.correlations[j] if self.norm[j] > 0 else 0
+        return 0
+
+    cdef void calibrate(self) noexcept nogil:
+        """Measure the mean sizes of the derivatives, and the rounding error of the gradient."""
+        cdef Py_ssize_t i, j, k
+        cdef double slope = 0, curvature = 0, error = 0, magnitude = self.loss.unit, weighted
+        for j in range(self.size):
+            magnitude += self.norm[j] * fabs(self.w[j]) / self.outputs
+        for k in range(self.outputs):
+            for i in range(self.n_rows):
+                weighted = self.shares[i] * self.curvature[k, i]
+                curvature += weighted
+                slope += self.shares[i] * fabs(self.gradient[k, i])
+                error += weighted * fabs(self.eta[k, i])
+        self.mean_slope, self.mean_curvature = slope / self.outputs, curvature / self.outputs
+        self.noise = 4 * DBL_EPSILON * (slope + error + curvature * magnitude) / self.outputs
+
+    cdef inline double rounding(self) noexcept nogil:
+        """Return the smallest gap that float64 resolves."""
+        return 2 * self.noise * self.magnitude
+
+    cdef void assess(self) noexcept nogil:
+        """Find the objective, the largest KKT violation, and the duality gap.
+
+        The gap is that of the problem whose unpenalised variables are held where they are.
+        """
+        cdef Py_ssize_t j, start = 0
+        cdef double violation
+        cdef Rows rows
+        self.total = larger(self.mean_loss, 0) + self.penalty.value(self.w)
+        self.violation, self.magnitude, self.has_free = 0, self.loss.unit, False
+        for j in range(self.size):
+            self.held[j] = 0
+            if self.norm[j] > 0:
+                violation = self.penalty.violation(j, self.w[j], self.correlations[j])
+                self.violation = larger(self.violation, violation / self.norm[j])
+                self.magnitude += self.norm[j] * fabs(self.w[j])
+                if self.penalty.is_free(j):
+                    self.has_free |= j < self.n_slopes
+                else:
+                    self.held[j] = self.correlations[j]
+        cdef GapTerms terms = self.penalty.gap_terms(self.w, self.held, self.norm, self.noise)
+        while terms.shrink < 1 and terms.shrunk < terms.whole and start < self.n_rows:
+            rows = self.rows(start)
+            bound_slack(rows, self.outputs, 1 - terms.shrink, &self.scratch[0])
+            terms.shrunk += blas.dot(rows.count, &self.scratch[0], &self.shares[start])
+            start += rows.count
+        self.gap = larger(0, terms.whole if terms.whole < terms.shrunk else terms.shrunk)
+
+    cdef double penalty_slope(
+        self, const double[::1] start, const double[::1] end, double t
+    ) noexcept nogil:
+        """Return the penalty's slope along a step: just before the share t, or just after 0."""
+        cdef Py_ssize_t j
+        cdef double step, w, side, slope = 0
+        for j in range(self.n_slopes):
+            step = end[j] - start[j]
+            w = end[j] if t == 1 else start[j] + t * step
+            side = w if w != 0 else step if t == 0 else -step
+            slope += step * (copysign(self.penalty.lasso(j), side) + self.penalty.ridge(j) * w)
+        return slope

@@ -1,0 +1,160 @@
+# The objective |y - X w|² / 2 + penalty(w), its coordinate minima and its duality gap.
+
+cdef double WORK_BETWEEN_POLLS = 2e8
+# Where an exact finish would cost too much, the columns of the support are taken to be no more
+# collinear than this: the least eigenvalue of their correlations.
+cdef double ASSUMED_CONDITIONING = 1e-2
+
+
+cdef inline double soft_threshold(double value, double threshold) noexcept nogil:
+    return copysign(larger(fabs(value) - threshold, 0), value)
+
+
+@cython.final
+cdef class Meter:
+    """Counts work, and now and then lets Python deliver an interrupt."""
+
+    cdef double work, next_poll
+    cdef object poll
+
+    def __init__(self, poll):
+        self.poll, self.next_poll = poll, WORK_BETWEEN_POLLS
+
+    cdef int spend(self, double cost) except -1 nogil:
+        self.work += cost
+        if self.work > self.next_poll:
+            self.next_poll = self.work + WORK_BETWEEN_POLLS
+            with gil:
+                self.poll()
+        return 0
+
+
+@cython.final
+cdef class QuadraticProblem:
+    """The current penalty and coefficients. `storage` is always in step with `w`."""
+
+    cdef Storage storage
+    cdef Penalty penalty
+    cdef Meter meter
+    cdef Py_ssize_t size
+    cdef bint is_fresh  # whether the storage's state was computed from this very w
+    cdef double[::1] w, kept, norm
+    # Rounding makes correlation j uncertain by about noise * norm[j].
+    cdef double noise, magnitude
+    # As of the last `measure`:
+    cdef double[::1] correlations
+    cdef bint wrong_support  # whether a zero coefficient violates its KKT condition
+    cdef double largest_move  # of any one coefficient to its minimum, in units of its norm
+
+    def __init__(self, Storage storage, Penalty penalty, start, Meter meter):
+        self.storage, self.size, self.penalty, self.meter = storage, storage.size, penalty, meter
+        self.w, self.kept = np.array(start), np.empty(self.size)
+        self.norm, self.correlations = np.sqrt(storage.curvature), np.empty(self.size)
+
+    cdef void refresh(self) noexcept nogil:
+        """Bring the storage and the rounding level in step with a w that was written directly."""
+        cdef Py_ssize_t j
+        self.storage.reset(self.w)
+        self.is_fresh = True
+        self.magnitude = sqrt(self.storage.target_square)
+        for j in range(self.size):
+            self.magnitude += self.norm[j] * fabs(self.storage.displacement(self.w, j))
+        self.noise = 4 * DBL_EPSILON * self.magnitude
+
+    cdef inline double rounding(self) noexcept nogil:
+        """Return the smallest difference of objectives that float64 resolves."""
+        return 2 * self.noise * self.magnitude
+
+    cdef inline double update(self, Py_ssize_t j) noexcept nogil:
+        """Minimise over w[j]. Returns twice the least that this lowers the objective by."""
+        cdef double curvature = self.storage.curvature[j], old = self.w[j]
+        cdef double pull = self.storage.correlation(j) + curvature * old
+        cdef double threshold = self.penalty.lasso(j)
+        if j < self.penalty.bounded:
+            pull = larger(pull, 0)
+        if curvature == 0 or (old == 0 and fabs(pull) <= threshold):
+            return 0
+        cdef double stiffness = curvature + self.penalty.ridge(j)
+        # The reciprocal does not wait for the last coordinate's move, as a quotient would.
+        cdef double new = soft_threshold(pull, threshold) * (1 / stiffness)
+        # A move within rounding would cost a column and could make a spurious non-zero.
+        if new == old or (new != 0 and stiffness * fabs(new - old) <= self.noise * self.norm[j]):
+            return 0
+        self.w[j], self.is_fresh = new, False
+        self.storage.move(j, new - old)
+        return stiffness * (new - old) * (new - old)
+
+    cdef Py_ssize_t support(self) noexcept nogil:
+        cdef Py_ssize_t j, count = 0
+        for j in range(self.size):
+            count += self.w[j] != 0
+        return count
+
+    cdef Py_ssize_t worst_violator(self) noexcept nogil:
+        """Return the zero coefficient that would gain most by moving, or -1 if none would."""
+        cdef Py_ssize_t j, best = -1
+        cdef double excess, most = 0
+        for j in range(self.size):
+            excess = self.penalty.excess(j, self.storage.correlation(j))
+            if excess > most * self.norm[j] and self.w[j] == 0 and self.norm[j] > 0:
+                best, most = j, excess / self.norm[j]
+        return best
+
+    cdef double objective(self) noexcept nogil:
+        return self.storage.residual_square(self.w) / 2 + self.penalty.value(self.w)
+
+    cdef double keep(self) noexcept nogil:
+        """Remember w before a trial, and return the objective to beat."""
+        copy(self.w, self.kept)
+        return self.objective()
+
+    cdef bint judge(self, double before) noexcept nogil:
+        """Adopt the trial now in w, unless it raised the objective."""
+        cdef double allowed = before + self.rounding()
+        self.refresh()
+        if self.objective() <= allowed:
+            return True
+        copy(self.kept, self.w)
+        self.refresh()
+        return False
+
+    cdef int measure(self) except -1 nogil:
+        """Read every correlation, and find the KKT violations that rounding cannot explain."""
+        cdef Py_ssize_t j
+        cdef double violation
+        self.wrong_support, self.largest_move = False, 0
+        for j in range(self.size):
+            self.correlations[j] = self.storage.correlation(j)
+            violation = self.penalty.violation(j, self.w[j], self.correlations[j])
+            if violation > 2 * self.noise * self.norm[j] and self.norm[j] > 0:
+                self.wrong_support |= self.w[j] == 0
+                if violation > self.largest_move * self.norm[j]:
+                    self.largest_move = violation / self.norm[j]
+        return self.meter.spend(self.size * self.storage.read_cost)
+
+    cdef double gap(self) noexcept nogil:
+        """Bound the objective's excess over its minimum, by the better of two dual points."""
+        cdef GapTerms terms = self.penalty.gap_terms(
+            self.w, self.correlations, self.norm, self.noise
+        )
+        cdef double loss = larger(self.storage.residual_square(self.w), 0) / 2
+        cdef double shrunk = terms.shrunk + (1 - terms.shrink) * (1 - terms.shrink) * loss
+        return larger(0, terms.whole if terms.whole < shrunk else shrunk)
+
+    cdef double accuracy_for(self, double error) noexcept nogil:
+        """Return the `largest_move` that leaves the coefficients this relative error.
+
+        That must hold in their own units and in those of their columns' norms. An error is taken
+        to be the move over the conditioning, or over the share of curvature that L2 guarantees.
+        """
+        cdef Py_ssize_t j
+        cdef double raw = 0, scaled = 0, least_norm = INFINITY, convexity = INFINITY
+        for j in range(self.size):
+            if self.w[j] != 0:
+                raw = larger(raw, fabs(self.w[j]))
+                scaled = larger(scaled, fabs(self.w[j]) * self.norm[j])
+                least_norm = min(least_norm, self.norm[j])
+                convexity = min(convexity, self.penalty.ridge(j) / self.storage.curvature[j])
+        if raw == 0:
+            return 0
+        return error * larger(ASSUMED_CONDITIONING, convexity) * min(scaled, raw * least_norm)

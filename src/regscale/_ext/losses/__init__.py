@@ -1,0 +1,1 @@
+"""One compiled kernel for each loss."""

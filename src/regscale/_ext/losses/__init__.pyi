@@ -1,0 +1,4 @@
+from typing import Any
+
+# Each module holds one subclass of `regscale._ext.loss.Kernel`.
+def __getattr__(name: str) -> Any: ...

@@ -1,0 +1,31 @@
+"""Positive amounts: the gamma family, with a log link."""
+
+import numpy as np
+
+from regscale._ext.loss import Kernel
+from regscale._ext.losses import gamma
+from regscale.data.dataset import Dataset
+from regscale.losses.base import LogLinkLoss, log_mean_exp
+
+
+class GammaLoss(LogLinkLoss):
+    """``y / mean - 1 - log(y / mean)``, where ``mean = exp(eta)``."""
+
+    label = "gamma"
+
+    def check_target(self, data: Dataset) -> None:
+        """Raise unless every y is positive."""
+        if data.y.min() <= 0:
+            raise ValueError(
+                f"y is {data.y.min():g} at row {data.y.argmin()}, and the gamma family needs a "
+                "positive target, y > 0"
+            )
+
+    def kernel(self, data: Dataset) -> Kernel:
+        """Return the compiled loss of these rows."""
+        kernel: Kernel = gamma.Gamma(np.log(data.y))
+        return kernel
+
+    def null_intercept(self, data: Dataset) -> float:
+        """Return the log of the mean of y over its exposure."""
+        return log_mean_exp(np.log(data.y) - (0 if data.offset is None else data.offset), data)

@@ -1,0 +1,163 @@
+"""The call into the Newton kernel, for the columns of a working set."""
+
+from math import isqrt, prod
+
+import numpy as np
+
+from regscale._ext import dense
+from regscale._ext.newton import Columns, DenseColumns, NewtonPath, SparseColumns
+from regscale.data.dataset import Dataset
+from regscale.data.types import Floats, Indices
+from regscale.losses import Loss
+from regscale.runtime.threads import poll
+from regscale.solvers.designs import Design
+from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.working_set import Run, Subproblem
+
+_SPARE_ENTRIES = 2**20  # that a copy of some columns, or a run's gradients, may always take
+_SMALL_PROBLEM = 50_000  # entries of X, for which screening costs more than it saves
+_SMALL_GRAM, _LARGE_GRAM = 256, 2048  # variables
+_GRAM_PER_ENTRY = 10  # a sparse Hessian is formed if it has at most this many entries for each of X
+
+
+class NewtonSubproblem(Subproblem):
+    """Holds the state that the working set does not: the intercepts, and the loss's scale.
+
+    The kernel's intercepts are those of the columns as it reads them, less the loss's own guess.
+    """
+
+    def __init__(self, data: Dataset, design: Design, loss: Loss, options: FitOptions) -> None:
+        self.design, self.options, self.outputs = design, options, loss.outputs(data)
+        self.base = np.full(
+            self.outputs, loss.null_intercept(data) if options.fit_intercept else 0.0
+        )
+        data = loss.shifted(data, self.base[..., None] + np.zeros(data.n_rows))
+        self.kernel, self.shares = loss.kernel(data), data.shares()
+        self.offset = None if data.offset is None else np.atleast_2d(data.offset)
+        self.weights = options.penalty.weights(design.variance)
+        self.level = self.base  # the fit at the mean row
+        self.findings = {"hardness": 0.0, "null_objective": 0.0}
+        self.tolerances = options.tol, 0.0  # of the gap, and of the coefficients
+        self._gradients: Floats | None = None
+        n, p = data.X.shape
+        # Tall X is copied only in part, and beyond that is read where it lies.
+        room = max(data.X.size * data.X.dtype.itemsize // 8 // 3, _SPARE_ENTRIES)
+        self._copied = room // n if design.may_form_gram else p
+        if p * prod(self.outputs) > self._largest_gram():
+            self._copied = p
+        self.largest_set = 0 if data.X.size < _SMALL_PROBLEM else min(self._copied, p // 2)
+        self.longest_run = max(8, room // (2 * n * prod(self.outputs)) // 8 * 8)
+
+    def first_residuals(self, members: Indices, coef: Floats) -> Floats:
+        """Return minus the gradient at the start, scaled as the design's rows, for each output."""
+        return self._as_residuals(self._load(members, coef, True)[0].gradient)
+
+    def residuals(self, run: Run) -> Floats:
+        """Return the residuals of the last run, with a row for each penalty and output."""
+        gradients, self._gradients = self._gradients, None
+        assert gradients is not None
+        return self._as_residuals(gradients.reshape(-1, gradients.shape[-1]))
+
+    def resume(self, run: Run, place: int) -> None:
+        """Go on from one of the last run's solutions."""
+        self.level = run.fit.intercepts[place]
+        if run.fit.scales is not None:
+            self.kernel.scale = run.fit.scales[place]
+
+    def solve(
+        self, members: Indices, slots: Indices, coef: Floats, l1: Floats, l2: Floats, checked: bool
+    ) -> Run:
+        """Solve from ``coef``, and keep the gradients if they are to be ``checked``."""
+        path, places, width, means = self._load(members, coef, l1[-1] > 0)
+        count, outputs = len(l1), self.kernel.outputs
+        solutions, figures = np.empty((count, outputs * (width + 1))), np.empty((6, count))
+        if checked:
+            self._gradients = np.empty((count, outputs, len(self.shares)))
+        path.run(l1, l2, *self.tolerances, solutions, figures, self._gradients)
+        self.findings = path.findings
+        gaps, allowed, objectives, steps, scales, separated = figures
+        coefs = solutions[:, : outputs * width].reshape(count, *self.outputs, width)[..., places]
+        levels = solutions[:, outputs * width :].reshape(count, *self.outputs)
+        fit = Fit(
+            coefs,
+            self.base + levels + coefs @ means,
+            gaps,
+            gaps <= allowed,
+            steps.astype(np.intp),
+            scales if self.kernel.scale else None,
+            separated > 0,
+        )
+        return Run(fit, objectives, allowed)
+
+    def _as_residuals(self, gradients: Floats) -> Floats:
+        if self.options.fit_intercept:  # the design's products take residuals that sum to zero
+            gradients -= (gradients @ self.shares)[:, None]
+        gradients *= -self.design.roots
+        return gradients
+
+    def _load(
+        self, members: Indices, coef: Floats, has_l1: bool
+    ) -> tuple[NewtonPath, Indices | slice, int, Floats]:
+        """Start a kernel. Also return its width, and the members' places and means in it."""
+        design, outputs = self.design, self.kernel.outputs
+        in_place = len(members) > self._copied
+        loaded, places = (slice(None), members) if in_place else (members, slice(None))
+        norms = np.sqrt(design.curvature[loaded])
+        # An L1 term keeps the Hessian to the support, and some columns near to entering it.
+        active = outputs * len(members)
+        if has_l1:
+            active = min(active, 3 * int(np.count_nonzero(coef)) // 2 + 64)
+        columns, means, on_rows = self._columns(members, norms, in_place, active)
+
+        def variables(slopes: Floats, intercepts: Floats | float) -> Floats:
+            joined = np.empty(outputs * (len(norms) + 1))
+            joined[:-outputs].reshape(outputs, -1)[:], joined[-outputs:] = slopes, intercepts
+            return joined
+
+        start, free = np.zeros((outputs, len(norms))), np.zeros(len(norms))
+        start[:, places], free[places] = coef, norms[places]
+        path = NewtonPath(
+            self.kernel,
+            columns,
+            self.shares,
+            self.offset,
+            variables(free, float(self.options.fit_intercept)),
+            variables(self.weights[0][loaded], 0.0),
+            variables(self.weights[1][loaded], 0.0),
+            variables(start, self.level - self.base - coef @ means),
+            positive=self.options.penalty.positive,
+            on_rows=on_rows,
+            max_iter=self.options.max_iter,
+            hardness=self.findings["hardness"],
+            null_objective=self.findings["null_objective"],
+            poll=poll,
+        )
+        return path, places, len(norms), means
+
+    def _columns(
+        self, members: Indices, norms: Floats, in_place: bool, active: int
+    ) -> tuple[Columns, Floats, bool]:
+        """Return the columns, their means there, and whether to go without a Gram matrix."""
+        design, X = self.design, self.design.data.X
+        if design.data.is_sparse:
+            loaded = design.stored[:, members]
+            entries = loaded.nnz * active / max(len(members), 1)
+            most = min(self._largest_gram(), isqrt(int(_GRAM_PER_ENTRY * entries)))
+            on_rows = active > max(most, _SMALL_GRAM)
+            by_rows = None if on_rows else loaded.tocsr()
+            return SparseColumns(loaded, by_rows), design.stored_mean[members], on_rows
+        centred = np.zeros(len(members))
+        if in_place:
+            direct = X.dtype == np.float64 and X.flags.forc and not design.has_large_mean
+            return DenseColumns(X, design.mean, norms, direct), centred, False
+        n = len(self.shares)
+        copy = np.empty((n, len(members)), order="F")
+        dense.gather(
+            X, np.arange(n, dtype=np.intp), members, design.mean[members], np.ones(n), copy
+        )
+        on_rows = active > max(min(self._largest_gram(), 3 * n * self.kernel.outputs), _SMALL_GRAM)
+        return DenseColumns(copy, centred, norms, True), centred, on_rows
+
+    def _largest_gram(self) -> int:
+        """Count the variables whose Hessian and factor are together as large as X."""
+        return max(_LARGE_GRAM, isqrt(self.design.data.X.size // 2))
