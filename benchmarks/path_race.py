@@ -1,6 +1,6 @@
 """Race the lasso path against its peers at equal accuracy, on one thread.
 
-With ``--write``, replaces the table and the chart in docs/performance.md.
+``--glm`` races the other families. ``--write`` replaces the race's table and chart in docs/performance.md.
 """
 
 import argparse
@@ -14,9 +14,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+from glm_solvers import GLM_SOLVERS, glm_objectives
 from path_solvers import SOLVERS, objectives
 from scipy import sparse
-from workloads import WORKLOADS, load
+from workloads import GLM_WORKLOADS, WORKLOADS, load
 
 import regscale as rs
 
@@ -24,11 +25,13 @@ HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 PRODUCT, PRODUCT_ALLOWANCE = "X.T @ X", 1.3
-PEERS = [name for name in SOLVERS if name not in ("regscale", PRODUCT)]
+PEERS = [name for name in SOLVERS | GLM_SOLVERS if name not in ("regscale", PRODUCT)]
 
 
-def applies(solver, X):
-    n, p = X.shape
+def applies(solver, workload):
+    X, (n, p) = workload.X, workload.X.shape
+    if workload.family == "multinomial":  # adelie has only the grouped penalty
+        return solver in ("regscale", "glmnet")
     if solver == PRODUCT:
         return n >= 100 * p
     if solver == "adelie, Gram":
@@ -38,10 +41,16 @@ def applies(solver, X):
 
 def save(workload, folder):
     X, y, alphas = workload.X, workload.y, workload.alphas
-    best = objectives(X, y, alphas, rs.lasso_path(X, y, alphas=alphas, tol=1e-10).coefs)
-    dense = {} if sparse.issparse(X) else {"X": X}
-    np.savez(folder / "arrays.npz", y=y, alphas=alphas, best=best, **dense)
-    if not dense:
+    family, offset = workload.family, workload.offset
+    path = rs.lasso_path(X, y, family=family, offset=offset, alphas=alphas, tol=1e-10)
+    if family == "gaussian":
+        best = objectives(X, y, alphas, path.coefs)
+    else:
+        best = glm_objectives(X, y, alphas, (path.coefs, path.intercepts), family, offset)
+    arrays = {"X": None if sparse.issparse(X) else X, "offset": offset}
+    arrays = {name: array for name, array in arrays.items() if array is not None}
+    np.savez(folder / "arrays.npz", y=y, alphas=alphas, best=best, family=family, **arrays)
+    if sparse.issparse(X):
         sparse.save_npz(folder / "X.npz", X, compressed=False)
 
 
@@ -58,10 +67,10 @@ def race(name, solvers, pythons):
     workload, results = load(name), {}
     with tempfile.TemporaryDirectory() as folder:
         save(workload, Path(folder))
-        for solver in (solver for solver in solvers if applies(solver, workload.X)):
+        for solver in (solver for solver in solvers if applies(solver, workload)):
             # A run far slower than the best peer so far cannot change the ratio, so it is cut off.
             times = [results[p]["seconds"] for p in PEERS if "tol" in results.get(p, {})]
-            limit = float(f"{np.clip(4 * min(times, default=np.inf), 0.5, 10):.1g}")
+            limit = float(f"{np.clip(4 * min(times, default=np.inf), 0.5, 20):.1g}")
             results[solver] = time_solver(pythons(solver), solver, folder, limit)
             print(name, solver, results[solver], file=sys.stderr)
     return results
@@ -85,15 +94,14 @@ def cell(result):
     return ("> " if result["status"] == "over" else "") + f"{milliseconds:g}"
 
 
-def table(races, ratios):
-    solvers = ["regscale", *PEERS]
+def table(races, ratios, solvers):
     rows = [["Workload", *solvers, "Mark", "Speed-up"], ["---"] + ["--:"] * (len(solvers) + 2)]
     for name, results in races.items():
         label, seconds = mark(results)
         label += f" = {1000 * seconds:.3g}" if PRODUCT in label else ""
         rows.append([name, *(cell(results.get(s)) for s in solvers), label, f"{ratios[name]:.1f}x"])
     versions = {
-        f"{SOLVERS[solver][1]} {result['version']}"
+        f"{(SOLVERS | GLM_SOLVERS)[solver][1]} {result['version']}"
         for results in races.values()
         for solver, result in results.items()
         if solver in PEERS and result.get("version")
@@ -120,7 +128,8 @@ def draw(ratios, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--glm", action="store_true")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS | GLM_WORKLOADS)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--peer-python", default=sys.executable, help="interpreter for the peers")
     parser.add_argument("--adelie-python", help="interpreter for adelie, which needs NumPy 1")
@@ -132,15 +141,17 @@ def main():
             return arguments.adelie_python
         return arguments.peer_python if solver in PEERS else sys.executable
 
-    solvers = ["regscale", PRODUCT, *arguments.peers]
-    races = {name: race(name, solvers, pythons) for name in arguments.workloads}
+    offered, workloads = (GLM_SOLVERS, GLM_WORKLOADS) if arguments.glm else (SOLVERS, WORKLOADS)
+    solvers = [name for name in ("regscale", PRODUCT, *arguments.peers) if name in offered]
+    races = {name: race(name, solvers, pythons) for name in arguments.workloads or workloads}
     ratios = {name: mark(one)[1] / one["regscale"]["seconds"] for name, one in races.items()}
-    text = table(races, ratios)
+    text = table(races, ratios, [name for name in solvers if name != PRODUCT])
     print(text)
     if arguments.write:
-        block = re.compile(r"(?<=<!-- race -->\n).*(?=<!-- /race -->)", re.DOTALL)
+        tag = "glm race" if arguments.glm else "race"
+        block = re.compile(f"(?<=<!-- {tag} -->\n).*(?=<!-- /{tag} -->)", re.DOTALL)
         PAGE.write_text(block.sub(lambda _: text, PAGE.read_text()))
-        draw(ratios, PAGE.with_name("performance.png"))
+        draw(ratios, PAGE.with_name("performance_glm.png" if arguments.glm else "performance.png"))
 
 
 if __name__ == "__main__":

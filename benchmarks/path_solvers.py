@@ -1,4 +1,4 @@
-"""Time one lasso solver on one saved workload: ``path_solvers.py SOLVER FOLDER SECONDS``.
+"""Time one path solver on one saved workload: ``path_solvers.py SOLVER FOLDER SECONDS``.
 
 Runs in a process of its own, possibly in another environment, so it imports nothing of ours
 unless we are the solver. Prints a line of JSON after each run; the last line is the verdict.
@@ -13,11 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from glm_solvers import GLM_SOLVERS, MANY, glm_objectives
 from scipy import sparse
 
 ACCURACY = 1e-6  # of the objective at w = 0
 LOOSEST, TIGHTEST = 0.1, 1e-14
-MANY = 10**8
 
 
 def regscale(X, y, alphas, tol):
@@ -119,13 +119,16 @@ def report(**fields):
 
 
 def main(name, folder, limit):
-    solver, distribution, tol = SOLVERS[name]
     saved = np.load(folder / "arrays.npz")
     X = saved["X"] if "X" in saved else sparse.load_npz(folder / "X.npz")
     y, alphas, best = saved["y"], saved["alphas"], saved["best"]
-    try:
-        corner = X[:40, :8].copy() if sparse.issparse(X) else np.asfortranarray(X[:40, :8])
-        solver(corner, y[:40].copy(), alphas[::20].copy(), 1e-3)  # imports and compiles
+    family, offset = str(saved["family"]), saved["offset"] if "offset" in saved.files else None
+    gaussian = family == "gaussian"
+    solver, distribution, tol = (SOLVERS if gaussian else GLM_SOLVERS)[name]
+    evaluate, rest = (objectives, ()) if gaussian else (glm_objectives, (family, offset))
+    try:  # imports and compiles
+        corner = X[:, :8].copy() if sparse.issparse(X) else np.asfortranarray(X[:, :8])
+        solver(corner, y.copy(), alphas[:3].copy(), 1e-3, *rest)
     except ModuleNotFoundError:
         return report(status="absent")
     release = "" if name == "regscale" else version(distribution)
@@ -134,10 +137,10 @@ def main(name, folder, limit):
         report(status="over", seconds=limit, version=release)
         faulthandler.dump_traceback_later(limit, exit=True)  # ends native code too
         start = time.perf_counter()
-        coefs = solver(X, y, alphas, tol)
+        coefs = solver(X, y, alphas, tol, *rest)
         seconds = time.perf_counter() - start
         faulthandler.cancel_dump_traceback_later()
-        excess = 0 if coefs is None else (objectives(X, y, alphas, coefs) - best) / (y.var() / 2)
+        excess = 0 if coefs is None else (evaluate(X, y, alphas, coefs, *rest) - best) / best[0]
         if np.min(excess) < -ACCURACY / 100:
             raise RuntimeError(f"{name} beat the reference objective")
         return seconds, np.max(excess) <= ACCURACY

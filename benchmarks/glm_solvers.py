@@ -1,0 +1,79 @@
+"""L1 paths of the other families. Each solver returns coefficients and intercepts.
+
+Like `path_solvers`, which times them, this imports nothing of ours unless we are the solver.
+"""
+
+import numpy as np
+from scipy import sparse, special
+
+MANY = 10**8
+
+
+def regscale(X, y, alphas, tol, family, offset):
+    from regscale import lasso_path
+
+    path = lasso_path(X, y, family=family, offset=offset, alphas=alphas, tol=tol)
+    return path.coefs, path.intercepts
+
+
+def glmnet(X, y, alphas, tol, family, offset):
+    from glmnet import FishNet, LogNet, MultiClassNet
+    from glmnet.paths.fastnet import FastNetControl
+
+    control = FastNetControl(thresh=tol, fdev=0, devmax=1, maxit=MANY, pmin=1e-300)
+    options = {"lambda_values": alphas, "standardize": False, "control": control}
+    if family == "multinomial":
+        fit = MultiClassNet(grouped=False, **options).fit(X, y)
+        return fit.coefs_.swapaxes(1, 2), fit.intercepts_
+    if family == "binomial":
+        fit = LogNet(**options).fit(X, y)
+    else:
+        fit = FishNet(response_id=0, offset_id=1, **options).fit(X, np.column_stack([y, offset]))
+    return fit.coefs_, fit.intercepts_
+
+
+def adelie(X, y, alphas, tol, family, offset):
+    import adelie as ad
+
+    X = ad.matrix.sparse(X, method="naive") if sparse.issparse(X) else X
+    options = {"early_exit": False, "max_iters": MANY, "progress_bar": False}
+    glm = getattr(ad.glm, family)(y)
+    fit = ad.grpnet(X, glm, offsets=offset, lmda_path=alphas, tol=tol, irls_tol=tol, **options)
+    return fit.betas, fit.intercepts
+
+
+def glum(X, y, alphas, tol, family, offset):
+    from glum import GeneralizedLinearRegressor
+
+    fit = GeneralizedLinearRegressor(
+        family=family, l1_ratio=1, alpha=list(alphas), alpha_search=True, gradient_tol=tol
+    ).fit(X, y, offset=offset)
+    return fit.coef_path_, fit.intercept_path_
+
+
+# As `path_solvers.SOLVERS`.
+GLM_SOLVERS = {
+    "regscale": (regscale, "regscale", 1e-3),
+    "glmnet": (glmnet, "glmstar", 1e-7),
+    "adelie": (adelie, "adelie", 1e-7),
+    "glum": (glum, "glum", 1e-4),
+}
+
+
+def glm_objectives(X, y, alphas, solutions, family, offset):
+    """Return half the mean deviance plus the penalty, at each alpha."""
+    coefs, intercepts = solutions
+    coefs = coefs.toarray() if sparse.issparse(coefs) else np.asarray(coefs)
+    if len(coefs) != len(alphas):
+        return np.full(len(alphas), np.inf)
+    found = []
+    for alpha, coef, intercept in zip(alphas, coefs, intercepts, strict=True):
+        eta = X @ coef.T + intercept + (0 if offset is None else offset)
+        if family == "multinomial":
+            losses = special.logsumexp(eta, axis=1) - eta[np.arange(len(y)), y]
+        elif family == "binomial":
+            losses = np.logaddexp(0, eta) - y * eta
+        else:
+            losses = special.kl_div(y, np.exp(eta))
+        found.append(losses.mean() + alpha * np.abs(coef).sum())
+    return np.array(found)
