@@ -175,3 +175,15 @@ def test_levels_are_pooled_when_asked_or_when_a_summary_has_no_room(run):
     assert f"--memory leaves room for {found['columns'] - 2} levels" in found["warnings"][0]
     Path("new.csv").write_text("shop,x\nshop 999,1\n")
     assert "'shop 999' is a level" in run("predict m.json new.csv").err
+
+
+def test_columns_parsed_as_floats_still_show_their_mark_and_keep_their_codes(run):
+    versions = ["1.1", "1.10", "2.5"] * 20
+    cells = [f"{n}.5" for n in range(59)] + ["7,25"]
+    pd.DataFrame({"v": versions, "x": cells, "y": np.arange(60) % 7}).to_csv("t.csv", index=False)
+    found = run("fit t.csv --target y --alpha 0.01 --categorical V --out m.json --json").json
+    assert found["names"] == ["v=1.1", "v=1.10", "v=2.5", "x"]
+    assert "line 61, column 'x': '7,25' fits only a decimal comma" in found["warnings"][0]
+    fit_a_line(run, [1.5, 2.25], [1.5, 2.25])
+    Path("new.csv").write_text("x;name\n2.500;a\n")
+    assert run("predict m.json new.csv --json").json["prediction"] == pytest.approx([2.5])
