@@ -42,24 +42,24 @@ def show(capsys, request):
     return write
 
 
-def measure(code, rounds=2):
-    """Return the least seconds and the peak bytes of a new process."""
+def measure(*programs, rounds=3):
+    """Return the least seconds and the peak bytes of each program, run in turn in new processes."""
     environment, runs = os.environ | ONE_THREAD | COMPILED, []
     environment.pop("OMP_NUM_THREADS", None)  # which would hold back Arrow too
-    for _ in range(rounds):
+    for code in programs * rounds:
         start = time.perf_counter()
         printed = subprocess.check_output([sys.executable, "-c", code + REPORT], env=environment)
         runs.append([time.perf_counter() - start, int(printed.split()[-1])])
-    return np.min(runs, axis=0)
+    return np.reshape(runs, (rounds, len(programs), 2)).min(axis=0)
 
 
 def command(line):
-    return measure(f"from regscale.cli import main; assert main({line.split()}) == 0")
+    return f"from regscale.cli import main; assert main({line.split()}) == 0"
 
 
-def save(columns):
+def save(columns, name="t.csv"):
     options = pyarrow.csv.WriteOptions(quoting_style="none")
-    pyarrow.csv.write_csv(pa.table(columns), "t.csv", options)
+    pyarrow.csv.write_csv(pa.table(columns), name, options)
 
 
 def numbers(n_rows, n_columns, decimals=4):
@@ -87,17 +87,16 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_streamed_fit_beside_read_csv(show, shape):
     save(SHAPES[shape]())
-    ours, peak = command(f"{FIT} --stream")
-    peer, _ = measure("import pandas; pandas.read_csv('t.csv')")
+    reading = "import pandas; pandas.read_csv('t.csv')"
+    (ours, peak), (peer, _) = measure(command(f"{FIT} --stream"), reading)
     show(f"{ours:.2f} s and {peak / 1e6:.0f} MB, peer {peer:.2f} s: {ours / peer:.2f} times")
     assert ours <= 1.5 * peer
 
 
 def test_predict_beside_reading_and_writing_with_pandas(show):
     save(mixed(300_000))
-    command(FIT)
-    ours, _ = command(PREDICT)
-    peer, _ = measure("import pandas; pandas.read_csv('t.csv').to_csv('p.csv')", rounds=1)
+    copying = "import pandas; pandas.read_csv('t.csv').to_csv('p.csv')"
+    _, ours, peer = measure(command(FIT), command(PREDICT), copying, rounds=1)[:, 0]
     show(f"{ours:.2f} s, peer {peer:.2f} s: {ours / peer:.2f} times")
     assert ours <= peer
 
@@ -111,13 +110,12 @@ def test_many_levels_beside_cv_path(show):
     X = sparse.csr_array((np.ones(codes.size), places, 30 * np.arange(20_001)))
     sparse.save_npz("X.npz", X)
     np.save("y.npy", y)
-    ours, peak = command(FIT)
-    start_up, _ = measure("import regscale.cli.fit")
     load = (
         "import regscale, numpy, scipy.sparse as s; X, y = s.load_npz('X.npz'), numpy.load('y.npy')"
     )
     solve = "regscale.cv_path(X, y, standardize=True, random_state=0)"
-    peer = measure(f"{load}; {solve}")[0] - measure(load)[0]
+    runs = measure(command(FIT), "import regscale.cli.fit", f"{load}; {solve}", load, rounds=2)
+    (ours, peak), start_up, peer = runs[0], runs[1, 0], runs[2, 0] - runs[3, 0]
     show(f"{ours:.2f} s and {peak / 1e6:.0f} MB; start-up {start_up:.2f} s, cv_path {peer:.2f} s")
     assert ours <= 3 * peer + start_up
     assert peak < 400e6
@@ -125,16 +123,16 @@ def test_many_levels_beside_cv_path(show):
 
 def test_am_pm_beside_iso_timestamps(show):
     seconds = np.random.default_rng(0).integers(10**8, size=300_000)
-    moments, times = pd.to_datetime(1_500_000_000 + seconds, unit="s"), []
-    for spelling in "%m/%d/%Y %I:%M:%S %p", "%Y-%m-%d %H:%M:%S":
-        save({"when": moments.strftime(spelling).tolist()} | numbers(len(seconds), 1))
-        times.append(command(FIT)[0])
+    moments = pd.to_datetime(1_500_000_000 + seconds, unit="s")
+    for name, spelling in ("t.csv", "%m/%d/%Y %I:%M:%S %p"), ("iso.csv", "%Y-%m-%d %H:%M:%S"):
+        save({"when": moments.strftime(spelling).tolist()} | numbers(len(seconds), 1), name)
+    times = measure(command(FIT), command(FIT.replace("t.csv", "iso.csv")))[:, 0]
     show(f"{times[0]:.2f} s, ISO {times[1]:.2f} s: {times[0] / times[1]:.2f} times")
     assert times[0] <= 2 * times[1]
 
 
 def test_a_wide_table(show):
     save(numbers(200, 5000))
-    fit, predict = command(FIT)[0], command(PREDICT)[0]
+    fit, predict = measure(command(FIT), command(PREDICT), rounds=2)[:, 0]
     show(f"fit {fit:.2f} s, predict {predict:.2f} s")
     assert max(fit, predict) <= 5

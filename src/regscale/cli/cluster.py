@@ -12,7 +12,7 @@ from tqdm import tqdm
 from regscale.cli.reading import show_progress
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Matrix
-from regscale.tables.readers.parts import Part
+from regscale.tables.readers.parts import FilePart
 from regscale.tables.readers.table import Table
 from regscale.tables.recipe import Audit, Recipe
 
@@ -84,12 +84,12 @@ def connect(address: str) -> Iterator[Cluster]:
             raise ValueError(f"the cluster could not finish the job: {error}") from None
 
 
-def _audit(recipe: Recipe, part: Part) -> Audit:
+def _audit(recipe: Recipe, part: FilePart) -> Audit:
     audit = recipe.new_audit()
     for _ in recipe.apply(part.batches(recipe.names), audit):
         pass
     return audit
 
 
-def _pairs(recipe: Recipe, part: Part) -> Iterator[tuple[Matrix, Floats]]:
+def _pairs(recipe: Recipe, part: FilePart) -> Iterator[tuple[Matrix, Floats]]:
     return recipe.chunks(recipe.apply(part.batches(recipe.names), recipe.new_audit()))

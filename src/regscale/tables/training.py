@@ -14,7 +14,7 @@ from regscale.tables.encoding.values import read_values
 from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import Cells, cells_of
 from regscale.tables.readers.names import listing
-from regscale.tables.readers.parts import Part
+from regscale.tables.readers.parts import FilePart
 from regscale.tables.readers.sampling import Reservoir
 from regscale.tables.readers.table import Mapper, Table, require_few_columns
 from regscale.tables.recipe import Audit, Recipe, Required
@@ -137,7 +137,7 @@ def _sample_complete_rows(
     return reservoir.sample()
 
 
-def _sample_part(required: Required, names: Sequence[str], part: Part) -> Reservoir:
+def _sample_part(required: Required, names: Sequence[str], part: FilePart) -> Reservoir:
     reservoir = Reservoir(len(names))
     for batch in part.batches(names):
         reservoir.add(part.number, required.complete_rows(batch))
@@ -154,7 +154,7 @@ def _census(
     return census.complete()
 
 
-def _count_part(required: Required, names: Sequence[str], part: Part) -> Census:
+def _count_part(required: Required, names: Sequence[str], part: FilePart) -> Census:
     census = Census()
     for batch in part.batches(list(dict.fromkeys([*required.names, *names]))):
         for cells in cells_of(required.complete_rows(batch).select(names)).values():

@@ -72,8 +72,7 @@ class DelimitedFile:
             deque(islice(file, self.layout.first_row_line - 1), maxlen=0)
             line, text, ended = self.layout.first_row_line, "", False
             while not ended:
-                more, ended = _read_stretch(file, size)
-                text += more
+                text, ended = _read_stretch(file, size, text)
                 # The last lines wait, in case they are footers.
                 batch, taken, n_lines = self._parse(text[: self._start_of_last_lines(text)], line)
                 line, text = line + n_lines, text[taken:]
@@ -240,9 +239,8 @@ def _pointed_columns(
     )
 
 
-def _read_stretch(file: IO[str], size: int) -> tuple[str, bool]:
-    """Return whole lines, without the NULs that pad some exports, and whether the file ended."""
-    text = file.read(size)
-    ended = len(text) < size
-    text += file.readline()
+def _read_stretch(file: IO[str], size: int, start: str) -> tuple[str, bool]:
+    """Add whole lines, without the NULs that pad some exports, and say if the file ended."""
+    more = file.read(size)
+    text, ended = "".join([start, more, file.readline()]), len(more) < size
     return text.replace("\0", "") if "\0" in text else text, ended

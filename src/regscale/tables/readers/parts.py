@@ -54,7 +54,7 @@ class ScratchCopy:
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class FilePart:
     """Consecutive rows of one file, which is the table's file of that ``number``."""
 
     file: TableFile
@@ -101,7 +101,7 @@ def open_file(options: ReadOptions, named: tuple[Path, str]) -> TableFile:
 
 def survey(
     n_columns: int, progress: bool, job: tuple[int, TableFile, ScratchCopy | None]
-) -> tuple[Part, Reservoir]:
+) -> tuple[FilePart, Reservoir]:
     """Count, check and sample a file's rows in one pass."""
     number, file, copy = job
     sample, notes = Reservoir(n_columns), list(file.notes)
@@ -112,4 +112,4 @@ def survey(
                 copy.add(batch)
             bar.update(len(batch))
     copy = copy if copy and copy.complete and copy.n_batches else None
-    return Part(file, number, range(sample.n_rows), tuple(notes), copy), sample
+    return FilePart(file, number, range(sample.n_rows), tuple(notes), copy), sample

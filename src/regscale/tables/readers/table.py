@@ -16,7 +16,7 @@ from regscale.tables.readers.delimited import DelimitedFile
 from regscale.tables.readers.folders import data_files
 from regscale.tables.readers.names import find_names
 from regscale.tables.readers.options import ReadOptions
-from regscale.tables.readers.parts import Part, ScratchCopy, TableFile, open_file, survey
+from regscale.tables.readers.parts import FilePart, ScratchCopy, TableFile, open_file, survey
 from regscale.tables.readers.sampling import Reservoir
 from regscale.tables.readers.workbook import Sheet
 
@@ -32,7 +32,7 @@ class Table:
     """The rows of one or more files, in order. The first file gives the column names."""
 
     label: str
-    parts: tuple[Part, ...]  # one for each file
+    parts: tuple[FilePart, ...]  # one for each file
     reservoir: Reservoir
 
     @property
@@ -77,7 +77,7 @@ class Table:
         """Return a uniform sample of the rows, in their order: all of them, if they are few."""
         return concatenate(list(self._sampled(names)))
 
-    def split(self, most_rows: int) -> list[Part]:
+    def split(self, most_rows: int) -> list[FilePart]:
         """Cut the files into parts of at most so many rows."""
         return [
             replace(part, rows=part.rows[start : start + most_rows])
