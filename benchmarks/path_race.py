@@ -1,6 +1,7 @@
 """Race the lasso path against its peers at equal accuracy, on one thread.
 
-``--glm`` races the other families. ``--write`` replaces the race's table and chart in docs/performance.md.
+``--glm`` races the other families. ``--write`` replaces the race's table and chart
+in docs/performance.md.
 """
 
 import argparse
