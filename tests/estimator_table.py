@@ -15,6 +15,8 @@ REGRESSORS = {
     "RidgeCV by folds": rs.RidgeCV(10, cv=3),
     "Huber": rs.Huber(),
     "HuberCV": rs.HuberCV(alphas=3, cv=2),
+    "BestSubset": rs.BestSubset(),
+    "BestSubsetCV": rs.BestSubsetCV(cv=3),
     "LaplaceRegressor": rs.LaplaceRegressor(),
     "BayesianLinearRegression": rs.BayesianLinearRegression(),
     "EarlyStoppingRegressor": rs.EarlyStoppingRegressor(random_state=0),

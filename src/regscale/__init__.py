@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from regscale import _absent, _released, theory  # noqa: F401
 from regscale.data.summary import Summary
 from regscale.models.paths import enet_path, huber_path, lasso_path, ridge_path
+from regscale.models.subsets import subset_path
 from regscale.runtime.warnings import (
     ConvergenceWarning,
     ForecastWarning,
@@ -30,12 +31,15 @@ if TYPE_CHECKING:
     from regscale.estimators.ridge_cv import RidgeCV
     from regscale.estimators.robust import Huber, HuberCV, LaplaceRegressor
     from regscale.estimators.search.estimator import ExtrapolatedSearchCV
+    from regscale.estimators.subset import BestSubset, BestSubsetCV
     from regscale.tables.encoder import TableEncoder
 
 __version__ = "0.1.0"
 
 __all__ = [
     "BayesianLinearRegression",
+    "BestSubset",
+    "BestSubsetCV",
     "ConvergenceWarning",
     "EarlyStoppingRegressor",
     "ElasticNet",
@@ -65,6 +69,7 @@ __all__ = [
     "huber_path",
     "lasso_path",
     "ridge_path",
+    "subset_path",
     "summarize",
     "sweep",
     "theory",
@@ -73,6 +78,8 @@ __all__ = [
 # These need scikit-learn or pandas, which are slow to import, so they load on first use.
 _LAZY_MODULES: dict[str, str] = {
     "BayesianLinearRegression": "regscale.estimators.bayesian",
+    "BestSubset": "regscale.estimators.subset",
+    "BestSubsetCV": "regscale.estimators.subset",
     "EarlyStoppingRegressor": "regscale.estimators.early_stopping",
     "ElasticNet": "regscale.estimators.elastic_net",
     "ElasticNetCV": "regscale.estimators.elastic_net_cv",

@@ -78,12 +78,17 @@ def check_model(name: str, arguments: Arguments, n_columns: int) -> Model:
             ratio = given
         elif given != ratio:
             warn(f"l1_ratio has no effect on model={name!r}; use model='elastic_net'")
-    options = check_options(arguments, n_columns, ratio, kind.summed)
-    return Model(name, arguments.get("family", DEFAULT_FAMILY), loss, options, solver_for(loss))
+    options = check_options(arguments, n_columns, ratio, kind.summed, kind.penalty)
+    solver = kind.solver or solver_for(loss)
+    return Model(name, arguments.get("family", DEFAULT_FAMILY), loss, options, solver)
 
 
 def check_options(
-    arguments: Arguments, n_columns: int, l1_ratio: float = 1.0, summed: bool = False
+    arguments: Arguments,
+    n_columns: int,
+    l1_ratio: float = 1.0,
+    summed: bool = False,
+    penalty: type[Penalty] = Penalty,
 ) -> FitOptions:
     """Validate the options that every path function has."""
     factor = arguments.get("penalty_factor")
@@ -95,7 +100,7 @@ def check_options(
     max_iter = arguments.get("max_iter")
     return FitOptions(
         check_flag(arguments.get("fit_intercept", True), "fit_intercept"),
-        Penalty(l1_ratio, summed, standardize, factor, positive),
+        penalty(l1_ratio, summed, standardize, factor, positive),
         check_number(arguments.get("tol", DEFAULT_TOL), "tol", 0),
         DEFAULT_MAX_ITER if max_iter is None else min(check_count(max_iter, "max_iter"), 2**62),
     )

@@ -8,9 +8,11 @@ from regscale.losses.gamma import GammaLoss
 from regscale.losses.huber import HuberLoss
 from regscale.losses.poisson import PoissonLoss
 from regscale.losses.squared import SquaredLoss
+from regscale.penalties import Penalty, SizeLimit
 from regscale.solvers.base import Solver
 from regscale.solvers.least_squares import LeastSquaresSolver
 from regscale.solvers.newton.solver import NewtonSolver
+from regscale.solvers.subset.solver import SubsetSolver
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class ModelKind:
     summed: bool = False  # see `Penalty`
     loss: type[Loss] | None = None  # without one, the family chooses
     convention: str | None = None  # what `convert_penalty` calls its alpha
+    penalty: type[Penalty] = Penalty
+    solver: type[Solver] | None = None  # without one, the loss chooses
 
 
 MODELS = {
@@ -31,6 +35,9 @@ MODELS = {
     "ridge": ModelKind("ridge", "Ridge", 0.0, summed=True, convention="ridge"),
     "elastic_net": ModelKind("elastic net", "ElasticNet", 0.5, True, convention="elastic_net"),
     "huber": ModelKind("Huber", "Huber", 0.0, mixes=True, loss=HuberLoss),
+    "subset": ModelKind(
+        "best subset", "BestSubset", 1.0, loss=SquaredLoss, penalty=SizeLimit, solver=SubsetSolver
+    ),
 }
 
 DEFAULT_FAMILY = "gaussian"

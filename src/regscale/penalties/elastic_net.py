@@ -1,6 +1,7 @@
 """The elastic net, with a factor for each column. Its coordinate minimiser is in the kernel."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from regscale.data.types import Floats
 @dataclass(frozen=True, eq=False)
 class Penalty:
     """``Σ factor_j (l1 |w_j| + l2 w_j² / 2)``, and how one alpha sets l1 and l2."""
+
+    counts_columns: ClassVar[bool] = False  # whether alpha is a number of columns, not a strength
 
     l1_ratio: float = 1.0
     summed: bool = False  # whether alpha is set against the loss summed over rows, not its mean

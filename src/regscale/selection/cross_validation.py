@@ -105,8 +105,9 @@ def cv_path(
     X, y, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
     family, offset
         As in `lasso_path`. Weights count in the held-out error too.
-    model : {"lasso", "ridge", "elastic_net", "huber"}, default "lasso"
-        Alpha means what it does in that model's path function.
+    model : {"lasso", "ridge", "elastic_net", "huber", "subset"}, default "lasso"
+        Alpha means what it does in that model's path function. For "subset" it is the size, so the
+        alphas rise, and ``alpha_1se`` is the smallest within a standard error.
     metric : str, optional
         The risk; lower is better. For numbers, "mse" (the default for squared error and Huber),
         "mae" or "deviance" (the default for Poisson and gamma). For classes, "log_loss" (the
@@ -161,7 +162,8 @@ def score_path(
     fold_risk = risks[:, 0]
     risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
     best = float(grid[np.argmin(risk)])
-    cautious = one_standard_error(grid, risk, risk_se)
+    sign = -1 if model.penalty.counts_columns else 1  # fewer columns are the more cautious
+    cautious = sign * one_standard_error(sign * grid, risk, risk_se)
     return CrossValidation(grid, risk, risk_se, best, cautious, fold_risk, scorer.metric.name)
 
 

@@ -22,6 +22,7 @@ _FLAT = 1e-4  # a smaller relative change of risk over `_STRETCH` is no reason t
 _STRETCH = 3.0
 _EXTENSION = 30.0  # factor in alpha that one extension covers
 _MOST_EXTENSIONS = 12
+_FIRST_SIZES = 32
 _NEGLIGIBLE_CORRELATION = 0.03  # a column this weakly related to the residual saves under 0.1%
 _EXACT_FIT = 1e-13
 
@@ -38,6 +39,8 @@ def search_grid(
     A count of alphas makes a grid that is extended as needed; given values are kept, with a
     warning if they fall short.
     """
+    if model.penalty.counts_columns:
+        return _search_sizes(scorer, model, alphas, steps_of)
     power = scorer.metric.power if model.loss.is_of_residuals else None
     with single_threaded_blas():
         edges = Edges(model.solver(scorer.everything(), scorer.n_solutions), power)
@@ -45,6 +48,24 @@ def search_grid(
     doubts, scorer.doubts = scorer.doubts, []
     warn_of_doubts(doubts, model.options)
     return found
+
+
+def _search_sizes(
+    scorer: Scorer, model: Model, sizes: int | Floats, steps_of: Callable[[int], list[Step]] | None
+) -> tuple[Floats, Floats]:
+    """Score rising sizes. Given a count, double them until the best is in the first half."""
+    possible = model.solver(scorer.everything(), 1).grid(scorer.source.n_columns + 1)
+    allowed = possible[:sizes] if isinstance(sizes, int) else np.sort(sizes)
+    count = _FIRST_SIZES if isinstance(sizes, int) else len(sizes)
+    while True:
+        risks = scorer.risks(model, allowed[:count], steps_of)
+        best = risks.mean(axis=0).argmin(axis=1).max()
+        if count >= len(allowed) or 2 * best < count:
+            break
+        count *= 2
+    if allowed[0] < allowed[best] == allowed[-1] < possible[-1]:
+        warn(f"the best size may lie beyond the largest tried, {allowed[-1]:.0f}", GridEdgeWarning)
+    return allowed[:count], risks
 
 
 def settle_grid(

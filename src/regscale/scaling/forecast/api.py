@@ -106,6 +106,8 @@ def forecast(
     grid = check_alphas(alphas)
     exchangeable = cv is None and groups is None
     source, chosen = check_problem(model, arguments)
+    if chosen.penalty.counts_columns:
+        raise ValueError(f"{model=} has no alpha to forecast; use sweep to see how its size grows")
     source = _check_rows(source, drop=exchangeable)
     validation = check_validation(arguments, chosen.loss)
     by_moments = chosen.loss.uses_moments and validation.metric.uses_moments
