@@ -10,8 +10,11 @@ on import, at Chebyshev nodes, and a polynomial through those roots gives every 
 accurately as a further Newton step would, in a fraction of the time.
 """
 
-from libc.math cimport INFINITY, M_PI, M_SQRT1_2, cos, erfc, exp, fabs, log, sqrt
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY, M_LN2, M_PI, M_SQRT1_2, cos, erfc, exp, fabs, log, nextafter, sqrt
 from scipy.special.cython_special cimport erfcx
+
+cimport simd
 
 cdef extern from *:
     """
@@ -29,13 +32,13 @@ cdef enum:
     # Where erfcx hands over to a continued fraction, before cancellation costs two digits.
     FRACTION_FROM = 3
     MAX_STEPS = 100  # more than bisection alone would need
+    BATCH = 512  # roots at a time, so that each pass over them stays in cache
 
 # Newton's method squares the error, so after a relative step this small none is left.
 cdef double LAST_STEP = 1e-9
 
-# The nodes within a piece, from 0 to 1, and the divided differences of log(L t) over them.
-cdef double nodes[NODES]
-cdef double differences[2][PIECES][NODES]
+# log(L t) on each piece, as a polynomial in the position there, from -1/2 to 1/2.
+cdef double coefficients[2][PIECES][NODES]
 
 
 cdef struct Tail:
@@ -109,33 +112,56 @@ cdef void tabulate(bint positive) noexcept nogil:
     """Solve at every node, starting each from the last, and fit the pieces."""
     cdef Py_ssize_t piece, k, order
     cdef double product = 1, t
+    cdef double nodes[NODES]
     cdef double* d
     for k in range(NODES):
-        nodes[k] = 0.5 - 0.5 * cos(M_PI * (k + 0.5) / NODES)
+        nodes[k] = -0.5 * cos(M_PI * (k + 0.5) / NODES)
     for piece in range(PIECES):
-        d = differences[positive][piece]
+        d = coefficients[positive][piece]
         for k in range(NODES):
-            t = (piece + nodes[k]) / PIECES_PER_UNIT
+            t = (piece + 0.5 + nodes[k]) / PIECES_PER_UNIT
             product = t * solve(product / t, t, positive)
             d[k] = log(product)
+        # Newton's divided differences, and from them the coefficients of the powers.
         for order in range(1, NODES):
             for k in range(NODES - 1, order - 1, -1):
                 d[k] = (d[k] - d[k - 1]) / (nodes[k] - nodes[k - order])
+        for order in range(NODES - 2, -1, -1):
+            for k in range(order, NODES - 1):
+                d[k] -= nodes[order] * d[k + 1]
 
 
-cdef inline double log_best(double t, bint positive) noexcept nogil:
-    if not positive:
-        t = fabs(t)
-    if not t > 0:
-        return INFINITY
-    if t >= LARGE_T:
-        return log(DENSITY_AT_ZERO if positive else 2 * DENSITY_AT_ZERO) - 0.5 * t * t
-    cdef Py_ssize_t piece = <Py_ssize_t>(t * PIECES_PER_UNIT), k
-    cdef const double* d = differences[positive][piece]
-    cdef double position = t * PIECES_PER_UNIT - piece, log_product = d[NODES - 1]
-    for k in range(NODES - 2, -1, -1):
-        log_product = d[k] + (position - nodes[k]) * log_product
-    return log_product - log(t)
+cdef simd.loop log_best(
+    Py_ssize_t size, const double* truths, bint positive, double* out
+) noexcept nogil:
+    """Three passes without branches, so that each works on several roots at once."""
+    cdef double limit = log(DENSITY_AT_ZERO if positive else 2 * DENSITY_AT_ZERO)
+    cdef double t, x, value, mirror = 0 if positive else -1
+    cdef double last = nextafter(PIECES, 0)
+    cdef double magnitudes[BATCH]
+    cdef double positions[BATCH]
+    cdef int pieces[BATCH]
+    cdef const double* c
+    cdef Py_ssize_t i, j
+    for i in range(size):
+        t = max(truths[i], mirror * truths[i])
+        magnitudes[i] = t
+        x = min(t * PIECES_PER_UNIT, last)
+        pieces[i] = <int>x
+        positions[i] = x - pieces[i] - 0.5
+    for i in range(size):
+        c, x = coefficients[positive][pieces[i]], positions[i]
+        value = c[NODES - 1]
+        for j in range(NODES - 2, -1, -1):
+            value = c[j] + x * value
+        positions[i] = value
+    for i in range(size):
+        t = magnitudes[i]
+        # The vectorised logarithm takes no subnormal number.
+        value = positions[i] - simd.log(t * 2.0**64 if t < DBL_MIN else t)
+        value += 64 * M_LN2 if t < DBL_MIN else 0
+        value = value if t < LARGE_T else limit - 0.5 * t * t
+        out[i] = value if t > 0 else INFINITY
 
 
 cdef inline double overshoot(double x, double t) noexcept nogil:
@@ -160,11 +186,12 @@ cdef inline double risk(double L, double t, double unit, bint positive) noexcept
 
 
 def log_thresholds(const double[::1] t, bint positive, double[::1] out):
-    """Set out to the logarithm of the best threshold for each t."""
-    cdef Py_ssize_t i
+    """Set out to the logarithm of the best threshold for each t. It may be t itself."""
+    cdef Py_ssize_t start = 0, size = t.shape[0]
     with nogil:
-        for i in range(t.shape[0]):
-            out[i] = log_best(t[i], positive)
+        while start < size:
+            log_best(min(size - start, BATCH), &t[start], positive, &out[start])
+            start += BATCH
 
 
 def risks(

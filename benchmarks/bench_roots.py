@@ -38,4 +38,4 @@ def test_roots(compare, positive):
 
     # The log form cancels at small t, which limits SciPy's accuracy and so this check.
     np.testing.assert_allclose(ours(), peer(), rtol=1e-9, atol=1e-9)
-    compare(ours, peer, at_least=40, rounds=50, peer_rounds=10)
+    compare(ours, peer, at_least=178 if positive else 226, rounds=50, peer_rounds=10)

@@ -105,3 +105,13 @@ def test_threads_and_batches_do_not_change_the_result():
     for function in (theory.l1_optimal_strength, theory.l1_optimal_risk):
         assert_array_equal(function(t), [function(row) for row in t])
     assert_array_equal(theory.l1_optimal_strength(t, n_jobs=3), theory.l1_optimal_strength(t))
+
+
+@both
+def test_the_optimum_at_the_ends_of_float64_and_the_input_is_left_alone(positive):
+    t = np.array([5e-324, 1e-310, 1e-300, 1e150] * 300)
+    given = t.copy()
+    small = math.log(1 if positive else 1.1996786402577338) - np.log(t)
+    expected = np.where(t < 1, small, -5e299)
+    assert_allclose(theory.l1_optimal_strength(t, positive=positive, log=True), expected, 1e-15)
+    assert_array_equal(t, given)

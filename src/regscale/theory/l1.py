@@ -122,7 +122,7 @@ def l1_optimal_risk(
     t, s = standardize(theta, sigma, n)
     positive = check_flag(positive, "positive")
     with np.errstate(over="ignore"):
-        return _risks(np.exp(_log_thresholds(t, positive, 1)), t, s, positive)
+        return _risks(np.exp(_log_thresholds(t.copy(), positive, 1)), t, s, positive)
 
 
 def l1_asymptotic_strength(
@@ -166,16 +166,17 @@ def _strength(log_threshold: Floats, s: Floats, log: bool) -> Floats:
 
 
 def _log_thresholds(t: Floats, positive: bool, threads: int) -> Floats:
-    flat, out = t.ravel(), np.empty(t.size)
+    """Work in place, overwriting ``t``: a second array would cost as much as the roots do."""
+    flat = t.ravel()
 
     def solve(batch: slice) -> None:
-        roots.log_thresholds(flat[batch], positive, out[batch])
+        roots.log_thresholds(flat[batch], positive, flat[batch])
 
     if t.size <= _BATCH:
         solve(slice(None))
     else:
         map_threads(solve, _batches(t.size), threads)
-    return out.reshape(t.shape)
+    return flat.reshape(t.shape)
 
 
 def _risks(threshold: Floats, t: Floats, s: Floats, positive: bool) -> Floats:
