@@ -10,7 +10,7 @@ from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
 from regscale.estimators.cross_validated import CrossValidated, choose
-from regscale.estimators.scorers import own_metric, scorer_metric
+from regscale.estimators.scorers import Predictions, own_metric, scorer_metric
 from regscale.models.model import Model
 from regscale.models.subsets import check_size, check_sizes, check_subset_model, subset_solver
 from regscale.selection.cross_validation import standard_error
@@ -128,7 +128,7 @@ class BestSubsetCV(CrossValidated, _SubsetModel):
         """Choose the size and refit. Rows with one label in ``groups`` stay in one fold."""
         source, model = self._source(X, y, sample_weight)[0], self._subset_model()
         given = check_sizes(self.max_size, model, source).astype(np.float64)
-        metric = own_metric(self.scoring, model.loss) or scorer_metric(self.scoring)
+        metric = own_metric(self.scoring, model.loss) or scorer_metric(self.scoring, Predictions())
         validation = self._validation(source, model.loss, metric, groups, params)
         scorer = Scorer(source, model.loss, validation, len(given))
         sizes, risks = search_grid(scorer, model, _MOST_SIZES if self.max_size is None else given)
