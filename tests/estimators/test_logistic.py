@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 
 import regscale as rs
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")  # scikit-learn's own changes
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Inconsistent values")
 
 RAW_CANCER, RAW_WINE = (
     load(return_X_y=True) for load in (datasets.load_breast_cancer, datasets.load_wine)

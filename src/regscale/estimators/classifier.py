@@ -24,7 +24,7 @@ from regscale.estimators.base import LinearEstimator
 from regscale.losses.classes import class_weights
 from regscale.models.model import Model
 from regscale.runtime.warnings import warn
-from regscale.solvers.options import Fit, Start
+from regscale.solvers.options import Fit
 
 _SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 _L1_RATIOS = {"l1": 1.0, "l2": 0.0, None: 0.0}  # the values of `penalty` that fix the ratio
@@ -163,13 +163,6 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
         if constant is None:
             return np.dstack([coefs, fit.intercepts.reshape(len(coefs), -1)])
         return np.dstack([coefs[..., :-1], constant * coefs[..., -1]])
-
-    def _start(self, solution: Floats) -> Start:
-        """Turn a solution into the guess that a solver takes."""
-        rows, constant = solution[0] if len(solution) == 1 else solution, self._constant()
-        if constant is None:
-            return Start(rows[..., :-1].copy(), rows[..., -1].copy())
-        return Start(np.append(rows[:-1], rows[-1] / constant))
 
     def _store_solution(self, solution: Floats) -> None:
         self.coef_, self.intercept_ = solution[:, :-1].copy(), solution[:, -1].copy()

@@ -19,7 +19,7 @@ from regscale.losses import Loss
 from regscale.models.model import Model
 from regscale.selection.metrics import Metric
 from regscale.selection.scoring import Scorer, Validation, check_validation
-from regscale.solvers.options import Fit, Start, warn_of_doubts
+from regscale.solvers.options import Fit, warn_of_doubts
 
 _TIE = 1e-12  # risks as close as this, relatively, differ by the rounding of their sums
 
@@ -113,10 +113,10 @@ def choose(alphas: Floats, risk: Floats, risk_se: Floats, rule: str) -> int:
     return int(np.argmax(np.where(risk <= risk[best] + risk_se[best], alphas, -1)))
 
 
-def refit(model: Model, scorer: Scorer, alpha: float, start: Start | None = None) -> Fit:
+def refit(model: Model, scorer: Scorer, alpha: float) -> Fit:
     """Fit one alpha to all the rows of a scorer."""
     everything, source = scorer.everything(), scorer.source
-    fit = model.fit(everything, np.array([alpha]), start)
+    fit = model.fit(everything, np.array([alpha]))
     if not (fit.converged[0] or everything is source or isinstance(source, Summary)):
         fit = model.fit(source, np.array([alpha]))  # too ill-conditioned for moments
     warn_of_doubts([fit], model.options)

@@ -125,3 +125,10 @@ class LogisticRegression(LogisticClassifier):
                 solution = np.column_stack([last, intercepts])
                 return [self._start(part) for part in np.split(solution, n_problems)]
         return [None] * n_problems
+
+    def _start(self, solution: Floats) -> Start:
+        """Turn a solution into the guess that a solver takes."""
+        rows, constant = solution[0] if len(solution) == 1 else solution, self._constant()
+        if constant is None:
+            return Start(rows[..., :-1].copy(), rows[..., -1].copy())
+        return Start(np.append(rows[:-1], rows[-1] / constant))

@@ -124,8 +124,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         if self.refit:
             place, best = self._choose(risks)
             model, alphas = searches[best]
-            start = self._start(solutions[:, place, best].mean(axis=0))
-            self._store_solution(self._solutions(refit(model, scorer, alphas[place], start))[0])
+            self._store_solution(self._solutions(refit(model, scorer, alphas[place]))[0])
         else:
             place, best = np.transpose([self._choose(fold[None]) for fold in risks])
             self._store_solution(solutions[np.arange(len(risks)), place, best].mean(axis=0))
