@@ -21,6 +21,7 @@ from regscale.selection.metrics import Metric
 from regscale.selection.scoring import Scorer, Validation, check_validation
 from regscale.solvers.options import Fit, warn_of_doubts
 
+SINGLE_FIT_TOL = 1e-8  # Newton's method needs only a step or two for the extra digits
 _TIE = 1e-12  # risks as close as this, relatively, differ by the rounding of their sums
 
 
@@ -111,6 +112,11 @@ def choose(alphas: Floats, risk: Floats, risk_se: Floats, rule: str) -> int:
     if np.isnan(risk_se).all():
         raise ValueError("rule='1se' needs a standard error, so cv must have several splits")
     return int(np.argmax(np.where(risk <= risk[best] + risk_se[best], alphas, -1)))
+
+
+def tightened(model: Model) -> Model:
+    """Return the model with a ``tol`` that suits a last fit by Newton's method."""
+    return model.with_options(tol=min(model.options.tol, SINGLE_FIT_TOL))
 
 
 def refit(model: Model, scorer: Scorer, alpha: float) -> Fit:

@@ -16,6 +16,7 @@ from regscale.estimators.cross_validated import (
     choose,
     first_least,
     refit,
+    tightened,
 )
 from regscale.estimators.scorers import PERFECT_SCORES, check_scorer, own_metric, scorer_metric
 from regscale.losses import Loss
@@ -46,7 +47,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     rule : {"min", "1se"}, default "min"
         "1se" takes the smallest C whose score is within one standard error of the best.
     refit : bool, default True
-        If false, average each fold's best C and its coefficients.
+        The refit has a ``tol`` of at most 1e-8. If false, average each fold's best C and its fit.
     use_legacy_attributes : bool, default True
         Chooses between scikit-learn's two layouts of the attributes.
     n_jobs, verbose
@@ -124,7 +125,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         if self.refit:
             place, best = self._choose(risks)
             model, alphas = searches[best]
-            self._store_solution(self._solutions(refit(model, scorer, alphas[place]))[0])
+            self._store_solution(self._solutions(refit(tightened(model), scorer, alphas[place]))[0])
         else:
             place, best = np.transpose([self._choose(fold[None]) for fold in risks])
             self._store_solution(solutions[np.arange(len(risks)), place, best].mean(axis=0))
@@ -172,7 +173,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
 
     def _fold_paths(
         self, scorer: "_FoldScorer", model: Model, alphas: Floats
-    ) -> tuple[Floats, Floats, Floats]:
+    ) -> tuple[Floats, Floats, Any]:
         """Return the risk, solution and count of steps for each fold and C."""
         falling = check_alphas(alphas, scorer.source.n_columns)
         assert not isinstance(falling, int)

@@ -10,14 +10,12 @@ from regscale.data.moments import Moments
 from regscale.data.types import Matrix
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
+from regscale.estimators.cross_validated import SINGLE_FIT_TOL, tightened
 from regscale.estimators.path_cv import PathCV
 from regscale.models.model import Model
 from regscale.selection.scoring import Scorer
 from regscale.solvers.laplace import solve_laplace
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
-
-# Newton's method needs only a step or two for the extra digits.
-_SINGLE_FIT_TOL = 1e-8
 
 
 class Huber(LinearModel):
@@ -61,7 +59,7 @@ class Huber(LinearModel):
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
         positive: bool = False,
-        tol: float = _SINGLE_FIT_TOL,
+        tol: float = SINGLE_FIT_TOL,
         max_iter: int = DEFAULT_MAX_ITER,
     ) -> None:
         self._keep(locals())
@@ -125,8 +123,7 @@ class HuberCV(PathCV):
         self._keep(locals())
 
     def _refit(self, model: Model, scorer: Scorer) -> None:
-        tight = model.with_options(tol=min(model.options.tol, _SINGLE_FIT_TOL))
-        _fit_huber(self, tight, scorer.everything(), self.alpha_)
+        _fit_huber(self, tightened(model), scorer.everything(), self.alpha_)
 
 
 def _fit_huber(estimator: LinearModel, model: Model, data: Dataset | Moments, alpha: float) -> None:
