@@ -95,7 +95,7 @@ def errors(name, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=8)
     arguments = parser.parse_args()
     print("| Table | RMSE | Over the peer, standardised | Levels unscaled |\n|---|---|---|---|")
     for name in arguments.tables:

@@ -187,3 +187,17 @@ def test_columns_parsed_as_floats_still_show_their_mark_and_keep_their_codes(run
     fit_a_line(run, [1.5, 2.25], [1.5, 2.25])
     Path("new.csv").write_text("x;name\n2.500;a\n")
     assert run("predict m.json new.csv --json").json["prediction"] == pytest.approx([2.5])
+
+
+@pytest.mark.parametrize("flags", ["", "--stream"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_tie_between_levels_goes_to_the_column_that_matters(run, order, flags):
+    rng = np.random.default_rng(0)
+    town, line = rng.integers(8, size=200), rng.integers(4, size=200)
+    town[0], line[0] = 20, 9  # the one flight to that town is the only one of its airline
+    columns = [("town", [f"t{code}" for code in town]), ("line", [f"l{code}" for code in line])]
+    table = pd.DataFrame(dict(columns[::order])).assign(y=10 * town + rng.normal(size=200))
+    table.to_csv("t.csv", index=False)
+    run(f"fit t.csv --target y --alpha 0.01 --out m.json {flags}")
+    Path("new.csv").write_text("town,line\nt20,l1\nt3,l9\nt20,l9\n")
+    assert_allclose(run("predict m.json new.csv --json").json["prediction"], [200, 30, 200], atol=3)

@@ -14,6 +14,7 @@ from regscale.data.types import Floats
 from regscale.models import paths
 from regscale.selection.cross_validation import CrossValidation, cv_path
 from regscale.tables.model_file import TableModel, save_model
+from regscale.tables.ties import break_ties
 
 _PATHS: dict[str, Callable[..., paths.Path]] = {
     "lasso": paths.lasso_path,
@@ -35,6 +36,8 @@ def run(arguments: Namespace) -> Report:
     alpha = arguments.alpha if chosen is None else chosen.alpha
     path = _solve(data, np.array([alpha]))
     coefs, intercept = path.coefs[0], float(path.intercepts[0])
+    if data.l1_ratio == 1:
+        coefs = break_ties(data.recipe.columns, coefs, data.audit.signatures)
     names = [name for column in data.recipe.columns for name in column.outputs()]
     if tested and arguments.plot:
         _draw(data, tested, alpha, names)

@@ -28,6 +28,7 @@ class Audit:
     """What a pass over the rows met."""
 
     duplicates: diagnostics.Duplicates
+    signatures: NDArray[np.uint64]  # for each one-hot column, the sum of its rows' hashes
     totals: diagnostics.Totals = field(default_factory=diagnostics.Totals)
     cells: Tally = field(default_factory=Tally)
     dropped_rows: Tally = field(default_factory=Tally)
@@ -39,6 +40,7 @@ class Audit:
     def update(self, later: "Audit") -> None:
         """Add the audit of later rows."""
         self.duplicates.update(later.duplicates)
+        self.signatures += later.signatures
         self.totals.update(later.totals)
         self.cells.update(later.cells)
         self.dropped_rows.update(later.dropped_rows)
@@ -140,7 +142,7 @@ class Recipe:
 
     def new_audit(self) -> Audit:
         """Return the audit of no rows."""
-        return Audit(diagnostics.Duplicates(self.table_rows))
+        return Audit(diagnostics.Duplicates(self.table_rows), np.zeros(self.width + 1, np.uint64))
 
     def apply(self, batches: Iterable[Batch], audit: Audit) -> Iterator[TrainingRows]:
         """Encode the complete rows, noting in ``audit`` what was met."""
@@ -151,7 +153,10 @@ class Recipe:
                 continue
             rows = encode(self.columns, cells_of(batch.take(complete)), len(y), audit.cells)
             audit.rows_used += len(y)
-            audit.duplicates.add(rows.hashes(), y)
+            hashes = rows.hashes()
+            audit.duplicates.add(hashes, y)
+            for places in rows.ones:  # a place of -1 falls in the spare last entry
+                np.add.at(audit.signatures, places, hashes)
             audit.totals.add(y)
             audit.lowest_target = min(audit.lowest_target, y.min())
             audit.highest_target = max(audit.highest_target, y.max())
