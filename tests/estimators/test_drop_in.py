@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import exceptions, linear_model
 from sklearn.base import clone
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 
@@ -70,6 +71,15 @@ def test_groups_come_unasked_only_when_passed_to_fit(estimator):
     asking = clone(estimator).set_fit_request(groups=True, sample_weight=True)
     make_pipeline(asking).fit(X, y, groups=GROUPS, sample_weight=np.ones(60))
     assert_allclose(asking.coef_, direct.coef_, atol=1e-5)
+
+
+@pytest.mark.usefixtures("routing")
+def test_a_scorer_may_decline_weights():
+    weights, (train, test) = 1.0 + GROUPS, np.split(np.arange(60), [40])
+    scorer = get_scorer("r2").set_score_request(sample_weight=False)
+    fitted = rs.RidgeCV([1], cv=[(train, test)], scoring=scorer).fit(X, noisy, weights)
+    plain = linear_model.Ridge().fit(X[train], noisy[train], weights[train])
+    assert fitted.best_score_ == pytest.approx(plain.score(X[test], noisy[test]))
 
 
 @each_cv

@@ -133,6 +133,16 @@ def test_class_and_row_weights_multiply(class_weight, chance):
     assert model.predict_proba([[0]])[0, 1] == pytest.approx(chance)
 
 
+def test_a_class_of_no_weight_is_never_predicted():
+    X, y = WINE
+    with pytest.warns(rs.RegscaleWarning, match=r"classes \[2\] have no weight"):
+        fitted = rs.LogisticRegression(class_weight={2: 0}).fit(X, y)
+    assert_array_equal(fitted.predict(X[y < 2]), y[y < 2])
+    assert 2 not in fitted.predict(X)
+    with pytest.raises(ValueError, match="zero for every row of class 1"):
+        fitted.fit(X, y, y != 1)
+
+
 def test_rare_events():
     weights = [1e6 - 1, 1, 1e6 - 4, 4]
     fitted = rs.LogisticRegression(C=np.inf).fit([[0], [0], [1], [1]], [0, 1, 0, 1], weights)

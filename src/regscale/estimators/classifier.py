@@ -19,8 +19,10 @@ from regscale.data.validation import (
     check_number,
     finite_array,
     real_array,
+    require_non_negative,
 )
 from regscale.estimators.base import LinearEstimator
+from regscale.losses import Loss
 from regscale.losses.classes import class_weights
 from regscale.models.model import Model
 from regscale.runtime.warnings import warn
@@ -117,8 +119,7 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
             if set(given) - set(labels) and set(labels) - set(given):
                 raise ValueError(f"class_weight has the keys {list(given)}, but y holds {labels}")
             factors = finite_array([given.get(label, 1) for label in labels], "class_weight")
-            if factors.min() <= 0:
-                raise ValueError(f"class_weight must be above 0, got {factors.min():g}")
+            require_non_negative(factors, "class_weight")
         elif isinstance(given, str) and given == "balanced":
             totals = class_weights(data)
             factors = totals.mean() / np.where(totals > 0, totals, 1)
@@ -166,6 +167,19 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
 
     def _store_solution(self, solution: Floats) -> None:
         self.coef_, self.intercept_ = solution[:, :-1].copy(), solution[:, -1].copy()
+
+
+def check_classes(loss: Loss, data: Dataset) -> Dataset:
+    """Refuse rows unless two classes have weight. Another may have none, as in a bootstrap."""
+    totals = class_weights(data)
+    if totals.all() or np.count_nonzero(totals) < 2:
+        return loss.check(data)
+    assert data.classes is not None
+    warn(
+        f"the classes {data.classes[totals == 0].tolist()} have no weight; each is given half a "
+        "row at the mean of X, which keeps its intercept finite"
+    )
+    return data
 
 
 def check_inverse_strengths(values: ArrayLike, name: str) -> Floats:

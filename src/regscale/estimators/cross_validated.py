@@ -62,6 +62,12 @@ class CrossValidated(LinearEstimator):
         }
         return check_validation(vars(self) | arguments, loss)
 
+    def _store_risks(self, metric: Metric, risks: Floats) -> None:
+        """Keep the folds' risks under their metric's name, in place of an earlier fit's."""
+        for earlier in [name for name in vars(self) if name.endswith("_path_")]:
+            delattr(self, earlier)
+        setattr(self, f"{metric.name}_path_", risks)
+
     def _splitter(self, source: Source, groups: ArrayLike | None) -> Any:
         """Read a count as scikit-learn does: unshuffled folds, with equal shares of each class."""
         cv = 5 if self.cv is None else self.cv

@@ -9,7 +9,11 @@ from numpy.typing import ArrayLike
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_flag, check_number, finite_array
-from regscale.estimators.classifier import LogisticClassifier, check_inverse_strengths
+from regscale.estimators.classifier import (
+    LogisticClassifier,
+    check_classes,
+    check_inverse_strengths,
+)
 from regscale.solvers.options import DEFAULT_TOL, Start, warn_of_doubts
 
 
@@ -95,7 +99,7 @@ class LogisticRegression(LogisticClassifier):
         model, alphas = self._model_and_alphas(ratio, C[None])
         problems = self._each_against_rest(data) if self._one_against_rest else [data]
         pairs = zip(problems, self._starts(len(problems)), strict=True)
-        fits = [model.fit(model.loss.check(one), alphas, start) for one, start in pairs]
+        fits = [model.fit(check_classes(model.loss, one), alphas, start) for one, start in pairs]
         warn_of_doubts(fits, model.options)
         self._store_solution(np.concatenate([self._solutions(fit)[0] for fit in fits]))
         self.n_iter_ = np.array([max(fit.iterations[0], 1) for fit in fits], dtype=np.int32)

@@ -9,7 +9,11 @@ from numpy.typing import ArrayLike
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_count, check_flag
-from regscale.estimators.classifier import LogisticClassifier, check_inverse_strengths
+from regscale.estimators.classifier import (
+    LogisticClassifier,
+    check_classes,
+    check_inverse_strengths,
+)
 from regscale.estimators.cross_validated import (
     CrossValidated,
     check_ratios,
@@ -115,7 +119,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         searches = [self._model_and_alphas(ratio, self.Cs_) for ratio in self.l1_ratios_]
         loss = searches[0][0].loss
         metric = own_metric(self._scoring(), loss) or self._scorer_metric()
-        train = loss.check(self._weighted_by_class(data))
+        train = check_classes(loss, self._weighted_by_class(data))
         validation = self._validation(data, loss, metric, groups, params)
         scorer = _FoldScorer(train, data, loss, validation, len(self.Cs_))
         paths = [self._fold_paths(scorer, *search) for search in searches]
@@ -135,8 +139,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the score that ``scoring`` names."""
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return check_scorer(self._scoring())(self, X, y, **weights)
+        return check_scorer(self._scoring())(self, X, y, sample_weight)
 
     def _given(self, name: str) -> Any:
         """Return a parameter, or None for "warn", which is how scikit-learn 1.9 leaves it unset."""

@@ -16,7 +16,7 @@ from regscale.models.arguments import count_alphas
 from regscale.models.model import Model
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.grid import search_grid
-from regscale.selection.metrics import check_metric
+from regscale.selection.metrics import Metric, check_metric
 from regscale.selection.scoring import Scorer
 from regscale.solvers.options import warn_of_doubts
 
@@ -57,23 +57,25 @@ class PathCV(CrossValidated, LinearModel):
         spread = np.abs(standard_error(risk))  # a scorer's risks may be negative
         self.alpha_ = grid[choose(grid, risk.mean(axis=0), spread, self.rule)]
         self.l1_ratio_ = np.float64(models[best].penalty.l1_ratio)
-        self._store_curves(grids, risks, scorer.metric.name, not isinstance(alphas, int))
+        self._store_curves(grids, risks, scorer.metric, not isinstance(alphas, int))
         self._refit(models[best], scorer)
 
     def _refit(self, model: Model, scorer: Scorer) -> None:
         self._store_single(refit(model, scorer, self.alpha_))
 
     def _store_curves(
-        self, grids: tuple[Floats, ...], risks: tuple[Floats, ...], metric: str, shared_grid: bool
+        self,
+        grids: tuple[Floats, ...],
+        risks: tuple[Floats, ...],
+        metric: Metric,
+        shared_grid: bool,
     ) -> None:
         """Stack the curves. A grid that was extended less than another repeats its last alpha."""
         places = np.arange(max(map(len, grids)))
         alphas = np.array([grid.take(places, mode="clip") for grid in grids])
         paths = np.array([risk[:, 0].T.take(places, axis=0, mode="clip") for risk in risks])
         self.alphas_ = alphas[0] if shared_grid or len(grids) == 1 else alphas
-        for earlier in [name for name in vars(self) if name.endswith("_path_")]:
-            delattr(self, earlier)
-        setattr(self, f"{metric}_path_", paths[0] if len(grids) == 1 else paths)
+        self._store_risks(metric, paths[0] if len(grids) == 1 else paths)
 
 
 def _search_by_scorer(

@@ -120,11 +120,9 @@ class RidgeCV(CrossValidated, LinearModel):
         if self.rule == "1se" and self.cv is None:
             raise ValueError("rule='1se' with leave-one-out needs squared or absolute scoring")
 
-        def loss(predictions: Floats, truth: Floats, weights: Floats | None) -> float:
-            extra = {} if weights is None else {"sample_weight": weights}
-            return -float(scorer(Predictions(), predictions, truth, **extra))
-
-        return loss
+        return lambda predictions, truth, weights: (
+            -scorer(Predictions(), predictions, truth, weights)
+        )
 
     def _choose(self, grid: Floats, risk: Floats, risk_se: Floats) -> None:
         """Pick an alpha for each row of ``risk``."""

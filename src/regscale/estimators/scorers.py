@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
@@ -33,14 +34,22 @@ def own_metric(scoring: object, loss: Loss) -> str | None:
     return name if name in loss.metrics else None
 
 
-def check_scorer(scoring: object) -> Callable[..., float]:
-    """Look up a scorer's name, or return a scorer as it is."""
+def check_scorer(scoring: object) -> Callable[[Any, Any, Any, Any], float]:
+    """Return a scorer, or the one named, as a function of an estimator, X, y and the weights."""
     if not (callable(scoring) or isinstance(scoring, str)):
         raise TypeError(f"scoring must be a name or a scorer, got {scoring!r}")
     try:
-        return get_scorer(scoring)  # type: ignore[no-any-return]
+        scorer = get_scorer(scoring)
     except ValueError as error:
         raise ValueError(f"scoring: {error}") from None
+    requests = getattr(getattr(get_routing_for_object(scorer), "score", None), "requests", {})
+    declines_weights = requests.get("sample_weight") is False
+
+    def score(estimator: Any, X: Any, y: Any, weights: Any) -> float:
+        extra = {} if weights is None or declines_weights else {"sample_weight": weights}
+        return float(scorer(estimator, X, y, **extra))
+
+    return score
 
 
 def scorer_metric(scoring: object, stand_in: Any) -> Metric:
@@ -52,12 +61,11 @@ def scorer_metric(scoring: object, stand_in: Any) -> Metric:
     scorer = check_scorer(scoring)
 
     def risk(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
-        weights = {} if rows.weights is None else {"sample_weight": rows.weights}
         if loss.has_classes:
             fits, truth = eta, stand_in.classes_[rows.y.astype(np.intp)]
         else:
             fits, truth = loss.mean(eta), rows.y
-        scores = np.array([scorer(stand_in, fit.T, truth, **weights) for fit in fits], dtype=float)
+        scores = np.array([scorer(stand_in, fit.T, truth, rows.weights) for fit in fits])
         if np.isnan(scores).any():
             raise ValueError("scoring gave NaN on the held-out rows")
         return -scores

@@ -137,8 +137,6 @@ class BestSubsetCV(CrossValidated, _SubsetModel):
         # Like a larger alpha, a smaller size is the more cautious.
         best = choose(sizes.max() - sizes, risk.mean(axis=0), spread, self.rule)
         self.sizes_, self.size_ = sizes.astype(np.intp), int(sizes[best])
-        for earlier in [name for name in vars(self) if name.endswith("_path_")]:
-            delattr(self, earlier)
-        setattr(self, f"{scorer.metric.name}_path_", risk.T)
+        self._store_risks(scorer.metric, risk.T)
         self._fit_size(source, model, self.size_)
         return self
