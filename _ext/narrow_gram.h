@@ -35,6 +35,7 @@ __attribute__((target("avx2,fma"))) static void add_narrow_gram(
                 sums[i][v] = _mm256_mul_pd(
                     _mm256_set1_pd(-total[top + i] / weight), _mm256_loadu_pd(total + left + 4 * v));
             }
+#pragma GCC unroll 4
             for (const double *row = q; row < q + count * size; row += size) {
                 GRAM_EACH(i, v) sums[i][v] = _mm256_fmadd_pd(
                     _mm256_set1_pd(row[top + i]), _mm256_loadu_pd(row + left + 4 * v), sums[i][v]);

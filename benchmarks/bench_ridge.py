@@ -12,7 +12,7 @@ import regscale as rs
 
 @pytest.mark.parametrize(
     ("shape", "density"),
-    [((2100, 2100), 0.01), ((2100, 2100), 0.001), ((2100, 2300), 0.2), ((2500, 2100), 0.01)],
+    [((2100, 2100), 0.01), ((2100, 2100), 0.003), ((2100, 2300), 0.2), ((2500, 2100), 0.01)],
 )
 def test_sparse_beside_dense(compare, shape, density):
     rng = np.random.default_rng(0)

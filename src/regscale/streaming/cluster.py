@@ -96,8 +96,8 @@ def _compute(leaves: list[Any], client: Any, progress: bool) -> Any:
             return _tree(leaves).compute()
     from distributed import as_completed
 
-    # A future of a leaf would keep it in memory to the end, so watch a token made from each. They
-    # also bring an error back as soon as it happens.
+    # Holding a part's future would keep its summary in memory to the end. So progress, and any
+    # error, is read from a tiny task that depends on each part.
     futures = client.compute([_tree(leaves), *map(dask.delayed(bool), leaves)])
     try:
         finished = as_completed(futures, loop=client.loop)

@@ -30,7 +30,7 @@ def summarize_collections(
     if _has_known_rows(X):
         lengths = X.chunks[0]
     else:
-        # A row's block depends on its position, so this costs a pass.
+        # A row's block depends on its position, so an extra pass counts the rows first.
         lengths = dask.compute(*map(dask.delayed(_count_rows), parts))
     vectors = [_matching_parts(y, "y", lengths)]
     if weights is not None:

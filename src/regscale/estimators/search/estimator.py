@@ -149,7 +149,7 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
         )
         self.sweep_, value = run_search(task, splits, values, n, self.n_jobs)
         self.best_params_, self.scorer_ = {self.param: value}, scorer
-        # An earlier model must not outlive its search, even if this refit fails.
+        # Remove the model of an earlier search first, in case this refit fails.
         self.__dict__.pop("best_estimator_", None)
         if refit:
             self.best_estimator_ = task.fit(value)

@@ -195,7 +195,7 @@ def _valid_value(
     wanted = trend.best_value(n)
     if values.dtype.kind == "i":
         wanted = max(round(wanted), min(int(values[0]), 1))
-    # Some values need enough rows, so the trial has no more than n, where the sweep goes that low.
+    # A value such as n_neighbors can fail on few rows, so try it on at most n rows if possible.
     usable = np.flatnonzero(np.isfinite(scores).any(axis=(0, 2)))
     step = max(usable[splits.sizes[usable] <= n], default=usable[0])
     worked = np.isfinite(scores[:, step])

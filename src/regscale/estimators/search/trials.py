@@ -85,7 +85,7 @@ def run_trial(
         # The rows are taken again, since an estimator with copy=False may have changed them.
         train_score = task.take(train).score(model)[0] if score_train else np.nan
     except Exception as error:
-        # The original need not survive pickling, and its traceback would keep the model alive.
+        # Make a new error: the original may not pickle, and its traceback holds the model.
         kind = TypeError if type(error) is TypeError else ValueError
         reason = f"{task.param}={value} on {len(train)} rows: {type(error).__name__}: {error}"
         return TrialOutcome(np.nan, error=kind(reason))

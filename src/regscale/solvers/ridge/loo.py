@@ -9,7 +9,7 @@ from regscale.solvers.ridge.gram import bands, combine, diagonalise
 from regscale.solvers.ridge.limits import require_dense
 from regscale.solvers.ridge.problem import RidgeProblem
 
-# Below this, one minus the leverage has lost too many digits to the subtraction.
+# A row's slack is one minus its leverage. Below this, the subtraction has lost too many digits.
 _LEAST_SLACK = 1e-6
 _NO_SLACK = 1e-9
 _DUAL_ENTRIES = 2**22

@@ -20,7 +20,7 @@ _GRADED = 1e4
 class Root:
     """A least-squares problem ``|targets - matrix w|²`` with the data's Gram matrix and solutions.
 
-    ``noise`` bounds the norm of each column's rounding error: anything smaller is no direction.
+    ``noise`` bounds the norm of each column's rounding error: a smaller singular value is zero.
     """
 
     matrix: Floats
@@ -34,7 +34,7 @@ def root_of_rows(design: CentredRows, targets: Floats) -> Root:
     noise = rounding_noise(design)
     if n <= p:
         return Root(design.without_intercept(design.rows(slice(None))), targets, noise)
-    # The intercept's column goes first, and takes with it what rounding left of large means.
+    # With the intercept's column first, QR also removes the rounding error of large means.
     first = int(design.fit_intercept)
     triangle = np.empty((0, first + p + targets.shape[1]))
     for part, block in design.blocks(least_rows=8 * p):

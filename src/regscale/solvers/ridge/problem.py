@@ -29,7 +29,7 @@ from regscale.solvers.ridge.orthogonal import (
     solve_by_virtual_rows,
 )
 
-# Moments have no rows to go back to. Past this condition number their solution is doubtful.
+# Moments cannot be solved again from rows, so past this condition number the fit is flagged.
 _MOMENTS_CONDITION_LIMIT = 1e11
 # Sparse input uses a dense array of this many entries, or as large as itself, without trying LSMR.
 _DENSE_ENTRIES = 2**22
@@ -59,7 +59,7 @@ def _solve_moments(moments: Moments, l2: Floats, options: FitOptions) -> Fit:
         if solved is None:
             root, pivot = root_of_moments(moments, options.fit_intercept)
             solved = decompose(root, factor).solve(l2[band])
-            # A pivot just above the noise is neither a sure direction nor a sure dependence.
+            # A pivot just above rounding error could be real or not, so such a fit is flagged.
             damping = l2[band] * np.min(factor / np.maximum(second.diagonal()[:p], 1e-280))
             trusted[band] = (pivot + damping) * _MOMENTS_CONDITION_LIMIT >= 1
         coefs[band] = solved[:, 0]

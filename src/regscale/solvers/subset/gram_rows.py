@@ -9,7 +9,7 @@ from regscale.data.types import Floats, Indices
 from regscale.solvers.designs import design_of
 
 _ROWS_A_PASS = 8  # reading X takes about as long as multiplying it by this many columns
-# Centring leaves a constant column, or a multiple of it, with rounding errors of about this size.
+# A column whose spread is this small beside its mean is a constant with rounding errors.
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
