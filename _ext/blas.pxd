@@ -92,6 +92,15 @@ cdef inline bint cholesky(Py_ssize_t size, double* a, Py_ssize_t a_stride) noexc
     return info == 0
 
 
+cdef inline bint eigen(
+    Py_ssize_t size, double* a, double* values, double* work, Py_ssize_t work_size
+) noexcept nogil:
+    """Overwrite A, given by its upper triangle, with its eigenvectors. The values rise."""
+    cdef int n = <int>size, lwork = <int>work_size, info = 0
+    cython_lapack.dsyev(b"V", b"U", &n, a, &n, values, work, &lwork, &info)
+    return info == 0
+
+
 cdef inline void solve_lower(
     bint transposed, Py_ssize_t size, const double* a, Py_ssize_t a_stride, double* x
 ) noexcept nogil:

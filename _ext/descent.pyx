@@ -4,6 +4,15 @@ include "quadratic/descent.pxi"
 include "quadratic/predictor.pxi"
 
 
+cpdef double coefficient_tol(double tol) noexcept nogil:
+    """Return the error allowed in coefficients, relative to the largest: 1e-3 at the default tol.
+
+    The objective is quadratic in them, so that goes as the root of a tighter tol. A looser one asks
+    for speed, and gets it.
+    """
+    return larger(sqrt(tol) / 10, 10 * tol)
+
+
 @cython.final
 cdef class LeastSquaresPath:
     """Takes each solution to a duality gap within tol, and on until its coefficients are right.
@@ -21,10 +30,10 @@ cdef class LeastSquaresPath:
     cdef bint has_free
 
     def __init__(
-        self, Storage storage, l1_weight, l2_weight, start, *, bint positive, double tol,
+        self, Storage storage, l1_weight, l2_weight, start, *, blocks, bint positive, double tol,
         Py_ssize_t max_iter, Py_ssize_t largest_factor, double hardness, poll,
     ):
-        penalty = Penalty(l1_weight, l2_weight, storage.size if positive else 0)
+        penalty = make_penalty(l1_weight, l2_weight, storage.size if positive else 0, blocks)
         self.problem = QuadraticProblem(storage, penalty, start, Meter(poll))
         self.descent = Descent(self.problem, max_iter, largest_factor, hardness)
         self.has_free = not l1_weight.all()
@@ -96,8 +105,7 @@ cdef class LeastSquaresPath:
 
     cdef double shortfall(self) noexcept nogil:
         """Return the factor by which the KKT violations must still fall, or one."""
-        # The objective is quadratic in the coefficients, so their error goes as the root of tol.
-        cdef double accuracy = self.problem.accuracy_for(sqrt(self.tol) / 10)
+        cdef double accuracy = self.problem.accuracy_for(coefficient_tol(self.tol))
         return accuracy / self.problem.largest_move if accuracy < self.problem.largest_move else 1
 
     cdef int certify(self) except -1 nogil:

@@ -35,9 +35,10 @@ cdef class NewtonPath:
 
     def __init__(
         self, Kernel loss, Columns columns, shares, offset, norm, l1_weight, l2_weight, start, *,
-        bint positive, bint on_rows, Py_ssize_t max_iter, double hardness, null_objective, poll,
+        blocks, bint positive, bint on_rows, Py_ssize_t max_iter, double hardness, null_objective,
+        poll,
     ):
-        penalty = Penalty(l1_weight, l2_weight, positive * loss.outputs * columns.size)
+        penalty = make_penalty(l1_weight, l2_weight, positive * loss.outputs * columns.size, blocks)
         self.objective = Objective(loss, columns, penalty, shares, offset, norm, start, poll)
         with nogil:
             self.objective.evaluate(True)
@@ -107,12 +108,11 @@ cdef class NewtonPath:
     cdef int predict(self, double stride) except -1 nogil:
         """Go on along the last two solutions, so that the Hessian is built near the next."""
         cdef Py_ssize_t j
-        cdef double last
+        cdef double last, guess
         for j in range(self.objective.size):
             last = self.history[1, j]
-            self.history[2, j] = last + stride * (last - self.history[0, j])
-            if self.objective.penalty.has_kink(j):
-                self.history[2, j] = same_side(self.history[2, j], last)
+            guess = last + stride * (last - self.history[0, j])
+            self.history[2, j] = self.objective.penalty.clip(j, guess, last)
         self.newton.search.advance(self.history[2])
         self.newton.model.waste = INFINITY
         return 0

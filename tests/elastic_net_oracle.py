@@ -3,7 +3,7 @@
 from itertools import product
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn.linear_model import ElasticNet, Ridge
 
 H = np.array(list(product([-1.0, 1.0], repeat=3)))
@@ -56,6 +56,20 @@ def worst_violation(X, y, path, l1_ratio=1.0, **options):
         offset = residual.sum() if options.get("fit_intercept", True) else intercept
         worst = max(worst, breach.max(), abs(offset))
     return worst
+
+
+def exact_solution(X, y, alpha, l1_ratio):
+    """Solve by Lawson and Hanson's active sets, as non-negative least squares in (w₊, w₋)."""
+    (n, p), scale = X.shape, np.std(y)
+    A = np.vstack([(X - X.mean(axis=0)) / np.sqrt(n), np.sqrt(alpha * (1 - l1_ratio)) * np.eye(p)])
+    norms = np.linalg.norm(A, axis=0)
+    cross = A[:n].T @ (y - y.mean()) / np.sqrt(n)
+    pull = (np.append(cross, -cross) - alpha * l1_ratio) / np.tile(norms, 2) / scale
+    A = np.linalg.qr(A / norms, mode="r")
+    u = optimize.nnls(np.vstack([np.hstack([A, -A]), pull]), np.eye(len(A) + 1)[-1], maxiter=10**5)[
+        0
+    ]
+    return scale * (u[:p] - u[p:]) / (1 - pull @ u) / norms
 
 
 def plain_risk(X, y, train, test, alphas, model, weights=None, standardize=False, power=2):

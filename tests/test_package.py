@@ -29,7 +29,8 @@ def test_every_public_name_exists_and_is_documented(name):
 
 def test_type_information_ships_for_every_kernel():
     assert (files("regscale") / "py.typed").is_file()
-    kernels = [module.name for module in iter_modules(import_module("regscale._ext").__path__)]
+    modules = iter_modules(import_module("regscale._ext").__path__)
+    kernels = [f"{module.name}/__init__" if module.ispkg else module.name for module in modules]
     assert "descent" in kernels
     assert all((files("regscale._ext") / f"{name}.pyi").is_file() for name in kernels)
 

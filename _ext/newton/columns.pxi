@@ -127,9 +127,10 @@ cdef class SparseColumns(Columns):
         return total
 
     cdef void add(self, Py_ssize_t j, double a, const double* weights, double* r) noexcept nogil:
-        cdef Py_ssize_t at
+        cdef Py_ssize_t at, row
         for at in range(self.starts[j], self.starts[j + 1]):
-            r[self.rows[at]] += a * self.values[at] * weights[self.rows[at]]
+            row = self.rows[at]
+            r[row] += a * self.values[at] * weights[row]
 
     cdef double square(self, Py_ssize_t j, const double* weights) noexcept nogil:
         cdef Py_ssize_t at

@@ -21,17 +21,12 @@ cdef class LineSearch:
 
     cdef void promise(self, const double[::1] end) noexcept nogil:
         cdef Py_ssize_t j
-        cdef double step, start, distance = 0
-        self.promised = 0
+        cdef double step, distance = 0
+        self.promised = -self.objective.penalty.change(self.objective.w, end)
         for j in range(self.objective.size):
-            start = self.objective.w[j]
-            step = end[j] - start
+            step = end[j] - self.objective.w[j]
             distance += self.objective.norm[j] * fabs(step)
-            self.promised += (
-                step * self.objective.correlations[j]
-                - self.objective.penalty.ridge(j) * step * (start + step / 2)
-                - self.objective.penalty.lasso(j) * (fabs(end[j]) - fabs(start))
-            )
+            self.promised += step * self.objective.correlations[j]
         self.is_resolved = self.promised > 100 * self.objective.noise * distance
 
     cdef double advance(self, const double[::1] end) except -1 nogil:
@@ -46,8 +41,8 @@ cdef class LineSearch:
         self.eta, self.objective.eta = self.objective.eta, self.eta
         copy(end, self.objective.w)
         self.objective.evaluate(True)
-        cdef double first = self.objective.penalty_slope(self.w, end, 0)
-        cdef double last = self.objective.penalty_slope(self.w, end, 1)
+        cdef double first = self.objective.penalty.slope(self.w, end, 0)
+        cdef double last = self.objective.penalty.slope(self.w, end, 1)
         for j in range(size):
             first -= self.correlations[j] * (end[j] - self.w[j])
             last -= self.objective.correlations[j] * (end[j] - self.w[j])
@@ -82,7 +77,7 @@ cdef class LineSearch:
         for trial in range(MOST_TRIALS):
             share = falling / (falling - rising) if trial % 2 == 0 or low == 0 else 0.5
             t = low + (high - low) * (min(share, 0.99) if share > 0.01 else 0.01)
-            slope = self.loss_slope(t) + self.objective.penalty_slope(self.w, end, t)
+            slope = self.loss_slope(t) + self.objective.penalty.slope(self.w, end, t)
             if fabs(slope) <= enough or high - low <= 1e-12 * high:
                 return t
             if slope < 0:

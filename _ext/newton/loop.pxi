@@ -5,6 +5,7 @@ cdef Py_ssize_t MOST_STEPS = 1000
 cdef double COARSEST_ROUNDING = 1e-9  # of the objective without columns
 # A step that gains this share of that objective, yet moves a row by much, is on a way to infinity.
 cdef double FLAT = 1e-10
+cdef double LARGEST_MARGIN = 3e-3
 
 
 @cython.final
@@ -32,7 +33,7 @@ cdef class ProximalNewton:
     cdef int solve(self, double tol, double step_tol) except -1 nogil:
         """Leave `gap` within `allowed`, unless the steps run out."""
         cdef Py_ssize_t idle = 0, last = min(self.steps + MOST_STEPS, self.max_iter)
-        cdef double before, forcing, length, least = INFINITY
+        cdef double before, forcing, length, least = INFINITY, l1 = self.objective.penalty.l1
         cdef bint certified
         self.separated = False
         self.objective.assess()
@@ -49,7 +50,9 @@ cdef class ProximalNewton:
             self.model.prepare(certified)
             # The model is minimised only as closely as the gap that is left to close calls for.
             forcing = 1 if certified else 0.3 * self.allowed / self.gap
+            self.objective.penalty.l1 = l1 * (1 if certified or self.steps else 1 - self.margin())
             self.model.minimise(forcing, step_tol, self.proposal)
+            self.objective.penalty.l1 = l1
             self.gap += self.free_gap()
             if self.gap <= self.allowed and self.is_near(step_tol):
                 return 0
@@ -74,22 +77,36 @@ cdef class ProximalNewton:
                 idle += 1
             least = min(least, self.objective.violation)
 
+    cdef double margin(self) noexcept nogil:
+        """Return the share by which a first step aims below l1, to leave the dual point feasible.
+
+        A loss that turns linear pays in first order for shrinking that point. The margin costs its
+        share of the penalty instead, which is a small part of the objective late in a path.
+        """
+        cdef double penalty = self.objective.total - self.objective.mean_loss
+        if self.objective.loss.scale == 0 or not penalty > 0:
+            return 0
+        return min(self.allowed / (3 * penalty), LARGEST_MARGIN)
+
     cdef double free_gap(self) noexcept nogil:
         """Bound what moving the unpenalised variables could gain: their gradient times the move."""
         cdef Py_ssize_t j
-        cdef double correlation, decrement = 0, violation = 0
+        cdef double step, decrement = 0, violation = 0, square = 0
         for j in range(self.objective.size):
             if self.objective.penalty.is_free(j) and self.objective.norm[j] > 0:
-                correlation = self.objective.correlations[j]
-                decrement += correlation * (self.proposal[j] - self.objective.w[j])
-                correlation = self.objective.penalty.violation(j, self.objective.w[j], correlation)
-                violation = larger(violation, correlation / self.objective.norm[j])
+                step = self.proposal[j] - self.objective.w[j]
+                decrement += self.objective.correlations[j] * step
+                violation = larger(violation, self.objective.violations[j] / self.objective.norm[j])
+                square += (self.objective.violations[j] / self.objective.norm[j]) ** 2
+        decrement = fabs(decrement)
+        if not self.model.descent.exact:  # a few passes can miss most of it
+            decrement += square / (ASSUMED_CONDITIONING * self.objective.mean_curvature + 1e-300)
         if self.objective.loss.scale == 0:
-            return 2 * fabs(decrement)
+            return 2 * decrement
         # Such a loss turns linear within its scale, so the model says nothing of longer moves.
         # They may be as long as the residuals, which are about the loss over its gradient.
         violation = larger(violation - self.objective.noise, 0) / self.objective.mean_slope
-        return 2 * fabs(decrement) + violation * self.objective.mean_loss
+        return 2 * decrement + violation * self.objective.mean_loss
 
     cdef bint is_near(self, double step_tol) noexcept nogil:
         """Whether the next step is small, in the columns' own units and in those of their norms."""

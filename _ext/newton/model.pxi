@@ -21,6 +21,7 @@ cdef class QuadraticModel:
     cdef Descent descent
     cdef double[::1] l1_weight, l2_weight, nearness
     cdef double[:, ::1] vectors
+    cdef Py_ssize_t[::1] labels  # of the members' blocks
     cdef Py_ssize_t max_iter
     cdef double waste, hardness
     cdef double damping  # the floor of the rows' curvatures, over their mean
@@ -37,6 +38,7 @@ cdef class QuadraticModel:
     cdef int prepare(self, bint certified) except -1 nogil:
         """Rebuild the Hessian, if that is due or it lacks a variable that must move."""
         cdef bint due = self.waste > self.hessian.cost() and (self.hessian.updates or not certified)
+        self.rank()
         if self.hessian.size and not (due or self.lacks_variable()):
             return 0
         cdef Py_ssize_t a
@@ -47,29 +49,37 @@ cdef class QuadraticModel:
         for a in range(self.hessian.size):
             self.l1_weight[a] = self.objective.penalty.l1_weight[self.hessian.members[a]]
             self.l2_weight[a] = self.objective.penalty.l2_weight[self.hessian.members[a]]
+        if self.problem.blocks is not None:
+            self.arrange_blocks()
         self.descent.step.factor.clear()
         self.descent.step.factor.jitter = LEAST_JITTER
         self.waste, self.is_fresh = 0, True
         return 0
 
-    cdef inline double nearness_of(self, Py_ssize_t j) noexcept nogil:
-        """Return over 1 if a variable is not zero or must move, and under 0 if it never may."""
-        cdef double lasso = self.objective.penalty.lasso(j)
-        if self.objective.norm[j] == 0:
-            return -1
-        if j >= self.objective.n_slopes and not self.hessian.holds_intercepts:
-            return -1
-        if self.objective.w[j] != 0 or lasso == 0:
-            return INFINITY
-        cdef double excess = self.objective.penalty.excess(j, self.objective.correlations[j])
-        return larger(1 + excess / lasso, 0)
+    cdef void arrange_blocks(self) noexcept nogil:
+        cdef Py_ssize_t a, j
+        for a in range(self.hessian.size):
+            j = self.hessian.members[a]
+            self.labels[a] = (<BlockPenalty>self.objective.penalty).block_of[j]
+        self.problem.blocks.penalty.arrange()
+        self.problem.blocks.forget()
+
+    cdef void rank(self) noexcept nogil:
+        """Set nearness: over 1 if a variable is not zero or must move, -1 if it never may."""
+        cdef Py_ssize_t j, slopes = self.objective.n_slopes
+        self.objective.penalty.nearness(
+            self.objective.w, self.objective.correlations, self.nearness
+        )
+        for j in range(self.objective.size):
+            if self.objective.norm[j] == 0 or (j >= slopes and not self.hessian.holds_intercepts):
+                self.nearness[j] = -1
 
     cdef bint lacks_variable(self) noexcept nogil:
         cdef Py_ssize_t j, a = 0
         for j in range(self.objective.size):
             if a < self.hessian.size and self.hessian.members[a] == j:
                 a += 1
-            elif self.nearness_of(j) > 1:
+            elif self.nearness[j] > 1:
                 return True
         return False
 
@@ -77,7 +87,6 @@ cdef class QuadraticModel:
         cdef Py_ssize_t j, a, usable = 0, needed = 0, size = self.hessian.size
         cdef double least = 0
         for j in range(self.objective.size):
-            self.nearness[j] = self.nearness_of(j)
             usable += self.nearness[j] >= 0
             needed += self.nearness[j] > 1
         # Half as many again leaves room for the next few penalties.
@@ -107,9 +116,13 @@ cdef class QuadraticModel:
         self.hessian.resize(size)
         self.l1_weight, self.l2_weight = np.empty((2, size))
         self.vectors = np.empty((4, size))
+        if self.objective.penalty.is_separable:
+            penalty = Penalty(self.l1_weight, self.l2_weight, 0)
+        else:
+            self.labels = np.empty(size, dtype=np.intp)
+            penalty = BlockPenalty(self.l1_weight, self.l2_weight, self.labels, self.objective.size)
         self.problem = QuadraticProblem(
-            self.hessian.storage, Penalty(self.l1_weight, self.l2_weight, 0), self.hessian.origin,
-            self.objective.meter,
+            self.hessian.storage, penalty, self.hessian.origin, self.objective.meter
         )
         self.descent = Descent(
             self.problem, self.max_iter, size if self.hessian.updates else 0, self.hardness
@@ -122,14 +135,14 @@ cdef class QuadraticModel:
         That is by `forcing`, and on until the coefficients would be within `step_tol`.
         """
         cdef Py_ssize_t a
-        cdef bint finishing
+        cdef bint finishing, solved
         cdef double move = self.centre_at(), enough = self.problem.accuracy_for(step_tol)
         cdef double accuracy = larger(min(forcing * move, enough / 2), LEAST_FORCING * move)
         self.descent.settled = accuracy * accuracy
         self.descent.begin(False)
         self.step_is_sure = move <= enough
         while not self.descent.is_spent():
-            finishing = self.hessian.updates and (
+            finishing = self.hessian.updates and self.problem.blocks is None and (
                 self.objective.has_free or self.descent.may_finish_exactly()
             )
             if self.step_is_sure and forcing >= 1 and not finishing:
@@ -137,8 +150,12 @@ cdef class QuadraticModel:
             self.descent.improve(finishing)
             if self.descent.exact:
                 self.problem.measure()
-                self.step_is_sure = True
-                if not self.problem.wrong_support or self.descent.iterations > MOST_ROUNDS:
+                # Rounding can defeat an exact step, which is then tried again with more jitter.
+                solved = self.problem.largest_move <= LEAST_FORCING * move
+                self.step_is_sure |= solved
+                if (solved and not self.problem.wrong_support) or (
+                    self.descent.iterations > MOST_ROUNDS
+                ):
                     break
             elif self.descent.progress <= self.descent.settled:
                 break
@@ -159,7 +176,7 @@ cdef class QuadraticModel:
     cdef double centre_at(self) noexcept nogil:
         """Start the quadratic solver at the objective's w. Returns its `largest_move` there."""
         cdef Py_ssize_t a
-        cdef double violation, square = 0, move = 0
+        cdef double square = 0, move = 0
         self.problem.penalty.l1 = self.objective.penalty.l1
         self.problem.penalty.l2 = self.objective.penalty.l2
         self.hessian.aim(self.objective.correlations)
@@ -168,10 +185,12 @@ cdef class QuadraticModel:
             self.problem.norm[a] = sqrt(self.hessian.diagonal[a])
             if self.hessian.diagonal[a] > 0:
                 square = larger(square, self.hessian.target[a] ** 2 / self.hessian.diagonal[a])
-                violation = self.problem.penalty.violation(
-                    a, self.problem.w[a], self.hessian.target[a]
-                )
-                move = larger(move, violation / self.problem.norm[a])
+        self.problem.penalty.violations(
+            self.problem.w, self.hessian.target, self.problem.violations
+        )
+        for a in range(self.hessian.size):
+            if self.problem.norm[a] > 0:
+                move = larger(move, self.problem.violations[a] / self.problem.norm[a])
         # The constant term changes no solution. It tells the solver the size of its rounding.
         self.hessian.storage.target_square = square + 2 * self.problem.penalty.value(self.problem.w)
         self.problem.refresh()
@@ -235,6 +254,8 @@ cdef class QuadraticModel:
             y[a] = (trust * y[a] + (1 - trust) * expected[a]) * measured
             expected[a] *= modelled
         self.hessian.update(y, expected)
+        if self.problem.blocks is not None:
+            self.problem.blocks.forget()
         for a in range(self.descent.step.factor.count):
             j = self.descent.step.factor.members[a]
             self.vectors[2, a], self.vectors[3, a] = y[j], expected[j]

@@ -49,7 +49,7 @@ cdef class Objective:
     cdef const double[::1] shares, norm, ones
     cdef const double[:, ::1] offset
     cdef double[::1] w, correlations  # minus the gradient of the mean loss
-    cdef double[::1] held, value, scratch
+    cdef double[::1] violations, held, value, scratch
     cdef double[:, ::1] eta, gradient, curvature, coupling  # of each output and row
     cdef double mean_loss, pass_cost
     cdef double mean_slope, mean_curvature  # as of the last `calibrate`
@@ -65,7 +65,7 @@ cdef class Objective:
         self.n_rows, self.outputs, self.size = loss.n_rows, loss.outputs, penalty.size
         self.n_slopes = self.outputs * columns.size
         self.shares, self.offset, self.norm, self.w = shares, offset, norm, w
-        self.correlations, self.held = np.empty((2, self.size))
+        self.correlations, self.violations, self.held = np.empty((3, self.size))
         self.eta, self.gradient, self.curvature = np.empty((3, self.outputs, self.n_rows))
         self.coupling = np.empty((self.outputs, self.n_rows)) if self.outputs > 1 else self.eta
         self.value, self.scratch = np.empty(self.n_rows), np.empty(self.outputs * columns.block)
@@ -143,15 +143,14 @@ cdef class Objective:
         The gap is that of the problem whose unpenalised variables are held where they are.
         """
         cdef Py_ssize_t j, start = 0
-        cdef double violation
         cdef Rows rows
         self.total = larger(self.mean_loss, 0) + self.penalty.value(self.w)
         self.violation, self.magnitude, self.has_free = 0, self.loss.unit, False
+        self.penalty.violations(self.w, self.correlations, self.violations)
         for j in range(self.size):
             self.held[j] = 0
             if self.norm[j] > 0:
-                violation = self.penalty.violation(j, self.w[j], self.correlations[j])
-                self.violation = larger(self.violation, violation / self.norm[j])
+                self.violation = larger(self.violation, self.violations[j] / self.norm[j])
                 self.magnitude += self.norm[j] * fabs(self.w[j])
                 if self.penalty.is_free(j):
                     self.has_free |= j < self.n_slopes
@@ -164,16 +163,3 @@ cdef class Objective:
             terms.shrunk += blas.dot(rows.count, &self.scratch[0], &self.shares[start])
             start += rows.count
         self.gap = larger(0, terms.whole if terms.whole < terms.shrunk else terms.shrunk)
-
-    cdef double penalty_slope(
-        self, const double[::1] start, const double[::1] end, double t
-    ) noexcept nogil:
-        """Return the penalty's slope along a step: just before the share t, or just after 0."""
-        cdef Py_ssize_t j
-        cdef double step, w, side, slope = 0
-        for j in range(self.n_slopes):
-            step = end[j] - start[j]
-            w = end[j] if t == 1 else start[j] + t * step
-            side = w if w != 0 else step if t == 0 else -step
-            slope += step * (copysign(self.penalty.lasso(j), side) + self.penalty.ridge(j) * w)
-        return slope

@@ -49,6 +49,19 @@ cdef class WeightedStorage(Storage):
     cdef void clear(self) noexcept nogil:
         memset(&self.state[0], 0, self.state.shape[0] * sizeof(double))
 
+    cdef void cross(
+        self, Py_ssize_t a, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        """Measure the Hessian by a trial move, of a size that rounds as the others do."""
+        cdef Py_ssize_t i
+        cdef double step = sqrt(self.target_square / larger(self.curvature[a], 1e-300))
+        for i in range(count):
+            out[i] = self.correlation(others[i])
+        self.move(a, step)
+        for i in range(count):
+            out[i] = (out[i] - self.correlation(others[i])) / step
+        self.move(a, -step)
+
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
         cdef Py_ssize_t a
         cdef double found = self.target_square - blas.dot(self.outputs, self.level, self.level)

@@ -60,7 +60,7 @@ cdef class Anderson:
             blas.axpy(self.count, tail, &self.iterates[a, 0], &self.iterates[DEPTH, 0])
         for i in range(self.count):
             j = self.support[i]
-            self.problem.w[j] = same_side(
-                self.iterates[DEPTH, i] / self.problem.norm[j], self.problem.w[j]
+            self.problem.w[j] = self.problem.penalty.clip(
+                j, self.iterates[DEPTH, i] / self.problem.norm[j], self.problem.w[j]
             )
         self.problem.judge(before)

@@ -27,6 +27,8 @@ cdef inline void copy(const double[::1] source, double[::1] out) noexcept nogil:
 
 include "storage.pxi"
 include "penalty.pxi"
+include "block_penalty.pxi"
+include "block_minimiser.pxi"
 include "problem.pxi"
 include "factor.pxi"
 include "support_step.pxi"
@@ -91,10 +93,12 @@ cdef class Descent:
 
     cdef bint step_pays(self, double premium, double allowance) noexcept nogil:
         cdef bint afresh = False
+        if not self.problem.penalty.is_separable:
+            return False  # the objective is not quadratic on the support
         cdef double passes = self.hardness * self.pass_cost(self.problem.support())
         return self.step.cost(&afresh) <= self.regret + premium * passes + allowance
 
-    cdef bint admit(self) noexcept nogil:
+    cdef int admit(self) except -1 nogil:
         """Move off zero the coefficients that violate their KKT condition. Says if any moved.
 
         Among near-duplicate columns the strongest satisfies its neighbours too, which would

@@ -142,7 +142,7 @@ cdef class Factor:
     cdef double least_pivot(self) noexcept nogil:
         """Return the least share of a member's curvature that earlier members leave unexplained."""
         cdef Py_ssize_t k
-        cdef double least = 1
+        cdef double least = 1 if self.jitter == LEAST_JITTER else 0  # more jitter would hide it
         for k in range(self.count):
             least = min(least, self.lower[k, k] / self.problem.norm[self.members[k]])
         return least * least

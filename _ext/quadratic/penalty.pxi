@@ -6,40 +6,73 @@ cdef struct GapTerms:
     double shrink, shrunk  # s, and the part at s times that gradient
 
 
-@cython.final
+cdef struct GapSums:
+    double absolute, square, alignment, conjugate, shrink
+
+
+cdef inline void add_gap_term(
+    GapSums* sums, double l1, double l2, double size, double alignment, double excess,
+    double net_excess, double slack,
+) noexcept nogil:
+    """Add a coefficient or block of this size. `net_excess` is that left after the L2 term."""
+    sums.absolute += l1 * size
+    sums.square += l2 * size * size
+    sums.alignment += alignment
+    if l2 > 0:
+        sums.conjugate += larger(excess, 0) * larger(excess, 0) / (2 * l2)
+    elif excess > slack:
+        sums.conjugate = INFINITY
+    if net_excess > slack and sums.shrink * (l1 + net_excess - slack) > l1:
+        sums.shrink = l1 / (l1 + net_excess - slack)
+
+
+cdef inline GapTerms gap_of(GapSums sums) noexcept nogil:
+    cdef double s = sums.shrink
+    return GapTerms(
+        sums.absolute + sums.square / 2 + sums.conjugate - sums.alignment,
+        s,
+        (1 - s) * (1 - s) * sums.square / 2 + sums.absolute - s * (sums.alignment - sums.square),
+    )
+
+
 cdef class Penalty:
     """l1_j is l1 times a weight, and so is l2_j. The first `bounded` variables are non-negative."""
 
     cdef Py_ssize_t size, bounded
     cdef const double[::1] l1_weight, l2_weight
     cdef double l1, l2
+    cdef bint is_separable
 
     def __init__(self, l1_weight, l2_weight, Py_ssize_t bounded):
         self.l1_weight, self.l2_weight, self.bounded = l1_weight, l2_weight, bounded
-        self.size = self.l1_weight.shape[0]
+        self.size, self.is_separable = self.l1_weight.shape[0], True
 
+    @cython.final
     cdef inline double lasso(self, Py_ssize_t j) noexcept nogil:
         return self.l1 * self.l1_weight[j]
 
+    @cython.final
     cdef inline double ridge(self, Py_ssize_t j) noexcept nogil:
         return self.l2 * self.l2_weight[j]
 
+    @cython.final
     cdef inline bint is_free(self, Py_ssize_t j) noexcept nogil:
         return self.lasso(j) == 0 and self.ridge(j) == 0
 
+    @cython.final
     cdef inline bint has_kink(self, Py_ssize_t j) noexcept nogil:
-        """Whether something holds w[j] at zero."""
-        return j < self.bounded or self.lasso(j) > 0
+        """Whether something holds w[j] itself at zero."""
+        return j < self.bounded or (self.is_separable and self.lasso(j) > 0)
 
+    @cython.final
+    cdef inline double clip(self, Py_ssize_t j, double value, double reference) noexcept nogil:
+        """Keep an extrapolation from `reference` on the piece of the penalty where that lies."""
+        return same_side(value, reference) if reference == 0 or self.has_kink(j) else value
+
+    @cython.final
     cdef inline double excess(self, Py_ssize_t j, double correlation) noexcept nogil:
         """Return by how much a correlation is more than the L1 term can hold at zero."""
         return (correlation if j < self.bounded else fabs(correlation)) - self.lasso(j)
-
-    cdef inline double violation(self, Py_ssize_t j, double w, double correlation) noexcept nogil:
-        """Return the KKT violation: the size of the objective's least subgradient."""
-        if w == 0:
-            return larger(self.excess(j, correlation), 0)
-        return fabs(correlation - self.ridge(j) * w - copysign(self.lasso(j), w))
 
     cdef double value(self, const double[::1] w) noexcept nogil:
         cdef Py_ssize_t j
@@ -48,6 +81,48 @@ cdef class Penalty:
             absolute += self.l1_weight[j] * fabs(w[j])
             square += self.l2_weight[j] * w[j] * w[j]
         return self.l1 * absolute + self.l2 * square / 2
+
+    cdef double change(self, const double[::1] start, const double[::1] end) noexcept nogil:
+        """Return value(end) - value(start), with the digits that a small step has."""
+        cdef Py_ssize_t j
+        cdef double total = 0
+        for j in range(self.size):
+            total += self.lasso(j) * (fabs(end[j]) - fabs(start[j]))
+            total += self.ridge(j) * (end[j] - start[j]) * (end[j] + start[j]) / 2
+        return total
+
+    cdef double slope(
+        self, const double[::1] start, const double[::1] end, double t
+    ) noexcept nogil:
+        """Return the slope along a step: just before the share t of it, or just after 0."""
+        cdef Py_ssize_t j
+        cdef double step, w, side, total = 0
+        for j in range(self.size):
+            step = end[j] - start[j]
+            w = end[j] if t == 1 else start[j] + t * step
+            side = w if w != 0 else step if t == 0 else -step
+            total += step * (copysign(self.lasso(j), side) + self.ridge(j) * w)
+        return total
+
+    cdef void violations(
+        self, const double[::1] w, const double[::1] correlations, double[::1] out
+    ) noexcept nogil:
+        """Find the KKT violations: the entries of the objective's least subgradient, unsigned."""
+        cdef Py_ssize_t j
+        for j in range(self.size):
+            out[j] = larger(self.excess(j, correlations[j]), 0) if w[j] == 0 else fabs(
+                correlations[j] - self.ridge(j) * w[j] - copysign(self.lasso(j), w[j])
+            )
+
+    cdef void nearness(
+        self, const double[::1] w, const double[::1] correlations, double[::1] out
+    ) noexcept nogil:
+        """Find each correlation over what holds it at zero. That is infinite if nothing does."""
+        cdef Py_ssize_t j
+        for j in range(self.size):
+            out[j] = INFINITY
+            if w[j] == 0 and self.lasso(j) > 0:
+                out[j] = larger(1 + self.excess(j, correlations[j]) / self.lasso(j), 0)
 
     cdef GapTerms gap_terms(
         self, const double[::1] w, const double[::1] correlations, const double[::1] norm,
@@ -61,26 +136,13 @@ cdef class Penalty:
         2 noise norm[j], counts as none, or an unpenalised column could never be certified.
         """
         cdef Py_ssize_t j
-        cdef double g, l1, l2, slack, excess
-        cdef double absolute = 0, square = 0, alignment = 0, conjugate = 0, s = 1
+        cdef double g
+        cdef GapSums sums = GapSums(0, 0, 0, 0, 1)
         for j in range(self.size):
-            g, l1, l2 = correlations[j], self.lasso(j), self.ridge(j)
-            if w[j] == 0 and fabs(g) <= l1:
-                continue
-            slack = 2 * noise * norm[j]
-            absolute += l1 * fabs(w[j])
-            square += l2 * w[j] * w[j]
-            alignment += g * w[j]
-            excess = self.excess(j, g)
-            if l2 > 0:
-                conjugate += larger(excess, 0) * larger(excess, 0) / (2 * l2)
-                excess = self.excess(j, g - l2 * w[j])
-            elif excess > slack:
-                conjugate = INFINITY
-            if excess > slack and s * (l1 + excess - slack) > l1:
-                s = l1 / (l1 + excess - slack)
-        return GapTerms(
-            absolute + square / 2 + conjugate - alignment,
-            s,
-            (1 - s) * (1 - s) * square / 2 + absolute - s * (alignment - square),
-        )
+            g = correlations[j]
+            if w[j] != 0 or fabs(g) > self.lasso(j):
+                add_gap_term(
+                    &sums, self.lasso(j), self.ridge(j), fabs(w[j]), g * w[j], self.excess(j, g),
+                    self.excess(j, g - self.ridge(j) * w[j]), 2 * noise * norm[j],
+                )
+        return gap_of(sums)

@@ -38,7 +38,7 @@ cdef class Predictor:
         continue_line(self.problem.w, self.w, stride)
         continue_line(self.problem.storage.state, self.state, stride)
         for j in range(self.problem.size):
-            if self.problem.w[j] != same_side(self.problem.w[j], self.w[j]):
+            if self.problem.w[j] != self.problem.penalty.clip(j, self.problem.w[j], self.w[j]):
                 self.problem.storage.move(j, -self.problem.w[j])
                 self.problem.w[j], steady = 0, False
         if self.problem.objective() <= before:

@@ -35,6 +35,7 @@ cdef class QuadraticProblem:
 
     cdef Storage storage
     cdef Penalty penalty
+    cdef BlockMinimiser blocks  # None if the penalty is separable
     cdef Meter meter
     cdef Py_ssize_t size
     cdef bint is_fresh  # whether the storage's state was computed from this very w
@@ -42,13 +43,15 @@ cdef class QuadraticProblem:
     # Rounding makes correlation j uncertain by about noise * norm[j].
     cdef double noise, magnitude
     # As of the last `measure`:
-    cdef double[::1] correlations
+    cdef double[::1] correlations, violations
     cdef bint wrong_support  # whether a zero coefficient violates its KKT condition
     cdef double largest_move  # of any one coefficient to its minimum, in units of its norm
 
     def __init__(self, Storage storage, Penalty penalty, start, Meter meter):
         self.storage, self.size, self.penalty, self.meter = storage, storage.size, penalty, meter
         self.w, self.kept = np.array(start), np.empty(self.size)
+        self.violations = np.empty(self.size)
+        self.blocks = None if penalty.is_separable else BlockMinimiser(storage, penalty)
         self.norm, self.correlations = np.sqrt(storage.curvature), np.empty(self.size)
 
     cdef void refresh(self) noexcept nogil:
@@ -65,8 +68,11 @@ cdef class QuadraticProblem:
         """Return the smallest difference of objectives that float64 resolves."""
         return 2 * self.noise * self.magnitude
 
-    cdef inline double update(self, Py_ssize_t j) noexcept nogil:
+    cdef inline double update(self, Py_ssize_t j) except -1 nogil:
         """Minimise over w[j]. Returns twice the least that this lowers the objective by."""
+        if self.blocks is not None and self.penalty.lasso(j) > 0:
+            self.is_fresh = False
+            return self.blocks.update(j, self.w, self.noise)
         cdef double curvature = self.storage.curvature[j], old = self.w[j]
         cdef double pull = self.storage.correlation(j) + curvature * old
         cdef double threshold = self.penalty.lasso(j)
@@ -125,7 +131,9 @@ cdef class QuadraticProblem:
         self.wrong_support, self.largest_move = False, 0
         for j in range(self.size):
             self.correlations[j] = self.storage.correlation(j)
-            violation = self.penalty.violation(j, self.w[j], self.correlations[j])
+        self.penalty.violations(self.w, self.correlations, self.violations)
+        for j in range(self.size):
+            violation = self.violations[j]
             if violation > 2 * self.noise * self.norm[j] and self.norm[j] > 0:
                 self.wrong_support |= self.w[j] == 0
                 if violation > self.largest_move * self.norm[j]:

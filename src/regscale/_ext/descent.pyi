@@ -26,6 +26,8 @@ class SparseStorage(Storage):
         y: _Floats,
     ) -> None: ...
 
+def coefficient_tol(tol: float) -> float: ...
+
 class LeastSquaresPath:
     @property
     def hardness(self) -> float: ...
@@ -36,6 +38,7 @@ class LeastSquaresPath:
         l2_weight: _Floats,
         start: _Floats,
         *,
+        blocks: NDArray[np.intp] | None,
         positive: bool,
         tol: float,
         max_iter: int,

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from regscale._ext.loss import Kernel
-from regscale.data.types import Floats, Matrix
+from regscale.data.types import Floats, Indices, Matrix
 
 class Columns: ...
 
@@ -25,6 +25,7 @@ class NewtonPath:
         l2_weight: Floats,
         start: Floats,
         *,
+        blocks: Indices | None,
         positive: bool,
         on_rows: bool,
         max_iter: int,

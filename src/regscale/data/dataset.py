@@ -61,6 +61,10 @@ class Dataset:
             return np.full(self.n_rows, 1 / self.n_rows)
         return self.weights / self.weight
 
+    def select(self, columns: Indices) -> "Dataset":
+        """Copy the given columns."""
+        return replace(self, X=self.X[:, columns], columns=None)
+
     def take(self, rows: Indices, columns: Indices | None = None) -> "Dataset":
         """Copy the given rows, of the given columns or of all."""
         if columns is not None:

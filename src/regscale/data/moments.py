@@ -69,6 +69,11 @@ class Moments:
         covariance *= weight
         return cls(count, weight, mean, covariance)
 
+    def select(self, columns: Indices) -> "Moments":
+        """Keep some columns of X, and the target."""
+        kept = np.append(columns, self.n_columns)
+        return Moments(self.n_rows, self.weight, self.mean[kept], self.scatter[np.ix_(kept, kept)])
+
     def second_moments(self, *, centred: bool) -> Floats:
         """Return ``ZᵀZ / n`` for ``Z = (X, y)``, about the mean or about zero."""
         covariance = self.scatter / self.weight

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscale.data.columns import require_no_times
-from regscale.data.types import Floats, Seed
+from regscale.data.types import Floats, Indices, Seed
 
 _SMALL_ARRAY = 10**4
 
@@ -70,6 +70,17 @@ def check_vector(value: object, name: str, length: int, per: str) -> Floats:
             f"{name} must have one value for each {per} of X ({length}), got shape {array.shape}"
         )
     return np.ascontiguousarray(array)
+
+
+def number_labels(labels: object, name: str) -> Indices:
+    """Return each label's place among the distinct ones, sorted."""
+    values = np.asarray(labels)
+    try:
+        if (values != values).any():
+            raise ValueError(f"{name} contains NaN")
+        return np.asarray(np.unique(values, return_inverse=True)[1], dtype=np.intp)
+    except TypeError:
+        raise TypeError(f"{name} must be labels of one type, none missing") from None
 
 
 def require_non_negative(array: Floats, name: str) -> None:

@@ -4,7 +4,7 @@ Callers hand over all their arguments by name. One that a caller does not offer 
 """
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from regscale.data.dataset import Dataset
 from regscale.data.limits import require_room
 from regscale.data.source import Source, check_source, require_rows
-from regscale.data.types import Floats
+from regscale.data.types import Floats, Indices
 from regscale.data.validation import (
     check_choice,
     check_count,
@@ -22,12 +22,13 @@ from regscale.data.validation import (
     check_number,
     check_vector,
     finite_array,
+    number_labels,
     require_non_negative,
 )
 from regscale.losses import Loss
 from regscale.models.model import Model
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES, MODELS, solver_for
-from regscale.penalties import Penalty
+from regscale.penalties import BlockPenalty, Penalty
 from regscale.runtime.warnings import warn
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, FitOptions
 
@@ -36,10 +37,10 @@ Arguments: TypeAlias = Mapping[str, Any]
 MOST_ALPHAS = 10**6
 
 
-def check_problem(name: str, arguments: Arguments) -> tuple[Source, Model]:
+def check_problem(name: str, arguments: Arguments, chooses: bool = False) -> tuple[Source, Model]:
     """Validate ``X``, ``y``, ``sample_weight`` and ``offset``, and all that `check_model` does."""
     source = check_data(check_loss(name, arguments), arguments)
-    return source, check_model(name, arguments, source.n_columns)
+    return source, check_model(name, arguments, source.n_columns, chooses)
 
 
 def check_data(loss: Loss, arguments: Arguments) -> Source:
@@ -65,8 +66,11 @@ def check_loss(name: str, arguments: Arguments) -> Loss:
     return kind(**{"delta": check_number(delta, "delta", 0, strict=True)})
 
 
-def check_model(name: str, arguments: Arguments, n_columns: int) -> Model:
-    """Validate the loss, ``l1_ratio`` and all that `check_options` does."""
+def check_model(name: str, arguments: Arguments, n_columns: int, chooses: bool = False) -> Model:
+    """Validate the loss, ``l1_ratio``, ``blocks``, ``relax`` and all that `check_options` does.
+
+    A caller that ``chooses`` by cross-validation may be given several values of ``relax``.
+    """
     loss, kind = check_loss(name, arguments), MODELS[name]
     if arguments.get("delta") is not None and not hasattr(loss, "delta"):
         check_number(arguments["delta"], "delta", 0, strict=True)
@@ -79,8 +83,40 @@ def check_model(name: str, arguments: Arguments, n_columns: int) -> Model:
         elif given != ratio:
             warn(f"l1_ratio has no effect on model={name!r}; use model='elastic_net'")
     options = check_options(arguments, n_columns, ratio, kind.summed, kind.penalty)
+    relax, blocks = (
+        _check_relax(arguments.get("relax"), kind.relax, chooses),
+        arguments.get("blocks"),
+    )
+    if blocks is None and kind.needs_blocks:
+        raise ValueError(f"model={name!r} needs blocks: a label for each column")
+    if (any(relax) or blocks is not None) and (ratio == 0 or options.penalty.counts_columns):
+        raise ValueError("relax and blocks need an L1 penalty, as in the lasso or the elastic net")
+    if blocks is not None:
+        penalty = BlockPenalty(**vars(options.penalty), blocks=_check_blocks(blocks, n_columns))
+        options = replace(options, penalty=penalty)
     solver = kind.solver or solver_for(loss)
-    return Model(name, arguments.get("family", DEFAULT_FAMILY), loss, options, solver)
+    return Model(name, arguments.get("family", DEFAULT_FAMILY), loss, options, solver, relax)
+
+
+def _check_relax(relax: ArrayLike | None, default: float, several: bool) -> tuple[float, ...]:
+    if relax is None:
+        return (default,)
+    if np.ndim(relax) == 0:
+        return (check_number(relax, "relax", 0, 1),)
+    if not several:
+        raise ValueError("relax must be one number here; cross-validation can choose among several")
+    if np.ndim(relax) > 1 or np.size(relax) == 0:
+        raise ValueError(f"relax must be a number or a list of them, got {relax!r}")
+    return tuple(check_number(share, "relax", 0, 1) for share in np.asarray(relax).tolist())
+
+
+def _check_blocks(blocks: ArrayLike, n_columns: int) -> Indices:
+    if np.shape(blocks) != (n_columns,):
+        raise ValueError(
+            f"blocks must have one label for each column of X ({n_columns}), "
+            f"got shape {np.shape(blocks)}"
+        )
+    return number_labels(blocks, "blocks")
 
 
 def check_options(

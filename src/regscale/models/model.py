@@ -10,6 +10,7 @@ from regscale.losses import Loss
 from regscale.penalties import Penalty
 from regscale.solvers.base import Solver
 from regscale.solvers.options import Fit, FitOptions, Start
+from regscale.solvers.relaxed import RelaxedSolver
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Model:
     loss: Loss
     options: FitOptions
     solver_type: type[Solver]
+    relax: tuple[float, ...] = (0.0,)  # several only where cross-validation is to choose
 
     @property
     def penalty(self) -> Penalty:
@@ -34,9 +36,14 @@ class Model:
         """Return this model with some fields of its `FitOptions` changed."""
         return replace(self, options=replace(self.options, **changes))
 
+    def variant(self, place: int) -> "Model":
+        """Return this model with one of its values of ``relax``."""
+        return replace(self, relax=(self.relax[place],))
+
     def solver(self, data: Dataset | Moments, n_solutions: int) -> Solver:
         """Bind the model to training rows, for about ``n_solutions`` solutions."""
-        return self.solver_type(data, self.loss, self.options, n_solutions)
+        solver = self.solver_type(data, self.loss, self.options, n_solutions)
+        return RelaxedSolver(solver, self.relax) if any(self.relax) else solver
 
     def fit(self, data: Dataset | Moments, alphas: Floats, start: Start | None = None) -> Fit:
         """Solve for each of the falling alphas."""

@@ -116,6 +116,8 @@ def lasso_path(
     family: str = DEFAULT_FAMILY,
     offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
+    relax: float = 0.0,
+    blocks: ArrayLike | None = None,
     fit_intercept: bool = True,
     standardize: bool = False,
     sample_weight: ArrayLike | None = None,
@@ -143,6 +145,12 @@ def lasso_path(
     alphas : int or array, default 100
         The values, in any order, or how many to use. An automatic grid starts where the first
         column enters and falls by 1e-3, or by 1e-2 unless there are more rows than columns.
+    relax : float, default 0
+        From 0 to 1. Give ``(1 - relax)`` times each solution plus ``relax`` times the unpenalised
+        refit on the columns that it uses. The gaps remain those of the solutions.
+    blocks : array of shape (n_columns,), optional
+        A label for each column. The L1 norm becomes the group lasso's sum, over blocks, of
+        ``sqrt(columns in b) |w_b|₂``. A multinomial block spans all classes.
     fit_intercept : bool, default True
         The intercept is never penalised.
     standardize : bool, default False
@@ -178,6 +186,8 @@ def enet_path(
     offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     l1_ratio: float = 0.5,
+    relax: float = 0.0,
+    blocks: ArrayLike | None = None,
     fit_intercept: bool = True,
     standardize: bool = False,
     sample_weight: ArrayLike | None = None,
@@ -194,7 +204,7 @@ def enet_path(
     Parameters
     ----------
     X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
-    family, offset
+    family, offset, relax, blocks
         As in `lasso_path`.
     l1_ratio : float, default 0.5
         The L1 share of the penalty, from 0 to 1.

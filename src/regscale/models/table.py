@@ -28,6 +28,8 @@ class ModelKind:
     convention: str | None = None  # what `convert_penalty` calls its alpha
     penalty: type[Penalty] = Penalty
     solver: type[Solver] | None = None  # without one, the loss chooses
+    relax: float = 0.0  # unless another is given
+    needs_blocks: bool = False
 
 
 MODELS = {
@@ -35,6 +37,8 @@ MODELS = {
     "ridge": ModelKind("ridge", "Ridge", 0.0, summed=True, convention="ridge"),
     "elastic_net": ModelKind("elastic net", "ElasticNet", 0.5, True, convention="elastic_net"),
     "huber": ModelKind("Huber", "Huber", 0.0, mixes=True, loss=HuberLoss),
+    "relaxed_lasso": ModelKind("relaxed lasso", "Lasso", 1.0, relax=1.0),
+    "group_lasso": ModelKind("group lasso", "Lasso", 1.0, needs_blocks=True),
     "subset": ModelKind(
         "best subset", "BestSubset", 1.0, loss=SquaredLoss, penalty=SizeLimit, solver=SubsetSolver
     ),

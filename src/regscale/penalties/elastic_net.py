@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from regscale.data.types import Floats
+from regscale._ext.screening import largest_correlations
+from regscale.data.types import Floats, Indices, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +43,35 @@ class Penalty:
         variance = np.where(variance > 0, variance, 1.0)
         return factor * np.sqrt(variance), factor * variance
 
-    def column_norms(self, correlations: Floats) -> Floats:
-        """Return each column's dual norm, before its weight. The last axis, of outputs, goes."""
+    def entry_levels(self, correlations: Floats, inverse_weight: Floats) -> Floats:
+        """Return the l1 at which each column would enter: its dual norm.
+
+        The first axis is of columns. The last is of outputs, and is the only one to go.
+        """
         sizes = np.maximum(correlations, 0) if self.positive else np.abs(correlations)
-        return np.asarray(sizes[..., 0] if sizes.shape[-1] == 1 else sizes.max(axis=-1))
+        sizes = sizes[..., 0] if sizes.shape[-1] == 1 else sizes.max(axis=-1)
+        return np.asarray((sizes.T * inverse_weight).T)
+
+    def largest_entry(
+        self, correlations: Floats, inverse_weight: Floats, shape: tuple[int, int]
+    ) -> Floats:
+        """Return the highest of `entry_levels` at each penalty.
+
+        Each row of ``correlations`` starts with an array of ``shape``: (penalty, output).
+        """
+        largest = largest_correlations(correlations, inverse_weight, self.positive)
+        return np.asarray(largest[: shape[0] * shape[1]].reshape(shape).max(axis=1))
 
     def dual_norm(self, correlations: Floats, variance: Floats) -> float:
         """Return the least l1 that holds the penalised columns at zero, given (column, output)."""
-        weight, norms = self.weights(variance)[0], self.column_norms(correlations)
-        return float(np.max(norms[weight > 0] / weight[weight > 0], initial=0))
+        weight = self.weights(variance)[0]
+        inverse = np.divide(1, weight, out=np.zeros(len(weight)), where=weight > 0)
+        return float(self.entry_levels(correlations, inverse).max())
+
+    def block_labels(self, columns: Indices | slice) -> Indices | None:
+        """Return the block of each of these columns, or None if each stands alone."""
+        return None
+
+    def companions(self, columns: Indices) -> Mask | None:
+        """Mark the columns that enter and leave with these, or return None if no others do."""
+        return None

@@ -114,6 +114,8 @@ def sweep(
     groups: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     l1_ratio: float | None = None,
+    relax: float | None = None,
+    blocks: ArrayLike | None = None,
     delta: float | None = None,
     fit_intercept: bool = True,
     standardize: bool = False,
@@ -140,7 +142,8 @@ def sweep(
         Each shuffles the subsamples anew, and the folds too if ``cv`` is a count.
     X, y, model, cv, groups, alphas, l1_ratio, delta, fit_intercept, standardize, sample_weight
         As in `cv_path`.
-    family, offset, metric, penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
+    family, offset, metric, relax, blocks
+    penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
         As in `cv_path`.
 
     Returns
@@ -218,10 +221,15 @@ def run_sweep(
 ) -> Sweep:
     """Do the work of `sweep` on validated inputs."""
     repeats, count = check_count(repeats, "repeats", high=_MOST_REPEATS), count_alphas(alphas)
+    n_folds = validation.cv if isinstance(validation.cv, int) else 1
+    n_sizes = _DEFAULT_SIZES if sizes is None else np.size(sizes)
+    require_room(
+        min(n_folds, source.n_rows) * repeats * n_sizes * count,
+        "the risks of every fold",
+        "use fewer repeats, sizes or alphas",
+    )
     scorer = Scorer(source, model.loss, validation, count, repeats)
     plan = Subsamples(source, scorer.folds, sizes, validation.rng)
-    n_risks = len(scorer.folds.splits) * len(plan.sizes) * count
-    require_room(2 * n_risks, f"{n_risks:,} risks", "use fewer repeats, sizes or alphas")
     # The best L1 penalty falls as 1 / sqrt(n), so at huge sizes the usual grid would stop short.
     depth = 0.3 / np.sqrt(plan.sizes[-1])
     eps = float(depth) if model.penalty.l1_ratio > 0 and depth < 1e-3 else None

@@ -40,6 +40,8 @@ class CrossValidation:
     fold_risk : ndarray of shape (n_folds, n_alphas)
     metric : str
         What the risk measures, as in `cv_path`.
+    relax : float
+        The value that the risks are for: the best, if several were given.
     """
 
     alphas: Floats
@@ -49,6 +51,7 @@ class CrossValidation:
     alpha_1se: float
     fold_risk: Floats
     metric: str = "mse"
+    relax: float = 0.0
 
     def __repr__(self) -> str:
         return describe(
@@ -84,6 +87,8 @@ def cv_path(
     groups: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     l1_ratio: float | None = None,
+    relax: float | ArrayLike | None = None,
+    blocks: ArrayLike | None = None,
     delta: float | None = None,
     fit_intercept: bool = True,
     standardize: bool = False,
@@ -103,7 +108,7 @@ def cv_path(
     Parameters
     ----------
     X, y, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
-    family, offset
+    family, offset, blocks
         As in `lasso_path`. Weights count in the held-out error too.
     model : {"lasso", "ridge", "elastic_net", "huber", "subset"}, default "lasso"
         Alpha means what it does in that model's path function. For "subset" it is the size, so the
@@ -121,6 +126,8 @@ def cv_path(
         is inside it or the risk is flat.
     l1_ratio : float, optional
         For "elastic_net" (0.5 by default) and "huber" (0).
+    relax : float or list of float, optional
+        As in `lasso_path`. The best of a list is chosen together with alpha.
     delta : float, optional
         For "huber", as in `huber_path`.
     n_jobs : int, optional
@@ -142,7 +149,7 @@ def cv_path(
         If a fit misses ``tol``.
     """
     arguments = locals()
-    source, checked = check_problem(model, arguments)
+    source, checked = check_problem(model, arguments, chooses=True)
     grid = check_alphas(alphas, source.n_columns)
     return cross_validate(source, checked, grid, check_validation(arguments, checked.loss))
 
@@ -159,12 +166,20 @@ def score_path(
 ) -> CrossValidation:
     """Cross-validate on folds that several models may share."""
     grid, risks = search_grid(scorer, model, alphas, eps)
-    fold_risk = risks[:, 0]
+    variant = best_variant(risks)
+    fold_risk = risks[:, variant]
     risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
     best = float(grid[np.argmin(risk)])
     sign = -1 if model.penalty.counts_columns else 1  # fewer columns are the more cautious
     cautious = sign * one_standard_error(sign * grid, risk, risk_se)
-    return CrossValidation(grid, risk, risk_se, best, cautious, fold_risk, scorer.metric.name)
+    return CrossValidation(
+        grid, risk, risk_se, best, cautious, fold_risk, scorer.metric.name, model.relax[variant]
+    )
+
+
+def best_variant(risks: Floats) -> int:
+    """Return the place of the best ``relax``, given the risks that `search_grid` returns."""
+    return int(risks.mean(axis=0).min(axis=1).argmin())
 
 
 def standard_error(fold_risk: Floats) -> Floats:

@@ -17,7 +17,7 @@ from regscale.data.dataset import Dataset
 from regscale.data.limits import require_room
 from regscale.data.summary import Summary
 from regscale.data.types import Indices
-from regscale.data.validation import check_count
+from regscale.data.validation import check_count, number_labels
 
 NOTHING: Indices = np.empty(0, dtype=np.intp)
 _FEWEST_CELLS_A_FOLD = 4  # with fewer, dealing them anew would hardly change the folds
@@ -115,7 +115,9 @@ def _split_rows(
         return _follow_splits(_list_splits(cv, source, groups), n, repeats or 1, most_cells, rng)
     n_folds = check_count(cv, "cv", 2)
     if groups is not None:
-        return _deal_groups(_number_groups(groups), strata, n_folds, repeats or 1, most_cells, rng)
+        return _deal_groups(
+            number_labels(groups, "groups"), strata, n_folds, repeats or 1, most_cells, rng
+        )
     if n_folds > n:
         raise ValueError(f"cv={n_folds} is more folds than the {n} rows of X")
     if repeats is None and strata is None:
@@ -171,16 +173,6 @@ def _deal_cells(
             test = Subset(np.flatnonzero(fold == k), loose[loose_fold == k])
             splits.append(Split(test, [*stripes, Subset(rows=loose[loose_fold != k])]))
     return _folds(splits, cells, loose=loose)
-
-
-def _number_groups(groups: ArrayLike) -> Indices:
-    labels = np.asarray(groups)
-    try:
-        if (labels != labels).any():
-            raise ValueError("groups contains NaN")
-        return np.asarray(np.unique(labels, return_inverse=True)[1], dtype=np.intp)
-    except TypeError:
-        raise TypeError("groups must be labels of one type, none missing") from None
 
 
 def _deal_groups(

@@ -99,7 +99,7 @@ class Scorer:
         """Return the held-out risks, of shape (n_splits, n_sizes, n_alphas).
 
         ``steps_of`` gives a split's training sets, from its number. By default there is one, of
-        all its training rows.
+        all its training rows. Several values of ``relax`` take the place of sizes.
         """
 
         def score(number: int) -> Floats:
@@ -131,19 +131,19 @@ class Scorer:
 
     def _fits(self, model: Model, alphas: Floats, steps: list[Step]) -> Iterator[Fit]:
         taken, merged = Subset(), list[Moments]()
-        closed_form = model.penalty.strengths(alphas, 1)[0] == 0
+        closed_form = (model.penalty.strengths(alphas, 1)[0] == 0) | any(model.relax)
         for added, partial in steps:
             taken = union([taken, added])
             if self._cells:
                 merged = [self._moments(merged, added)]
-                fit = _fit(model, self._moments(merged, Subset(rows=partial)), alphas)
+                fits = _fit(model, self._moments(merged, Subset(rows=partial)), alphas)
                 # Moments square the condition number. The rows may still give a sure answer.
-                if fit.converged[closed_form].all() or isinstance(self.source, Summary):
-                    yield fit
+                if fits[0].converged[closed_form].all() or isinstance(self.source, Summary):
+                    yield from fits
                     continue
             assert isinstance(self.source, Dataset)
             rows = self.rows(union([taken, Subset(rows=partial)]))
-            yield _fit(model, self.source.take(rows), alphas)
+            yield from _fit(model, self.source.take(rows), alphas)
 
     def _moments(self, base: list[Moments], subset: Subset) -> Moments:
         blocks = [*base, *(self._cells[cell] for cell in subset.cells)]
@@ -156,9 +156,9 @@ class Scorer:
         return np.sort(self.folds.rows(subset))
 
 
-def _fit(model: Model, train: Dataset | Moments, alphas: Floats) -> Fit:
+def _fit(model: Model, train: Dataset | Moments, alphas: Floats) -> list[Fit]:
     require_weight(train.n_rows, train.weight, "training")
-    return model.fit(train, alphas)
+    return model.solver(train, len(alphas)).fits(alphas)
 
 
 def _moments_pay(data: Dataset, folds: Folds, n_solutions: int) -> bool:

@@ -60,6 +60,10 @@ class Solver(ABC):
         """Solve for each of the falling alphas."""
         return self.solve(*self.options.penalty.strengths(alphas, self.data.weight), start)
 
+    def fits(self, alphas: Floats) -> list[Fit]:
+        """Return each variant of the fit that cross-validation is to choose among."""
+        return [self.fit(alphas)]
+
     def grid(self, count: int, eps: float | None = None) -> Floats:
         """Return ``count`` falling alphas, evenly spaced in log, the last ``eps`` times the first.
 

@@ -42,7 +42,10 @@ class Design(CentredRows, ABC):
         # A lasso has about as many non-zeros as rows, at most. The factor may always hold those,
         # within reason, and may be as large as X.
         self.largest_factor = max(512, min(2 * data.n_rows, 4096), isqrt(data.X.size))
-        # Forming it takes a few p x p arrays, which together must not outgrow X.
+        # A move costs the set's size on the Gram matrix, and 2 n on the rows, where an exact step
+        # and the gap cost more too.
+        self.largest_gram = max(3 * data.n_rows, 256)
+        # Forming the whole of it takes a few p x p arrays, which must not outgrow X.
         self.may_form_gram = not data.is_sparse and data.n_rows >= 4 * data.n_columns
 
     def rows_cost(self, size: int, final_size: int, n_penalties: int) -> float:
@@ -83,10 +86,7 @@ class DenseDesign(Design):
         self._size = 0
         self._columns = np.empty((0, data.n_rows))
         self._gram: Floats | None = np.empty((0, 0))
-        # A move costs the set's size on the Gram matrix, and 2 n on the rows, where a Newton step
-        # and the gap cost more too.
-        self._largest_gram = max(3 * data.n_rows, 256)
-        self._target = np.empty(min(self._largest_gram, data.n_columns))
+        self._target = np.empty(min(self.largest_gram, data.n_columns))
 
     def correlations(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``."""
@@ -104,12 +104,12 @@ class DenseDesign(Design):
         if size > len(self._columns):
             capacity = self._capacity(size, self.data.n_columns)
             self._columns = _grown(self._columns[:kept], capacity, self.data.n_rows)
-        if size > self._largest_gram:
+        if size > self.largest_gram:
             self._gram = None
         elif self._gram is None:
             self._gram, self._size, slots = np.empty((0, 0)), 0, np.arange(size)
         if self._gram is not None and size > len(self._gram):
-            capacity = self._capacity(size, self._largest_gram)
+            capacity = self._capacity(size, self.largest_gram)
             self._gram = _grown(self._gram[: self._size, : self._size], capacity, capacity)
         step = max(32, min(_BATCH_ENTRIES // self.data.n_rows, 256))
         for start in range(0, len(slots), step):

@@ -45,6 +45,7 @@ class Fit:
     iterations: Indices
     scales: Floats | None = None  # of a loss that has one, as Huber's has delta
     separated: Mask | None = None  # where the objective falls for ever as coefficients grow
+    unrelaxed: Mask | None = None  # where that of a relaxed fit's refit does
 
     def take(self, places: Indices) -> "Fit":
         """Keep some of the solutions."""
@@ -75,7 +76,14 @@ class Doubts(NamedTuple):
 
 def warn_of_doubts(fits: Iterable[Fit | Doubts], options: FitOptions) -> None:
     """Give one warning for all the solutions that missed ``tol``, and one for all that diverge."""
+    fits = list(fits)
     counts = [Doubts.of(fit) if isinstance(fit, Fit) else fit for fit in fits]
+    # Cross-validation, which keeps only counts, scores such a fit as what it is.
+    if any(isinstance(fit, Fit) and np.any(fit.unrelaxed) for fit in fits):
+        warn(
+            "at some alphas the chosen columns separate the outcomes, so no refit exists; "
+            "the penalised fit is given there, whatever relax is"
+        )
     solutions, unconverged, separated = map(sum, zip(Doubts(0, 0, 0), *counts, strict=True))
     if separated:
         warn(

@@ -31,7 +31,7 @@ class Screen:
 
     def _entry_levels(self, correlations: Floats) -> Floats:
         """Return the l1 at which each column would enter. Axes before the outputs' are kept."""
-        return np.asarray((self._penalty.column_norms(correlations).T * self._inverse_weight).T)
+        return self._penalty.entry_levels(correlations, self._inverse_weight)
 
     def scores(self, l1: float) -> Floats:
         """Score each column for a run that ends at ``l1``. Those above 1 may enter."""

@@ -6,7 +6,6 @@ from math import prod
 
 import numpy as np
 
-from regscale._ext.screening import largest_correlations
 from regscale.data.types import Floats, Indices, Mask
 from regscale.solvers.designs import Design
 from regscale.solvers.options import Fit, FitOptions, concatenate
@@ -87,6 +86,7 @@ class WorkingSetPath:
         start = np.zeros((*subproblem.outputs, len(weight))) if start is None else start
         start = feasible_start(start, design.curvature, options.penalty.positive)
         self.members = np.flatnonzero((self.usable & ~self.penalised) | _in_use(start))
+        self.members = self._whole_blocks(self.members)
         self.coef = start[..., self.members]
         if correlations is None:
             residuals = subproblem.first_residuals(self.members, self.coef)
@@ -140,12 +140,20 @@ class WorkingSetPath:
             newcomers = self.screen.best(newcomers, scores, limit)
         elif len(newcomers) + len(self.members) == 0:
             newcomers = np.flatnonzero(self.usable)[:1]
+        newcomers = self._whole_blocks(newcomers)
+        newcomers = newcomers[outside[newcomers]]
+        if (companions := self.penalty.companions(self.members[used])) is not None:
+            used = companions[self.members]
         idle = ~used & (scores[self.members] < 1) & self.penalised[self.members]
         # Without progress nobody leaves, so the set grows and the loop must end.
         vacant = np.flatnonzero(idle & (not self.stalled))
         if len(self.members) + max(len(newcomers) - len(vacant), 0) > self.subproblem.largest_set:
             return len(l1), self._admit(np.flatnonzero(outside), _NONE)
         return length, self._admit(newcomers, vacant)
+
+    def _whole_blocks(self, columns: Indices) -> Indices:
+        companions = self.penalty.companions(columns)
+        return columns if companions is None else np.flatnonzero(companions & self.usable)
 
     def _admit(self, newcomers: Indices, vacant: Indices) -> Indices:
         """Put the newcomers in vacant slots, then in new ones. Returns the slots, rising."""
@@ -171,8 +179,11 @@ class WorkingSetPath:
         correlations = self.design.correlations(residuals)
         outsiders = self.inverse_weight.copy()
         outsiders[self.members] = 0
-        largest = largest_correlations(correlations, outsiders, self.penalty.positive)
-        largest = largest[: len(residuals)].reshape(len(l1), -1).max(axis=1)
+        # Only some of an idle block's columns may have given up their slots.
+        if (companions := self.penalty.companions(np.flatnonzero(outsiders))) is not None:
+            outsiders = self.inverse_weight * companions
+        shape = len(l1), prod(self.subproblem.outputs)
+        largest = self.penalty.largest_entry(correlations, outsiders, shape)
         # Shrinking the dual point by this factor makes it feasible for the outsiders too. The
         # dual is concave and is zero at zero, so it keeps at least that share of its value.
         shrink = l1 / np.maximum(largest, l1)

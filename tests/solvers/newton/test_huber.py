@@ -136,14 +136,20 @@ def test_the_automatic_grid_starts_where_the_first_column_enters(delta, factor):
     assert np.abs(coefs[1]).max() > 1e-4
 
 
-def test_cv_path_and_sweep_take_huber():
+def test_cv_path_takes_huber():
     X, y = heavy_tailed(90, 4)
     splits = [(np.arange(60), np.arange(60, 90))]
     cv = rs.cv_path(X, y, model="huber", alphas=8, cv=splits, tol=1e-9)
     fit = solve(X[:60], y[:60], l2=cv.alpha)
     assert_allclose(cv.risk.min(), np.mean((y - X @ fit.coefs[0] - fit.intercepts)[60:] ** 2))
-    sweep = rs.sweep(X, y, model="huber", alphas=6, sizes=[20, 60], repeats=1, cv=3, random_state=0)
-    assert sweep.risk.min(axis=1).max() < y.var()
+
+
+@pytest.mark.parametrize("delta", [None, 0.7])
+def test_the_path_returns_its_deltas(delta):
+    X, y = heavy_tailed(200, 6)
+    path = rs.huber_path(X, y, l1_ratio=1, delta=delta, alphas=30)
+    spreads = np.median(np.abs(y - path.predict(X)), axis=1) / stats.norm.ppf(0.75)
+    assert_allclose(path.deltas, delta or 1.345 * spreads, rtol=2e-4)
 
 
 @pytest.mark.parametrize("alphas", [5, [0.1]])

@@ -8,12 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from regscale.data.types import Floats
+from regscale.penalties import Penalty
 from regscale.solvers.designs import Design
+from regscale.solvers.eigen import symmetric_eigen
 from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.ridge.dual import Kernel
+from regscale.solvers.ridge.gram import CONDITION_LIMIT
 from regscale.solvers.ridge.orthogonal import decompose, root_of_rows
 
 _DENSE_ENTRIES = 2**22  # that sparse X may be expanded to
-_ROWS_PER_SOLUTION = 200  # the SVD of wide X costs about one solution for every so many rows
+_ROWS_PER_SOLUTION = 500  # rotating wide X costs about one solution for every so many rows
 
 
 def may_rotate(design: Design, options: FitOptions) -> bool:
@@ -33,14 +38,37 @@ class Rotation:
     """The columns ``X``, and the options under which they have the penalty of those given."""
 
     def __init__(self, design: Design, options: FitOptions) -> None:
-        factor = options.penalty.weights(design.variance)[1]
-        spectrum = decompose(root_of_rows(design, np.empty((design.data.n_rows, 0))), factor)
-        self._basis, self._mean = spectrum.basis, design.mean
-        self.X = design.predict(spectrum.basis)
-        penalty = replace(options.penalty, factor=spectrum.costs, standardize=False)
-        self.options = replace(options, penalty=penalty)
+        self._design = design
+        self._factor = factor = options.penalty.weights(design.variance)[1]
+        self._duals = self._by_kernel()
+        if self._duals is None:
+            spectrum = decompose(root_of_rows(design, np.empty((design.data.n_rows, 0))), factor)
+            self._basis, self._costs = spectrum.basis, spectrum.costs
+            self.X = design.predict(spectrum.basis)
+        self.options = replace(options, penalty=Penalty(0.0, factor=self._costs))
+
+    def _by_kernel(self) -> Floats | None:
+        """Rotate by the eigenvectors of ``X Xᵀ``, which is quicker, if they are accurate."""
+        design, (n, p) = self._design, self._design.data.X.shape
+        if n >= p or not self._factor.all():
+            return None
+        kernel = Kernel(design, self._factor)
+        values, vectors = symmetric_eigen(kernel.matrix - kernel.lift * kernel.span @ kernel.span.T)
+        rank = np.count_nonzero(design.roots) - design.fit_intercept
+        values, vectors = values[n - rank :], vectors[:, n - rank :]
+        if not values[0] * CONDITION_LIMIT > values[-1]:
+            return None
+        self.X = vectors / np.where(design.roots > 0, design.roots, np.inf)[:, None]
+        self._costs = 1 / values
+        return np.asarray(kernel.project(vectors) / values)
 
     def undo(self, fit: Fit) -> Fit:
         """Return the same fit, in the columns given."""
-        coefs = fit.coefs @ self._basis.T
-        return replace(fit, coefs=coefs, intercepts=fit.intercepts - coefs @ self._mean)
+        if self._duals is None:
+            coefs = fit.coefs @ self._basis.T
+        else:
+            duals = self._duals @ fit.coefs.reshape(-1, len(self._costs)).T
+            coefs = (self._design.transpose_dot(duals).T / self._factor).reshape(
+                *fit.intercepts.shape, -1
+            )
+        return replace(fit, coefs=coefs, intercepts=fit.intercepts - coefs @ self._design.mean)

@@ -3,12 +3,12 @@
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from regscale._ext.descent import coefficient_tol
 from regscale.data.dataset import Dataset
 from regscale.data.source import require_rows
 from regscale.data.types import Floats
@@ -22,8 +22,7 @@ from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
 _NULL_TOL = 1e-12
 _LEAST_PIVOT = 1e-9  # below this, a Hessian's rounding decides where the coefficients go
-# With fewer penalties or entries of X, another step on each costs nothing that matters.
-_FEW_PENALTIES, _FEW_ENTRIES = 10, 2000
+_SMALL_JOB = 200_000  # entries of X times penalties, for which another step costs next to nothing
 
 
 class _NullFit(NamedTuple):
@@ -128,9 +127,8 @@ class NewtonSolver(Solver):
         subproblem, coef = copy(null.subproblem), null.fit.coefs[0]
         if null.fit.scales is not None:
             subproblem.kernel.scale = null.fit.scales[0]
-        # The objective is quadratic in the coefficients, so their error goes as the root of tol.
-        few = len(l1) < _FEW_PENALTIES or design.data.X.size < _FEW_ENTRIES
-        subproblem.tolerances = tol, max(min(sqrt(tol), tol if few else 1) / 10, _NULL_TOL)
+        small = len(l1) * design.data.X.size < _SMALL_JOB
+        subproblem.tolerances = tol, max(tol / 10 if small else coefficient_tol(tol), _NULL_TOL)
         if start is not None:
             coef = feasible_start(start.coef, design.curvature, self.options.penalty.positive)
             if start.intercept is not None and self.options.fit_intercept:

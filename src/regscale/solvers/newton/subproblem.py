@@ -101,6 +101,7 @@ class NewtonSubproblem(Subproblem):
         """Start a kernel. Also return its width, and the members' places and means in it."""
         design, outputs = self.design, self.kernel.outputs
         in_place = len(members) > self._copied
+        loaded: Indices | slice
         loaded, places = (slice(None), members) if in_place else (members, slice(None))
         norms = np.sqrt(design.curvature[loaded])
         # An L1 term keeps the Hessian to the support, and some columns near to entering it.
@@ -116,6 +117,9 @@ class NewtonSubproblem(Subproblem):
 
         start, free = np.zeros((outputs, len(norms))), np.zeros(len(norms))
         start[:, places], free[places] = coef, norms[places]
+        blocks = self.options.penalty.block_labels(loaded) if has_l1 else None
+        if blocks is not None:
+            blocks = np.append(np.tile(blocks, outputs), np.zeros(outputs, dtype=np.intp))
         path = NewtonPath(
             self.kernel,
             columns,
@@ -125,6 +129,7 @@ class NewtonSubproblem(Subproblem):
             variables(self.weights[0][loaded], 0.0),
             variables(self.weights[1][loaded], 0.0),
             variables(start, self.level - self.base - coef @ means),
+            blocks=blocks,
             positive=self.options.penalty.positive,
             on_rows=on_rows,
             max_iter=self.options.max_iter,

@@ -20,19 +20,22 @@ def descend(
     l1: Floats,
     l2: Floats,
     weights: tuple[Floats, Floats],
+    columns: Indices | slice,
     start: Floats,
     options: FitOptions,
     largest_factor: int,
     hardness: float = 0.0,
 ) -> tuple[Run, float]:
-    """Solve each pair of penalties in turn, from ``start``, with intercepts of zero.
+    """Solve each pair of penalties on some columns, from ``start``. The intercepts are zero.
 
     Also returns the hardness, which a later run need not learn again.
     """
     descent = LeastSquaresPath(
         storage,
-        *weights,
+        weights[0][columns],
+        weights[1][columns],
         start,
+        blocks=options.penalty.block_labels(columns),
         positive=options.penalty.positive,
         tol=options.tol,
         max_iter=options.max_iter,
@@ -56,6 +59,8 @@ class LeastSquaresSubproblem(Subproblem):
     def __init__(self, design: Design, options: FitOptions) -> None:
         self.design, self.options, self.hardness = design, options, 0.0
         self.weights = options.penalty.weights(design.variance)
+        if options.penalty.block_labels(slice(0)) is not None:
+            design.largest_gram //= 3  # it would serve passes alone, and no exact step
 
     def first_residuals(self, members: Indices, coef: Floats) -> Floats:
         """Return ``y - X w`` at the start."""
@@ -75,10 +80,17 @@ class LeastSquaresSubproblem(Subproblem):
                 Fit(np.empty((count, 0)), zeros.copy(), zeros, zeros == 0, steps), zeros, zeros
             )
         else:
-            weights = self.weights[0][members], self.weights[1][members]
             storage = design.load(members, slots)
             run, self.hardness = descend(
-                storage, l1, l2, weights, coef, self.options, design.largest_factor, self.hardness
+                storage,
+                l1,
+                l2,
+                self.weights,
+                members,
+                coef,
+                self.options,
+                design.largest_factor,
+                self.hardness,
             )
         run.fit.intercepts[:] = design.target_mean
         return run

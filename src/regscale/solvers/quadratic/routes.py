@@ -101,6 +101,7 @@ def _solve_moments(
         l1,
         l2,
         options.penalty.weights(variance),
+        slice(None),
         feasible_start(start, curvature, options.penalty.positive),
         options,
         largest_factor=moments.n_columns,

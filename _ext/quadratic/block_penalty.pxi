@@ -1,0 +1,156 @@
+# The group lasso with an L2 term. With u = l1_weight w on a block, its penalty is
+# l1 |u| + ridge |u|² / 2, where the ridge must come out the same for all of its variables.
+# A variable whose weight is zero is a block of its own, without a penalty.
+
+
+@cython.final
+cdef class BlockPenalty(Penalty):
+    """Block b holds the variables order[starts[b]:starts[b + 1]]. Call `arrange` before use."""
+
+    cdef const Py_ssize_t[::1] labels
+    cdef Py_ssize_t[::1] order, starts, block_of, scratch
+    cdef double[::1] scale
+    cdef Py_ssize_t n_blocks
+
+    def __init__(self, l1_weight, l2_weight, labels, Py_ssize_t n_labels):
+        super().__init__(l1_weight, l2_weight, 0)
+        self.labels, self.is_separable = labels, False
+        self.order, self.starts, self.block_of = np.empty((3, self.size + 2), dtype=np.intp)
+        self.scratch, self.scale = np.empty(n_labels, dtype=np.intp), np.empty(self.size)
+
+    cdef void arrange(self) noexcept nogil:
+        """Sort the variables by block, as the labels and weights now stand."""
+        cdef Py_ssize_t j, b
+        self.scratch[:], self.starts[:], self.n_blocks = -1, 0, 0
+        for j in range(self.size):
+            self.scale[j], b = 1, self.n_blocks
+            if self.l1_weight[j] > 0:
+                if self.scratch[self.labels[j]] < 0:
+                    self.scratch[self.labels[j]] = b
+                self.scale[j], b = self.l1_weight[j], self.scratch[self.labels[j]]
+            self.block_of[j] = b
+            self.n_blocks += b == self.n_blocks
+            self.starts[b + 2] += 1
+        for b in range(self.n_blocks):
+            self.starts[b + 2] += self.starts[b + 1]
+        for j in range(self.size):
+            self.order[self.starts[self.block_of[j] + 1]] = j
+            self.starts[self.block_of[j] + 1] += 1
+
+    cdef inline double threshold(self, Py_ssize_t b) noexcept nogil:
+        return self.l1 if self.l1_weight[self.order[self.starts[b]]] > 0 else 0
+
+    cdef inline double block_ridge(self, Py_ssize_t b) noexcept nogil:
+        cdef Py_ssize_t j = self.order[self.starts[b]]
+        return self.ridge(j) / (self.scale[j] * self.scale[j])
+
+    cdef inline double length(self, Py_ssize_t b, const double* w) noexcept nogil:
+        """Return |u|."""
+        cdef Py_ssize_t at
+        cdef double square = 0
+        for at in range(self.starts[b], self.starts[b + 1]):
+            square += (self.scale[self.order[at]] * w[self.order[at]]) ** 2
+        return sqrt(square)
+
+    cdef inline double dual_length(self, Py_ssize_t b, const double* g) noexcept nogil:
+        cdef Py_ssize_t at
+        cdef double square = 0
+        for at in range(self.starts[b], self.starts[b + 1]):
+            square += (g[self.order[at]] / self.scale[self.order[at]]) ** 2
+        return sqrt(square)
+
+    cdef double value(self, const double[::1] w) noexcept nogil:
+        cdef Py_ssize_t b
+        cdef double length, total = 0
+        for b in range(self.n_blocks):
+            length = self.length(b, &w[0])
+            total += length * (self.threshold(b) + self.block_ridge(b) * length / 2)
+        return total
+
+    cdef double change(self, const double[::1] start, const double[::1] end) noexcept nogil:
+        cdef Py_ssize_t b, at, j
+        cdef double growth, lengths, total = 0
+        for b in range(self.n_blocks):
+            growth = 0  # of |u|², which does not cancel as that of |u| would
+            for at in range(self.starts[b], self.starts[b + 1]):
+                j = self.order[at]
+                growth += self.scale[j] ** 2 * (end[j] - start[j]) * (end[j] + start[j])
+            if growth != 0:
+                lengths = self.length(b, &start[0]) + self.length(b, &end[0])
+                total += growth * (self.threshold(b) / lengths + self.block_ridge(b) / 2)
+        return total
+
+    cdef double slope(
+        self, const double[::1] start, const double[::1] end, double t
+    ) noexcept nogil:
+        cdef Py_ssize_t b, at, j
+        cdef double u, step, square, along, speed, total = 0
+        for b in range(self.n_blocks):
+            square = along = speed = 0
+            for at in range(self.starts[b], self.starts[b + 1]):
+                j = self.order[at]
+                step = self.scale[j] * (end[j] - start[j])
+                u = self.scale[j] * end[j] if t == 1 else self.scale[j] * start[j] + t * step
+                square, along, speed = square + u * u, along + u * step, speed + step * step
+            total += self.block_ridge(b) * along + self.threshold(b) * (
+                along / sqrt(square) if square > 0 else sqrt(speed) if t == 0 else -sqrt(speed)
+            )
+        return total
+
+    cdef void violations(
+        self, const double[::1] w, const double[::1] correlations, double[::1] out
+    ) noexcept nogil:
+        cdef Py_ssize_t b, at, j
+        cdef double length, pull = 0, kept
+        for b in range(self.n_blocks):
+            length, kept = self.length(b, &w[0]), 1
+            if length > 0:
+                pull = self.threshold(b) / length + self.block_ridge(b)
+            else:
+                length = self.dual_length(b, &correlations[0])
+                kept = 1 - self.threshold(b) / length if length > self.threshold(b) else 0
+            for at in range(self.starts[b], self.starts[b + 1]):
+                j = self.order[at]
+                out[j] = kept * fabs(correlations[j] - pull * self.scale[j] ** 2 * w[j])
+
+    cdef void nearness(
+        self, const double[::1] w, const double[::1] correlations, double[::1] out
+    ) noexcept nogil:
+        cdef Py_ssize_t b, at
+        cdef double found
+        for b in range(self.n_blocks):
+            found = INFINITY
+            if self.threshold(b) > 0 and self.length(b, &w[0]) == 0:
+                found = self.dual_length(b, &correlations[0]) / self.threshold(b)
+            for at in range(self.starts[b], self.starts[b + 1]):
+                out[self.order[at]] = found
+
+    cdef GapTerms gap_terms(
+        self, const double[::1] w, const double[::1] correlations, const double[::1] norm,
+        double noise,
+    ) noexcept nogil:
+        cdef Py_ssize_t b, at, j
+        cdef double alignment, net, l1, l2
+        cdef GapSums sums = GapSums(0, 0, 0, 0, 1)
+        for b in range(self.n_blocks):
+            alignment = net = 0
+            for at in range(self.starts[b], self.starts[b + 1]):
+                j = self.order[at]
+                alignment += correlations[j] * w[j]
+                net += ((correlations[j] - self.ridge(j) * w[j]) / self.scale[j]) ** 2
+            l1, l2 = self.threshold(b), self.block_ridge(b)
+            add_gap_term(
+                &sums, l1, l2, self.length(b, &w[0]), alignment,
+                self.dual_length(b, &correlations[0]) - l1, sqrt(net) - l1,
+                2 * noise * self.dual_length(b, &norm[0]),
+            )
+        return gap_of(sums)
+
+
+cdef Penalty make_penalty(l1_weight, l2_weight, Py_ssize_t bounded, labels):
+    """Return the penalty on blocks if there are labels, and on single variables otherwise."""
+    if labels is None:
+        return Penalty(l1_weight, l2_weight, bounded)
+    cdef BlockPenalty penalty = BlockPenalty(l1_weight, l2_weight, labels, labels.max() + 1)
+    penalty.arrange()
+    return penalty

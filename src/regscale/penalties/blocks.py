@@ -1,0 +1,74 @@
+"""The group lasso: blocks of columns that enter and leave together."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from regscale.data.types import Floats, Indices, Mask
+from regscale.penalties.elastic_net import Penalty
+
+LARGEST_BLOCK = 2048  # columns; a block's step needs the eigenvectors of their Gram matrix
+
+
+@dataclass(frozen=True, eq=False)
+class BlockPenalty(Penalty):
+    """``l1 Σ_b factor_b √(columns in b) |w_b|₂`` in place of the L1 term, over all outputs.
+
+    With ``standardize``, each coefficient within the norm is times its column's deviation.
+    """
+
+    blocks: Indices = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.positive:
+            raise ValueError("positive=True cannot be combined with blocks")
+        if self._sizes.max() > LARGEST_BLOCK:
+            raise ValueError(
+                f"blocks has one of {self._sizes.max():,} columns, and the limit is "
+                f"{LARGEST_BLOCK:,}; split it"
+            )
+        if self.factor is not None:
+            last = np.empty(len(self._sizes))
+            last[self.blocks] = self.factor
+            if (differs := last[self.blocks] != self.factor).any():
+                raise ValueError(
+                    "penalty_factor must be the same for all the columns of a block, and is not "
+                    f"for that of column {differs.argmax()}"
+                )
+
+    @cached_property
+    def _sizes(self) -> Indices:
+        return np.bincount(self.blocks)
+
+    @cached_property
+    def _summing(self) -> Any:
+        p = len(self.blocks)
+        return sparse.csr_array((np.ones(p), (self.blocks, np.arange(p))))
+
+    def weights(self, variance: Floats) -> tuple[Floats, Floats]:
+        """Return each column's multiplier within its block's norm, and its multiplier of l2."""
+        l1_weight, l2_weight = super().weights(variance)
+        return l1_weight * np.sqrt(self._sizes)[self.blocks], l2_weight
+
+    def entry_levels(self, correlations: Floats, inverse_weight: Floats) -> Floats:
+        """Return the l1 at which each column's block would enter."""
+        squares = np.einsum("j...k,j...k,j->j...", correlations, correlations, inverse_weight**2)
+        return np.asarray(np.sqrt(self._summing @ squares)[self.blocks])
+
+    def largest_entry(
+        self, correlations: Floats, inverse_weight: Floats, shape: tuple[int, int]
+    ) -> Floats:
+        """Return the highest of `entry_levels` at each penalty."""
+        by_penalty = correlations[:, : shape[0] * shape[1]].reshape(-1, *shape)
+        return np.asarray(self.entry_levels(by_penalty, inverse_weight).max(axis=0))
+
+    def block_labels(self, columns: Indices | slice) -> Indices:
+        """Return the block of each of these columns."""
+        return self.blocks[columns]
+
+    def companions(self, columns: Indices) -> Mask:
+        """Mark the columns of the blocks that these are in."""
+        return np.isin(self.blocks, self.blocks[columns], kind="table")
