@@ -1,4 +1,4 @@
-"""L1 paths of the other families. Each solver returns coefficients and intercepts.
+"""Paths of the other families, and of blocks. Each solver returns coefficients and intercepts.
 
 Like `path_solvers`, which times them, this imports nothing of ours unless we are the solver.
 """
@@ -9,14 +9,15 @@ from scipy import sparse, special
 MANY = 10**8
 
 
-def regscale(X, y, alphas, tol, family, offset):
+def regscale(X, y, alphas, tol, family, offset, width):
     from regscale import lasso_path
 
-    path = lasso_path(X, y, family=family, offset=offset, alphas=alphas, tol=tol)
+    blocks = np.arange(X.shape[1]) // width if width else None
+    path = lasso_path(X, y, family=family, offset=offset, blocks=blocks, alphas=alphas, tol=tol)
     return path.coefs, path.intercepts
 
 
-def glmnet(X, y, alphas, tol, family, offset):
+def glmnet(X, y, alphas, tol, family, offset, width):
     from glmnet import FishNet, LogNet, MultiClassNet
     from glmnet.paths.fastnet import FastNetControl
 
@@ -32,17 +33,24 @@ def glmnet(X, y, alphas, tol, family, offset):
     return fit.coefs_, fit.intercepts_
 
 
-def adelie(X, y, alphas, tol, family, offset):
+def adelie(X, y, alphas, tol, family, offset, width):
     import adelie as ad
 
     X = ad.matrix.sparse(X, method="naive") if sparse.issparse(X) else X
     options = {"early_exit": False, "max_iters": MANY, "progress_bar": False}
-    glm = getattr(ad.glm, family)(y)
-    fit = ad.grpnet(X, glm, offsets=offset, lmda_path=alphas, tol=tol, irls_tol=tol, **options)
-    return fit.betas, fit.intercepts
+    options |= {"offsets": offset, "tol": tol, "irls_tol": tol}
+    if width:
+        starts = np.arange(0, X.shape[1], width)
+        options |= {"groups": starts, "penalty": np.sqrt(np.diff(starts, append=X.shape[1]))}
+    if family != "multinomial":
+        fit = ad.grpnet(X, getattr(ad.glm, family)(y), lmda_path=alphas, **options)
+        return fit.betas, fit.intercepts
+    count = y.max() + 1  # which divides its loss
+    fit = ad.grpnet(X, ad.glm.multinomial(np.eye(count)[y]), lmda_path=alphas / count, **options)
+    return fit.betas.toarray().reshape(-1, X.shape[1], count).swapaxes(1, 2), fit.intercepts
 
 
-def glum(X, y, alphas, tol, family, offset):
+def glum(X, y, alphas, tol, family, offset, width):
     from glum import GeneralizedLinearRegressor
 
     fit = GeneralizedLinearRegressor(
@@ -60,7 +68,7 @@ GLM_SOLVERS = {
 }
 
 
-def glm_objectives(X, y, alphas, solutions, family, offset):
+def glm_objectives(X, y, alphas, solutions, family, offset, width):
     """Return half the mean deviance plus the penalty, at each alpha."""
     coefs, intercepts = solutions
     coefs = coefs.toarray() if sparse.issparse(coefs) else np.asarray(coefs)
@@ -74,6 +82,9 @@ def glm_objectives(X, y, alphas, solutions, family, offset):
         elif family == "binomial":
             losses = np.logaddexp(0, eta) - y * eta
         else:
-            losses = special.kl_div(y, np.exp(eta))
-        found.append(losses.mean() + alpha * np.abs(coef).sum())
+            losses = special.kl_div(y, np.exp(eta)) if family == "poisson" else (y - eta) ** 2 / 2
+        sizes = np.abs(coef)
+        if width:
+            sizes = np.sqrt(width) * np.linalg.norm(coef.T.reshape(X.shape[1] // width, -1), axis=1)
+        found.append(losses.mean() + alpha * sizes.sum())
     return np.array(found)

@@ -1,7 +1,7 @@
 """Race the lasso path against its peers at equal accuracy, on one thread.
 
-``--glm`` races the other families. ``--write`` replaces the race's table and chart
-in docs/performance.md.
+``--race`` chooses squared error, the other families, or blocks. ``--write`` replaces that race's
+table in docs/performance.md.
 """
 
 import argparse
@@ -16,22 +16,27 @@ from statistics import geometric_mean
 
 import numpy as np
 from glm_solvers import GLM_SOLVERS, glm_objectives
-from path_solvers import SOLVERS, objectives
+from path_solvers import SOLVERS
 from scipy import sparse
-from workloads import GLM_WORKLOADS, WORKLOADS, load
-
-import regscale as rs
+from workloads import BLOCK_WORKLOADS, GLM_WORKLOADS, WORKLOADS, load
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 PRODUCT, PRODUCT_ALLOWANCE = "X.T @ X", 1.3
 PEERS = [name for name in SOLVERS | GLM_SOLVERS if name not in ("regscale", PRODUCT)]
+RACES = {
+    "lasso": (SOLVERS, WORKLOADS),
+    "families": (GLM_SOLVERS, GLM_WORKLOADS),
+    "blocks": (("regscale", "adelie"), BLOCK_WORKLOADS),
+}
 
 
 def applies(solver, workload):
     X, (n, p) = workload.X, workload.X.shape
-    if workload.family == "multinomial":  # adelie has only the grouped penalty
+    if (
+        workload.family == "multinomial" and not workload.width
+    ):  # adelie has only the grouped penalty
         return solver in ("regscale", "glmnet")
     if solver == PRODUCT:
         return n >= 100 * p
@@ -42,15 +47,14 @@ def applies(solver, workload):
 
 def save(workload, folder):
     X, y, alphas = workload.X, workload.y, workload.alphas
-    family, offset = workload.family, workload.offset
-    path = rs.lasso_path(X, y, family=family, offset=offset, alphas=alphas, tol=1e-10)
-    if family == "gaussian":
-        best = objectives(X, y, alphas, path.coefs)
-    else:
-        best = glm_objectives(X, y, alphas, (path.coefs, path.intercepts), family, offset)
+    family, offset, width = workload.family, workload.offset, workload.width
+    solutions = GLM_SOLVERS["regscale"][0](X, y, alphas, 1e-8, family, offset, width)
+    best = glm_objectives(X, y, alphas, solutions, family, offset, width)
     arrays = {"X": None if sparse.issparse(X) else X, "offset": offset}
     arrays = {name: array for name, array in arrays.items() if array is not None}
-    np.savez(folder / "arrays.npz", y=y, alphas=alphas, best=best, family=family, **arrays)
+    np.savez(
+        folder / "arrays.npz", y=y, alphas=alphas, best=best, family=family, width=width, **arrays
+    )
     if sparse.issparse(X):
         sparse.save_npz(folder / "X.npz", X, compressed=False)
 
@@ -114,23 +118,12 @@ def table(races, ratios, solvers):
     )
 
 
-def draw(ratios, path):
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6.4, 3.2), layout="constrained")
-    ax = figure.subplots()
-    ax.bar_label(ax.barh(list(ratios), list(ratios.values())), fmt="%.1fx", padding=3)
-    ax.axvline(1, color="black", linewidth=1)
-    ax.invert_yaxis()
-    ax.set_xlabel("speed-up of regscale.lasso_path over the mark of each workload")
-    ax.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--glm", action="store_true")
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS | GLM_WORKLOADS)
+    parser.add_argument("--race", choices=RACES, default="lasso")
+    parser.add_argument(
+        "--workloads", nargs="+", choices=WORKLOADS | GLM_WORKLOADS | BLOCK_WORKLOADS
+    )
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--peer-python", default=sys.executable, help="interpreter for the peers")
     parser.add_argument("--adelie-python", help="interpreter for adelie, which needs NumPy 1")
@@ -142,17 +135,16 @@ def main():
             return arguments.adelie_python
         return arguments.peer_python if solver in PEERS else sys.executable
 
-    offered, workloads = (GLM_SOLVERS, GLM_WORKLOADS) if arguments.glm else (SOLVERS, WORKLOADS)
+    offered, workloads = RACES[arguments.race]
     solvers = [name for name in ("regscale", PRODUCT, *arguments.peers) if name in offered]
     races = {name: race(name, solvers, pythons) for name in arguments.workloads or workloads}
     ratios = {name: mark(one)[1] / one["regscale"]["seconds"] for name, one in races.items()}
     text = table(races, ratios, [name for name in solvers if name != PRODUCT])
     print(text)
     if arguments.write:
-        tag = "glm race" if arguments.glm else "race"
+        tag = f"{arguments.race} race"
         block = re.compile(f"(?<=<!-- {tag} -->\n).*(?=<!-- /{tag} -->)", re.DOTALL)
         PAGE.write_text(block.sub(lambda _: text, PAGE.read_text()))
-        draw(ratios, PAGE.with_name("performance_glm.png" if arguments.glm else "performance.png"))
 
 
 if __name__ == "__main__":

@@ -123,11 +123,12 @@ def main(name, folder, limit):
     X = saved["X"] if "X" in saved else sparse.load_npz(folder / "X.npz")
     y, alphas, best = saved["y"], saved["alphas"], saved["best"]
     family, offset = str(saved["family"]), saved["offset"] if "offset" in saved.files else None
-    gaussian = family == "gaussian"
+    width = int(saved["width"])
+    gaussian = family == "gaussian" and not width
     solver, distribution, tol = (SOLVERS if gaussian else GLM_SOLVERS)[name]
-    evaluate, rest = (objectives, ()) if gaussian else (glm_objectives, (family, offset))
+    evaluate, rest = (objectives, ()) if gaussian else (glm_objectives, (family, offset, width))
     try:  # imports and compiles
-        corner = X[:, :8].copy() if sparse.issparse(X) else np.asfortranarray(X[:, :8])
+        corner = X[:, :10].copy() if sparse.issparse(X) else np.asfortranarray(X[:, :10])
         solver(corner, y.copy(), alphas[:3].copy(), 1e-3, *rest)
     except ModuleNotFoundError:
         return report(status="absent")

@@ -22,6 +22,7 @@ from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
 _NULL_TOL = 1e-12
 _LEAST_PIVOT = 1e-9  # below this, a Hessian's rounding decides where the coefficients go
+_FINE_GRID = 90  # penalties
 _SMALL_JOB = 200_000  # entries of X times penalties, for which another step costs next to nothing
 
 
@@ -127,8 +128,11 @@ class NewtonSolver(Solver):
         subproblem, coef = copy(null.subproblem), null.fit.coefs[0]
         if null.fit.scales is not None:
             subproblem.kernel.scale = null.fit.scales[0]
-        small = len(l1) * design.data.X.size < _SMALL_JOB
-        subproblem.tolerances = tol, max(tol / 10 if small else coefficient_tol(tol), _NULL_TOL)
+        # A coarse grid leaves the Hessian further behind, so its steps understate the error more.
+        step_tol = coefficient_tol(tol) * min(max(len(l1) / _FINE_GRID, 0.1), 1)
+        if len(l1) * design.data.X.size < _SMALL_JOB:
+            step_tol = min(step_tol, tol / 10)
+        subproblem.tolerances = tol, max(step_tol, _NULL_TOL)
         if start is not None:
             coef = feasible_start(start.coef, design.curvature, self.options.penalty.positive)
             if start.intercept is not None and self.options.fit_intercept:
