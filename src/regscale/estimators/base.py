@@ -152,9 +152,9 @@ class LinearEstimator(Estimator):
         """Validate those of the shared options that this estimator has."""
         return check_options(vars(self), self.n_features_in_)
 
-    def _model(self, name: str, **arguments: Any) -> Model:
+    def _model(self, name: str, chooses: bool = False, **arguments: Any) -> Model:
         """Validate this estimator's parameters, and any others given, as those of a named model."""
-        return check_model(name, vars(self) | arguments, self.n_features_in_)
+        return check_model(name, vars(self) | arguments, self.n_features_in_, chooses)
 
 
 class LinearModel(RegressorMixin, LinearEstimator):  # type: ignore[misc]

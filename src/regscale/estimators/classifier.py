@@ -139,15 +139,21 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
             warn(f"{name} has no effect with penalty={self.penalty!r}; leave penalty out")
         return np.array([ratio])
 
-    def _model_and_alphas(self, l1_ratio: float, Cs: Floats) -> tuple[Model, Floats]:
+    def _model_and_alphas(
+        self, l1_ratio: float, Cs: Floats, chooses: bool = False
+    ) -> tuple[Model, Floats]:
         """Return a model whose alpha is set against the summed loss, and the alphas for some C."""
+        if self.blocks is not None and (self.solver == "liblinear" or self.multi_class == "ovr"):
+            raise ValueError(
+                "blocks cannot be combined with solver='liblinear' or multi_class='ovr'"
+            )
         l1_ratio, unit = check_number(l1_ratio, "l1_ratio", 0, 1), float(self.penalty is not None)
-        if len(self.classes_) == 2 and self.multi_class == "multinomial":
+        if len(self.classes_) == 2 and self.multi_class == "multinomial" and self.blocks is None:
             # Each of the two classes takes half of every coefficient, which halves the L2 term.
             l1_ratio, unit = 2 * l1_ratio / (1 + l1_ratio), unit * (1 + l1_ratio) / 2
         two_sided = len(self.classes_) <= 2 or self._one_against_rest
         family = "binomial" if two_sided else "multinomial"
-        model = self._model("elastic_net", family=family, l1_ratio=l1_ratio)
+        model = self._model("elastic_net", chooses, family=family, l1_ratio=l1_ratio)
         penalty = replace(model.penalty, summed=True)
         if self._constant() is not None:
             factor = None if penalty.factor is None else np.append(penalty.factor, 1)

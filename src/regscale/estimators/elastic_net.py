@@ -25,7 +25,7 @@ class ElasticNet(LinearModel):
         Zero gives the least-squares solution of smallest norm.
     l1_ratio : float, default 0.5
         The L1 share of the penalty, from 0 to 1.
-    fit_intercept, standardize, penalty_factor, positive, tol, max_iter
+    fit_intercept, standardize, penalty_factor, relax, blocks, positive, tol, max_iter
         As in `lasso_path`.
     warm_start : bool, default False
         Start from the last ``coef_``.
@@ -50,6 +50,8 @@ class ElasticNet(LinearModel):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float = 0.0,
+        blocks: ArrayLike | None = None,
         positive: bool = False,
         tol: float = DEFAULT_TOL,
         max_iter: int = DEFAULT_MAX_ITER,
@@ -112,6 +114,8 @@ class Lasso(ElasticNet):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float = 0.0,
+        blocks: ArrayLike | None = None,
         positive: bool = False,
         tol: float = DEFAULT_TOL,
         max_iter: int = DEFAULT_MAX_ITER,

@@ -30,7 +30,9 @@ class ElasticNetCV(PathCV):
         Any scikit-learn scorer of predictions. Squared error by default.
     rule : {"min", "1se"}, default "min"
         "1se" takes the largest alpha whose error is within one standard error of the least.
-    fit_intercept, standardize, penalty_factor, positive, tol, max_iter
+    relax : float or list of float, default 0
+        As in `lasso_path`. The best of a list is chosen together with alpha.
+    fit_intercept, standardize, penalty_factor, blocks, positive, tol, max_iter
         As in `lasso_path`. Scaling uses each fold's training rows alone.
     n_jobs : int, optional
         Threads: one by default, -1 for every core.
@@ -43,7 +45,8 @@ class ElasticNetCV(PathCV):
 
     Attributes
     ----------
-    alpha_, l1_ratio_ : float
+    alpha_, l1_ratio_, relax_ : float
+        The curves are those at ``relax_``.
     alphas_ : ndarray of shape (n_alphas,) or (n_l1_ratios, n_alphas)
     mse_path_ : ndarray of shape (n_alphas, n_folds) or (n_l1_ratios, n_alphas, n_folds)
         In the units of y squared. With absolute error it is ``mae_path_``, in the units of y,
@@ -67,6 +70,8 @@ class ElasticNetCV(PathCV):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float | ArrayLike = 0.0,
+        blocks: ArrayLike | None = None,
         positive: bool = False,
         tol: float = DEFAULT_TOL,
         max_iter: int = DEFAULT_MAX_ITER,
@@ -101,6 +106,8 @@ class LassoCV(PathCV):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float | ArrayLike = 0.0,
+        blocks: ArrayLike | None = None,
         positive: bool = False,
         tol: float = DEFAULT_TOL,
         max_iter: int = DEFAULT_MAX_ITER,

@@ -63,8 +63,8 @@ class LogLinkModel(LinearModel):
     def _loss(self) -> Loss:
         return check_loss("elastic_net", {"family": self._family})
 
-    def _model(self, name: str, **arguments: Any) -> Model:
-        return super()._model(name, family=self._family, **arguments)
+    def _model(self, name: str, chooses: bool = False, **arguments: Any) -> Model:
+        return super()._model(name, chooses, family=self._family, **arguments)
 
     def _checked_rows(
         self, X: Matrix, y: ArrayLike | None, weights: ArrayLike | None, offset: ArrayLike | None
@@ -85,6 +85,8 @@ class LogLinkRegressor(LogLinkModel):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float = 0.0,
+        blocks: ArrayLike | None = None,
         tol: float = DEFAULT_TOL,
         max_iter: int = 100,
         warm_start: bool = False,
@@ -128,7 +130,7 @@ class PoissonRegressor(LogLinkRegressor):
     alpha : float, default 1
     l1_ratio : float, default 0
         The L1 share of the penalty, from 0 to 1.
-    fit_intercept, standardize, penalty_factor, tol
+    fit_intercept, standardize, penalty_factor, relax, blocks, tol
         As in `lasso_path`.
     max_iter : int, default 100
         Most Newton steps.
@@ -163,14 +165,16 @@ class PoissonRegressorCV(LogLinkModel, PathCV):
     l1_ratio : float or list of float, default 0
     scoring : str or callable, optional
         Any scikit-learn scorer of predictions, which include the offset.
-    alphas, eps, cv, rule, fit_intercept, standardize, penalty_factor, tol, n_jobs, verbose
+    alphas, eps, cv, rule, relax, blocks, fit_intercept, standardize, penalty_factor, tol
+        As in `ElasticNetCV`.
+    n_jobs, verbose
         As in `ElasticNetCV`.
     max_iter : int, default 100
         Most Newton steps for one alpha.
 
     Attributes
     ----------
-    alpha_, l1_ratio_, alphas_, coef_, intercept_, dual_gap_, n_iter_
+    alpha_, l1_ratio_, relax_, alphas_, coef_, intercept_, dual_gap_, n_iter_
         As in `ElasticNetCV`.
     deviance_path_ : ndarray of shape (n_alphas, n_folds) or (n_l1_ratios, n_alphas, n_folds)
         The mean deviance. With ``scoring``, it is named as in `ElasticNetCV`.
@@ -190,6 +194,8 @@ class PoissonRegressorCV(LogLinkModel, PathCV):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float | ArrayLike = 0.0,
+        blocks: ArrayLike | None = None,
         tol: float = DEFAULT_TOL,
         max_iter: int = 100,
         n_jobs: int | None = None,

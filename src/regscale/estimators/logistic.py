@@ -32,7 +32,7 @@ class LogisticRegression(LogisticClassifier):
         The L1 share of the penalty, from 0 to 1.
     class_weight : dict or "balanced", optional
         Multiplies the weight of each row. "balanced" gives every class the same total.
-    fit_intercept, standardize, penalty_factor, tol
+    fit_intercept, standardize, penalty_factor, relax, blocks, tol
         As in `lasso_path`.
     max_iter : int, default 100
         Most Newton steps.
@@ -71,6 +71,8 @@ class LogisticRegression(LogisticClassifier):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float = 0.0,
+        blocks: ArrayLike | None = None,
         tol: float = DEFAULT_TOL,
         max_iter: int = 100,
         warm_start: bool = False,

@@ -26,7 +26,7 @@ from regscale.estimators.scorers import PERFECT_SCORES, check_scorer, own_metric
 from regscale.losses import Loss
 from regscale.models.arguments import MOST_ALPHAS, check_alphas
 from regscale.models.model import Model
-from regscale.selection.cross_validation import standard_error
+from regscale.selection.cross_validation import best_variant, standard_error
 from regscale.selection.folds import Subset
 from regscale.selection.metrics import Metric
 from regscale.selection.scoring import Scorer, Validation, held_out_risk, require_weight
@@ -54,7 +54,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         The refit has a ``tol`` of at most 1e-8. If false, average each fold's best C and its fit.
     use_legacy_attributes : bool, default True
         Chooses between scikit-learn's two layouts of the attributes.
-    n_jobs, verbose
+    relax, blocks, n_jobs, verbose
         As in `ElasticNetCV`.
     penalty, class_weight, fit_intercept, standardize, penalty_factor, tol, max_iter
         As in `LogisticRegression`. Scaling uses each fold's training rows alone.
@@ -65,6 +65,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     ----------
     classes_, coef_, intercept_
     Cs_, l1_ratios_ : ndarray
+    relax_ : float
+        The scores and paths are those at this value.
     C_, l1_ratio_ : float
         In the legacy layout, arrays that repeat it for each row of ``coef_``.
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
@@ -89,6 +91,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        relax: float | ArrayLike = 0.0,
+        blocks: ArrayLike | None = None,
         tol: float = DEFAULT_TOL,
         max_iter: int = 100,
         n_jobs: int | None = None,
@@ -116,7 +120,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         listed = self._given("l1_ratios")
         ratios = None if listed is None else check_ratios(listed, "l1_ratios")
         self.Cs_, self.l1_ratios_ = self._grid(), self._l1_ratios(ratios, "l1_ratios")
-        searches = [self._model_and_alphas(ratio, self.Cs_) for ratio in self.l1_ratios_]
+        searches = [self._model_and_alphas(ratio, self.Cs_, True) for ratio in self.l1_ratios_]
         loss = searches[0][0].loss
         metric = own_metric(self._scoring(), loss) or self._scorer_metric()
         train = check_classes(loss, self._weighted_by_class(data))
@@ -124,12 +128,17 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         scorer = _FoldScorer(train, data, loss, validation, len(self.Cs_))
         paths = [self._fold_paths(scorer, *search) for search in searches]
         warn_of_doubts(scorer.doubts, searches[0][0].options)
-        # The axes are fold, C and ratio.
-        risks, solutions, steps = (np.stack(part, axis=2) for part in zip(*paths, strict=True))
+        # The axes are fold, relax, C and ratio.
+        risks, solutions, steps = (np.stack(part, axis=3) for part in zip(*paths, strict=True))
+        variant = best_variant(risks.reshape(*risks.shape[:2], -1))
+        risks, solutions, steps = risks[:, variant], solutions[:, variant], steps[:, variant]
+        self.relax_ = np.float64(searches[0][0].relax[variant])
         if self.refit:
             place, best = self._choose(risks)
             model, alphas = searches[best]
-            self._store_solution(self._solutions(refit(tightened(model), scorer, alphas[place]))[0])
+            self._store_solution(
+                self._solutions(refit(tightened(model.variant(variant)), scorer, alphas[place]))[0]
+            )
         else:
             place, best = np.transpose([self._choose(fold[None]) for fold in risks])
             self._store_solution(solutions[np.arange(len(risks)), place, best].mean(axis=0))
@@ -177,15 +186,15 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     def _fold_paths(
         self, scorer: "_FoldScorer", model: Model, alphas: Floats
     ) -> tuple[Floats, Floats, Any]:
-        """Return the risk, solution and count of steps for each fold and C."""
+        """Return the risk, solution and count of steps for each fold, ``relax`` and C."""
         falling = check_alphas(alphas, scorer.source.n_columns)
         assert not isinstance(falling, int)
         places = np.searchsorted(-falling, -alphas)
-        risks = scorer.risks(model, falling)[:, 0]
-        fits = [scorer.fits[split.test] for split in scorer.folds.splits]
-        solutions = np.array([self._solutions(fit) for fit in fits])
-        steps = np.array([np.maximum(fit.iterations, 1) for fit in fits], dtype=np.int32)
-        return risks[:, places], solutions[:, places], steps[:, places]
+        risks = scorer.risks(model, falling)
+        folds = [scorer.fits[split.test] for split in scorer.folds.splits]
+        solutions = np.array([[self._solutions(fit) for fit in fits] for fits in folds])
+        steps = np.array([[fit.iterations for fit in fits] for fits in folds], dtype=np.int32)
+        return risks[:, :, places], solutions[:, :, places], steps[:, :, places].clip(1)
 
     def _choose(self, risks: Floats) -> tuple[Any, Any]:
         """Return the places of the chosen C and ratio."""
@@ -213,22 +222,23 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
 
 
 class _FoldScorer(Scorer):
-    """Keeps each fold's last fit, and scores it on rows that have weights of their own."""
+    """Keeps each fold's last fits, and scores them on rows that have weights of their own."""
 
     def __init__(
         self, train: Dataset, held_out: Dataset, loss: Loss, validation: Validation, n_alphas: int
     ) -> None:
         super().__init__(train, loss, validation, n_alphas)
         self.held_out = held_out
-        self.fits: dict[Subset, Fit] = {}
+        self.fits: dict[Subset, list[Fit]] = {}
 
     def _score(self, model: Model, alphas: Floats, steps: list[Step], test: Subset) -> Floats:
         rows = self.rows(test)
         require_weight(len(rows), self.held_out.shares()[rows].sum(), "held-out")
-        (fit,) = self._fits(model, alphas, steps)
-        self.fits[test] = fit
-        self.doubts.append(Doubts.of(fit))
-        return held_out_risk(self.held_out, rows, fit, self.loss, self.metric)[None]
+        fits = self.fits[test] = list(self._fits(model, alphas, steps))
+        self.doubts.extend(map(Doubts.of, fits))
+        return np.array(
+            [held_out_risk(self.held_out, rows, fit, self.loss, self.metric) for fit in fits]
+        )
 
 
 class _Decisions(LogisticClassifier):

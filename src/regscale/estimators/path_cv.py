@@ -14,7 +14,7 @@ from regscale.estimators.path_method import check_grid
 from regscale.estimators.scorers import Predictions, own_metric, scorer_metric
 from regscale.models.arguments import count_alphas
 from regscale.models.model import Model
-from regscale.selection.cross_validation import standard_error
+from regscale.selection.cross_validation import best_variant, standard_error
 from regscale.selection.grid import search_grid
 from regscale.selection.metrics import Metric, check_metric
 from regscale.selection.scoring import Scorer
@@ -41,7 +41,7 @@ class PathCV(CrossValidated, LinearModel):
 
     def _search(self, source: Source, groups: ArrayLike | None, params: dict[str, Any]) -> None:
         models = [
-            self._model(self._model_name, l1_ratio=r)
+            self._model(self._model_name, chooses=True, l1_ratio=r)
             for r in check_ratios(self.l1_ratio, "l1_ratio")
         ]
         (alphas, eps), loss = check_grid(vars(self), source.n_columns), models[0].loss
@@ -53,12 +53,16 @@ class PathCV(CrossValidated, LinearModel):
         search = search_grid if own else _search_by_scorer
         grids, risks = zip(*(search(scorer, model, alphas, eps) for model in models), strict=True)
         best = int(np.argmin([risk.mean(axis=0).min() for risk in risks]))
-        grid, risk = grids[best], risks[best][:, 0]
+        variant = best_variant(risks[best])
+        risks = tuple(risk[:, variant] for risk in risks)
+        grid, risk, model = grids[best], risks[best], models[best].variant(variant)
         spread = np.abs(standard_error(risk))  # a scorer's risks may be negative
         self.alpha_ = grid[choose(grid, risk.mean(axis=0), spread, self.rule)]
-        self.l1_ratio_ = np.float64(models[best].penalty.l1_ratio)
+        self.l1_ratio_ = np.float64(model.penalty.l1_ratio)
+        if "relax" in vars(self):
+            self.relax_ = np.float64(model.relax[0])
         self._store_curves(grids, risks, scorer.metric, not isinstance(alphas, int))
-        self._refit(models[best], scorer)
+        self._refit(model, scorer)
 
     def _refit(self, model: Model, scorer: Scorer) -> None:
         self._store_single(refit(model, scorer, self.alpha_))
@@ -73,7 +77,7 @@ class PathCV(CrossValidated, LinearModel):
         """Stack the curves. A grid that was extended less than another repeats its last alpha."""
         places = np.arange(max(map(len, grids)))
         alphas = np.array([grid.take(places, mode="clip") for grid in grids])
-        paths = np.array([risk[:, 0].T.take(places, axis=0, mode="clip") for risk in risks])
+        paths = np.array([risk.T.take(places, axis=0, mode="clip") for risk in risks])
         self.alphas_ = alphas[0] if shared_grid or len(grids) == 1 else alphas
         self._store_risks(metric, paths[0] if len(grids) == 1 else paths)
 
