@@ -11,10 +11,15 @@ import regscale as rs
 
 
 @pytest.mark.parametrize(
-    ("shape", "density"),
-    [((2100, 2100), 0.01), ((2100, 2100), 0.003), ((2100, 2300), 0.2), ((2500, 2100), 0.01)],
+    ("shape", "density", "rounds"),
+    [
+        ((2100, 2100), 0.01, 3),
+        ((2100, 2300), 0.2, 3),
+        ((2500, 2100), 0.01, 3),
+        ((2100, 2100), 0.003, 1),  # so ill-conditioned that both forms need the SVD
+    ],
 )
-def test_sparse_beside_dense(compare, shape, density):
+def test_sparse_beside_dense(compare, shape, density, rounds):
     rng = np.random.default_rng(0)
     dense = rng.normal(size=shape) * (rng.random(shape) < density)
     X, y = sparse.csr_array(dense), dense[:, :50].sum(axis=1) + rng.normal(size=shape[0])
@@ -23,7 +28,8 @@ def test_sparse_beside_dense(compare, shape, density):
         lambda: paths.update(sparse=rs.ridge_path(X, y)),
         lambda: paths.update(dense=rs.ridge_path(dense, y)),
         at_least=1 / 1.2,
-        rounds=3,
+        rounds=rounds,
+        peer_rounds=rounds,
     )
     largest = np.abs(paths["dense"].coefs).max()
     np.testing.assert_allclose(paths["sparse"].coefs, paths["dense"].coefs, atol=1e-6 * largest)
