@@ -18,6 +18,8 @@ FLAGS = (
     if sys.platform == "win32"
     else ["-O1" if DEBUG else "-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 )
+# Cython's memoryview code is most of a small kernel, so it is compiled once, into this module.
+SHARED = "regscale._cyutility"
 
 extensions = [
     Extension(
@@ -29,12 +31,14 @@ extensions = [
     )
     for source in sorted(Path("_ext").rglob("*.pyx"))
 ]
+extensions.append(Extension(SHARED, ["_cyutility.c"], extra_compile_args=FLAGS))
 
 setup(
     ext_modules=cythonize(
         extensions,
         build_dir=str(BUILD),
         include_path=["_ext", "src"],
+        shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
             "boundscheck": DEBUG,
