@@ -14,6 +14,7 @@ from regscale.runtime.warnings import (
     RegscaleWarning,
 )
 from regscale.scaling.forecast.api import forecast
+from regscale.scaling.plan.api import plan
 from regscale.scaling.sweeps import sweep
 from regscale.selection.cross_validation import cv_path
 from regscale.streaming.one_pass import summarize
@@ -68,6 +69,7 @@ __all__ = [
     "forecast",
     "huber_path",
     "lasso_path",
+    "plan",
     "ridge_path",
     "subset_path",
     "summarize",

@@ -9,6 +9,7 @@ import numpy as np
 from regscale._ext.loss import Kernel
 from regscale.data.dataset import Dataset, check_offset
 from regscale.data.types import Floats
+from regscale.losses.noise.base import Noise
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Loss(ABC):
 
     label: ClassVar[str]  # for messages
     metrics: ClassVar[tuple[str, ...]]  # those that suit the target, the default first
+    noise: ClassVar[type[Noise]]  # how a forecast models the scatter of the targets
     uses_moments: ClassVar[bool] = False  # whether the moments of the rows are enough for a fit
     has_classes: ClassVar[bool] = False
     is_of_residuals: ClassVar[bool] = False  # whether it depends only on y - eta

@@ -8,6 +8,7 @@ from regscale._ext.losses import binomial, multinomial
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.losses.base import Loss
+from regscale.losses.noise.classes import BinomialNoise, MultinomialNoise
 
 
 class ClassLoss(Loss):
@@ -34,6 +35,7 @@ class BinomialLoss(ClassLoss):
     """Two classes. ``eta`` is the log odds of the last."""
 
     label = "binomial"
+    noise = BinomialNoise
 
     def check_target(self, data: Dataset) -> None:
         """Raise unless there are two classes, each with some weight."""
@@ -63,6 +65,7 @@ class MultinomialLoss(ClassLoss):
     """Any number of classes, whose probabilities are the softmax of an ``eta`` for each."""
 
     label = "multinomial"
+    noise = MultinomialNoise
 
     def outputs(self, data: Dataset) -> tuple[int, ...]:
         """Return the number of classes."""

@@ -6,12 +6,14 @@ from regscale._ext.loss import Kernel
 from regscale._ext.losses import gamma
 from regscale.data.dataset import Dataset
 from regscale.losses.base import LogLinkLoss, log_mean_exp
+from regscale.losses.noise.additive import GammaNoise
 
 
 class GammaLoss(LogLinkLoss):
     """``y / mean - 1 - log(y / mean)``, where ``mean = exp(eta)``."""
 
     label = "gamma"
+    noise = GammaNoise
 
     def check_target(self, data: Dataset) -> None:
         """Raise unless every y is positive."""

@@ -7,6 +7,7 @@ from regscale._ext.losses import huber
 from regscale.data.dataset import Dataset
 from regscale.data.medians import centre_and_spread, weighted_median
 from regscale.losses.base import ResidualLoss
+from regscale.losses.noise.additive import StudentNoise
 
 # Where most rows fit exactly the scale is zero. Delta stops at this fraction of y's spread.
 _LEAST_DELTA = 1e-8
@@ -22,6 +23,7 @@ class HuberLoss(ResidualLoss):
     delta: float | None = None
 
     label = "Huber"
+    noise = StudentNoise
     metrics = ("mse", "mae")
 
     def kernel(self, data: Dataset) -> Kernel:

@@ -7,12 +7,14 @@ from regscale._ext.losses import poisson
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.losses.base import LogLinkLoss, log_mean_exp
+from regscale.losses.noise.counts import NegativeBinomialNoise
 
 
 class PoissonLoss(LogLinkLoss):
     """``mean - y - y log(mean / y)``, where ``mean = exp(eta)``. y need not be whole."""
 
     label = "Poisson"
+    noise = NegativeBinomialNoise
 
     def check_target(self, data: Dataset) -> None:
         """Raise if a count is negative, or if all are zero."""

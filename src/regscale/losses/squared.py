@@ -6,12 +6,14 @@ from regscale._ext.loss import Kernel
 from regscale._ext.losses import squared
 from regscale.data.dataset import Dataset
 from regscale.losses.base import ResidualLoss
+from regscale.losses.noise.additive import NormalNoise
 
 
 class SquaredLoss(ResidualLoss):
     """``(y - eta)² / 2``."""
 
     label = "squared"
+    noise = NormalNoise
     metrics = ("mse", "mae", "deviance")
     uses_moments = True
 

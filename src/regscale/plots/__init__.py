@@ -1,7 +1,13 @@
 """Matplotlib drawings, from plain arrays. Matplotlib loads on the first call."""
 
 from regscale.plots.against_alpha import draw_paths, draw_risk
-from regscale.plots.against_size import Series, draw_best_alpha, draw_learning_curve, draw_theory
+from regscale.plots.against_size import (
+    Series,
+    draw_best_alpha,
+    draw_learning_curve,
+    draw_plan,
+    draw_theory,
+)
 from regscale.plots.canvas import new_figure, require_matplotlib, save_figure, set_title
 
 __all__ = [
@@ -9,6 +15,7 @@ __all__ = [
     "draw_best_alpha",
     "draw_learning_curve",
     "draw_paths",
+    "draw_plan",
     "draw_risk",
     "draw_theory",
     "new_figure",

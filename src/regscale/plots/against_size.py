@@ -65,6 +65,52 @@ def draw_learning_curve(
     return ax
 
 
+def draw_plan(
+    measured: Floats | None,
+    forecast: Floats,
+    *,
+    marked: Floats | None = None,
+    floor: Floats | None = None,
+    goal: float | None = None,
+    size: Floats | None = None,
+    ylabel: str = RISK_LABEL,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the learning curve with its floor, a goal, and the size that reaches it.
+
+    ``measured`` has rows of sizes, risks and standard errors, and ``forecast`` of sizes, risks and
+    the ends of one or two intervals. ``marked`` lists points on it. ``floor`` and ``size`` are
+    each an estimate and the ends of its interval.
+    """
+    ax = prepare(ax, "training rows", ylabel)
+    entries: dict[Artist, str] = {}
+    if measured is not None:
+        line = ax.errorbar(*measured, color="C0", marker="o", ms=4.5, elinewidth=0.8)[0]
+        entries[line] = "cross-validated"
+    sizes, risks, low, high, *inner = _by_size(*forecast)
+    entries[ax.plot(sizes, risks, color="C1", lw=2)[0]] = "forecast"
+    if inner:
+        band = ax.fill_between(sizes, inner[0], inner[1], color="C1", alpha=0.3, lw=0)
+        entries[band] = "interval of the gain"
+    entries[ax.fill_between(sizes, low, high, color="C1", alpha=0.1, lw=0)] = "interval of the risk"
+    if marked is not None:
+        ax.plot(*marked.T, "s", color="C1", ms=4.5)
+    if floor is not None:
+        entries[ax.axhline(floor[0], color="0.35", ls=":")] = "floor: unlimited rows"
+        ax.vlines(1.15 * sizes[-1], floor[1], floor[2], color="0.35", alpha=0.5, lw=3)
+    if goal is not None:
+        out_of_reach = size is not None and np.isinf(size[0])
+        label = "goal: likely out of reach" if out_of_reach else "goal"
+        entries[ax.axhline(goal, color="C2", ls="--", lw=1.2)] = label
+        if size is not None:
+            ax.plot(np.minimum(size[1:], sizes[-1]), [goal, goal], color="C2", alpha=0.4, lw=6)
+            if not out_of_reach:
+                entries[ax.plot(size[0], goal, "D", color="C2")[0]] = f"{size[0]:,.0f} rows"
+    _use_size_scale(ax)
+    add_legend(ax, entries, loc="best")
+    return ax
+
+
 def draw_theory(
     sizes: ArrayLike,
     curves: Mapping[str, ArrayLike],

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regscale.scaling.forecast.covariance import Spectrum, noise_inflation, noise_shape
+from regscale.scaling.forecast.moments.covariance import Spectrum, noise_inflation, noise_shape
 
 
 def spectrum_of(X):

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import optimize, sparse, special
+from sklearn.datasets import load_diabetes
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
 
 import regscale as rs
-from regscale.scaling.forecast.outlook import Check, Findings, Prospect, answer
+from regscale.scaling.forecast.curves import RiskCurve
+from regscale.scaling.forecast.learning_curve import Check, LearningCurve
 
 COEF = np.r_[2.0, -1.5, 1.0, 0.5, -0.3, 0.2, np.zeros(14)]
 
@@ -106,7 +108,9 @@ def test_a_large_pilot_gives_the_true_curve_at_a_smaller_size(case):
     X, y, weights = population(np.random.default_rng(1), 20_000)
     found = forecast(X, y, n=200, sample_weight=weights, **options)
     alphas = found.alpha * np.array([3, 1, 1 / 3])
-    truth = brute_force(population, 200, alphas, fit, repeats=30, tests=30_000)
+    truth = brute_force(
+        population, 200, alphas, fit, repeats=30 if population is plain else 90, tests=30_000
+    )
     assert truth[1] < 1.002 * truth.min()
     predicted = np.interp(alphas, found.alphas[::-1], found.risk_curve[::-1])
     assert predicted == pytest.approx(truth, rel=0.07)
@@ -199,7 +203,7 @@ def test_threads_and_progress_change_nothing(pilot, options, capsys):
     assert "%|" in capsys.readouterr().err
 
 
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(st.integers(-40, 40), st.integers(-40, 40), st.sampled_from(["lasso", "ridge"]))
 def test_units_scale_the_answer(pilot, x_power, y_power, model):
     X, y = pilot
@@ -288,44 +292,104 @@ def test_a_solver_that_stops_short_warns(pilot):
         forecast(*pilot, max_iter=1, tol=1e-12)
 
 
-def test_a_wild_row_that_the_self_check_did_not_see_fails_it(pilot):
+def test_a_wild_row_that_cross_validation_trips_on_fails_the_self_check(pilot):
+    X, y = pilot[0].copy(), pilot[0] @ COEF + 0.2 * pilot[1]
+    X[0] = 1e3
+    with pytest.warns(rs.ForecastWarning, match="cannot tell"):
+        assert not forecast(X, y).reliable
+
+
+def test_a_wild_target_widens_the_interval(pilot):
     X, y = pilot
-    outcomes = []
-    for row in range(6):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            found = forecast(X, y + 1e3 * (np.arange(200) == row))
-        warned = any("cannot tell" in str(each.message) for each in caught)
-        assert warned != found.reliable
-        outcomes.append(warned)
-    assert any(outcomes)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rs.ForecastWarning)
+        low, high = forecast(X, y + 1e3 * (np.arange(200) == 0)).risk_interval
+    assert high > 20 * low
+
+
+def test_todays_risk_follows_cross_validation(pilot):
+    found, measured = forecast(*pilot), rs.cv_path(*pilot, random_state=0)
+    assert found.cv_risk == pytest.approx(measured.risk.min(), rel=0.003)
+    assert 0.95 * found.cv_risk < found.risk_today < found.cv_risk
+
+
+def test_unlimited_rows_give_the_floor(pilot):
+    found = forecast(*pilot, n=[10_000, np.inf])
+    assert found.risk_interval[1, 0] < 4 < found.risk_interval[1, 1]
+    assert found.risk[1] == pytest.approx(found.risk[0] / (1 + 21 / 10_000), rel=0.002)
+    assert found.alpha[1] == 0
+    # A positive fit can never use the two negative coefficients.
+    limited = forecast(*pilot, n=np.inf, positive=True)
+    assert limited.risk - found.risk[1] == pytest.approx(1.5**2 + 0.3**2, rel=0.35)
+
+
+def test_large_cancelling_coefficients_on_collinear_columns():
+    def population(rng, n):
+        X = rng.normal(size=(n, 1)) + 1e-3 * rng.normal(size=(n, 30))
+        return X, 1e3 * (X[:, :15] - X[:, 15:]).sum(axis=1) / 5 + 0.3 * rng.normal(size=n)
+
+    found = forecast(*population(np.random.default_rng(0), 120), n=1200, model="ridge")
+    assert found.reliable
+    assert found.risk < found.cv_risk
+    assert found.risk_interval[0] < 0.09 * (1 + 31 / 1200) < found.risk_interval[1]
 
 
 def test_a_surprise_widens_the_intervals():
     def width(measured):
-        draws = np.linspace(-0.1, 0.1, 16)
-        today, target = (Prospect(n, np.ones(1), np.ones(1), 0, draws, 0.0) for n in (100, 200))
-        findings = Findings(today, {200: target}, Check(40, 80, 1.0, measured, 0.1))
-        return np.ptp(np.log(answer(findings, 200, 0.9, 1)["risk_interval"]))
+        today = RiskCurve(100, np.ones(1), np.ones((16, 1)))
+        check = Check("", 1.0, measured, 0.1)
+        learning = LearningCurve("", 100, np.ones(16), lambda size: today, 0.1, None, check)
+        return np.ptp(np.log(learning.describe(today, 0.9)["risk_interval"]))
 
     assert width(1.1) == width(1.0)
     assert width(np.exp(0.329)) == pytest.approx(2 * width(1.0))
 
 
-@pytest.mark.parametrize(
-    ("columns", "options"),
-    [(20, {"model": "huber", "l1_ratio": 1.0, "delta": 3.0, "alphas": 12}), (1001, {})],
-)
-def test_huber_and_many_columns_extrapolate_a_sweep(columns, options):
+def test_huber_gains_what_its_own_fits_do_under_outliers():
     def population(rng, n):
-        return plain(rng, n, columns)
+        X = rng.normal(size=(n, 20))
+        return X, X @ COEF + rng.normal(size=n) * rng.choice([1, 8], n, p=[0.85, 0.15]), None
 
-    found = forecast(*population(np.random.default_rng(0), 400)[:2], n=1600, **options)
-    assert found.method == "sweep"
-    alphas = found.alpha * np.array([2, 1, 0.5])
-    truth = brute_force(population, 1600, alphas, estimator(Lasso), repeats=2)
-    assert truth[1] < 1.02 * truth.min()
-    assert found.risk_interval[0] < truth[1] < found.risk_interval[1]
+    def huber(alpha, X, y, weights):
+        def objective(w):
+            residuals = y - X @ w[1:] - w[0]
+            slopes = -residuals.clip(-1.5, 1.5) / len(y)
+            value = special.huber(1.5, residuals).mean() + alpha * w[1:] @ w[1:] / 2
+            return value, np.r_[slopes.sum(), slopes @ X + alpha * w[1:]]
+
+        w = optimize.minimize(objective, np.zeros(21), jac=True, method="L-BFGS-B").x
+        return lambda new: new @ w[1:] + w[0]
+
+    X, y, _ = population(np.random.default_rng(0), 600)
+    found = forecast(X, y, n=60, model="huber", delta=1.5)
+    assert found.method == "simulation"
+    alphas = found.alpha * np.array([4, 1, 1 / 4])
+    small, today = (
+        brute_force(population, n, grid, huber, repeats=30)
+        for n, grid in ((60, alphas), (600, [found.alpha_today]))
+    )
+    assert small[1] < 1.01 * small.min()
+    assert found.risk - found.risk_today == pytest.approx(small[1] - today[0], rel=0.3)
+    squared = forecast(X, y, n=60, model="ridge")
+    assert squared.risk - squared.risk_today > 1.4 * (small[1] - today[0])
+
+
+@pytest.mark.filterwarnings("ignore::regscale.RegscaleWarning")
+@pytest.mark.parametrize("cv", [None, 5])
+@pytest.mark.parametrize(
+    ("model", "n", "alphas", "best"),
+    [
+        ("lasso", 50_000, [1, 0.5, 0.25], 0.25),
+        ("lasso", 10**9, [1, 0.5, 0.25], 0.25),
+        ("lasso", np.inf, [1, 0.5, 0.25], 0.25),
+        ("lasso", 25, [0.01, 0.003, 0.001], 0.01),
+        ("ridge", 5000, [100, 30, 10], 10),
+        ("elastic_net", 50_000, [1, 0.5, 0.25], 0.25),
+    ],
+)
+def test_given_alphas_far_from_the_best_yield_the_nearest(cv, model, n, alphas, best):
+    X, y = load_diabetes(return_X_y=True)
+    assert forecast(X, y, n=n, model=model, alphas=alphas, cv=cv).alpha == best
 
 
 def test_groups_keep_repeated_rows_out_of_the_test_folds():

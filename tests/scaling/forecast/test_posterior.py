@@ -5,8 +5,8 @@ import pytest
 from scipy.special import gammaln
 
 from regscale._ext import gibbs
-from regscale.scaling.forecast import posterior
-from regscale.scaling.forecast.covariance import Spectrum
+from regscale.scaling.forecast.moments import posterior
+from regscale.scaling.forecast.moments.covariance import Spectrum
 
 VARIANCES = np.array([0.003, 0.3])
 

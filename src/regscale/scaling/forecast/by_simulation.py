@@ -1,75 +1,128 @@
-"""Forecasting by posterior risk simulation, with its self-check."""
+"""The learning curve by posterior simulation, anchored to cross-validation."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from regscale.data.dataset import Dataset
-from regscale.data.moments import Moments, merge
-from regscale.data.summary import Summary
-from regscale.data.types import Floats
+from regscale.data.moments import Moments
+from regscale.data.source import Source, require_rows
+from regscale.data.types import Floats, Indices
 from regscale.models.model import Model
-from regscale.scaling.forecast.outlook import TINY, Check, Findings
-from regscale.scaling.forecast.pilot import Pilot, deal
-from regscale.scaling.forecast.population import infer_population
-from regscale.scaling.forecast.simulation import Simulator, held_out_losses
-from regscale.selection.scoring import Validation
-from regscale.solvers.options import warn_of_doubts
+from regscale.scaling.forecast.curves import TINY, RiskCurve
+from regscale.scaling.forecast.learning_curve import Check, LearningCurve
+from regscale.scaling.forecast.moments.pilot import Pilot
+from regscale.scaling.forecast.moments.population import normal_population
+from regscale.scaling.forecast.rows.population import Tuned, pool_rows, row_population
+from regscale.scaling.forecast.simulation import Population, Simulator
+from regscale.scaling.sweeps import Subsamples
+from regscale.selection.cross_validation import standard_error
+from regscale.selection.folds import union
+from regscale.selection.grid import search_grid
+from regscale.selection.metrics import Metric
+from regscale.selection.scoring import Scorer, Validation
 
-_DRAWS = 16
-_CHECK_DRAWS = 6
 _FOLDS = 5
-_CHECK_FOLDS = 2  # that the self-check forecasts from
-_EXACT_FIT = 1e-8  # of y's variance
+_ALPHAS = 30
+_TALL_ROWS, _TALL_RATIO = 5000, 50  # rows, and rows a column, from which the moments say enough
+_EXACT_FIT = 1e-8  # of the risk of fitting nothing
 # The more of today's risk the model must tell apart from noise, the more its errors matter. This
 # is the standard error of the log risk for each unit of that share, set on the tuning tables.
 _MODEL_ERROR = 0.2
+_EXCESS_ERROR = 0.4  # the relative error of the simulated risk above the floor
 
 
-def forecast_by_simulation(
-    source: Dataset | Summary,
-    model: Model,
-    sizes: list[int],
-    alphas: Floats | None,
-    validation: Validation,
-) -> Findings:
-    """Simulate today's size and each of ``sizes``, at the given alphas or around the best."""
-    rng, threads, progress = validation.rng, validation.threads, validation.progress
-    parts = deal(source, _FOLDS, rng)
-    folds = [merge(part.blocks) for part in parts]
-    pilot = Pilot(source, parts)
-    simulator = Simulator(infer_population(pilot, _DRAWS, rng), model, threads, progress, [])
-    simulator = simulator.anchored(folds)
-    today = simulator.prospect(pilot.n_rows, alphas)
-    targets = {
-        size: today if size == today.size else simulator.prospect(size, alphas, today.alpha)
-        for size in dict.fromkeys(sizes)
-    }
-    reducible = 1 - (simulator.population.noise.mean() + TINY) / today.risk
-    error = float(np.hypot(today.error, _MODEL_ERROR * reducible))
-    targets = {size: replace(target, error=error) for size, target in targets.items()}
-    warn_of_doubts(simulator.doubts, model.options)
-    check = None
-    if len(parts) == _FOLDS:
-        check = _self_check(Pilot(source, parts[:_CHECK_FOLDS]), folds, model, rng, threads)
-    return Findings(today, targets, check)
+def can_simulate(source: Source, model: Model, metric: Metric) -> bool:
+    """Say whether there is noise to model, a way to score it, and room for enough rows."""
+    if not isinstance(source, Dataset):
+        return True
+    scored = model.loss.noise.scores_any_metric or metric.power != 1
+    room = pool_rows(source) >= min(2 * source.n_rows, 4 * source.n_columns)
+    return bool(np.ptp(source.y) > 0 and scored and room)
 
 
-def _self_check(
-    pilot: Pilot, folds: list[Moments], model: Model, rng: np.random.Generator, threads: int
-) -> Check | None:
-    """Forecast from a pilot of the first two folds to four, and cross-validate its alpha."""
-    size = sum(fold.n_rows for fold in folds) * (_FOLDS - 1) // _FOLDS
-    population = infer_population(pilot, _CHECK_DRAWS, rng)
-    simulator = Simulator(population, model, threads, False, []).anchored(folds[:_CHECK_FOLDS])
-    prospect = simulator.prospect(size, None)
-    # The path down to the best alpha is quicker than a cold start there.
-    path = np.geomspace(prospect.alphas[0], prospect.alpha, 8)
-    losses = held_out_losses(model, folds, path, threads)[:, -1]
-    measured = float(np.average(losses, weights=[fold.weight for fold in folds]))
-    # Errors this near to rounding cannot be compared.
-    if max(measured, prospect.risk) <= _EXACT_FIT * pilot.target_deviation**2 + 2 * TINY:
-        return None
-    spread = np.std(np.divide(losses, measured + TINY), ddof=1) / np.sqrt(_FOLDS)
-    error = float(np.hypot(prospect.risk_error, spread))
-    return Check(pilot.n_rows, size, prospect.risk, measured, error)
+def simulate_learning_curve(
+    source: Source, model: Model, alphas: Floats | None, validation: Validation
+) -> LearningCurve:
+    """Cross-validate, draw populations, and scale their risks to agree with what was measured."""
+    scorer = Scorer(source, model.loss, replace(validation, cv=_FOLDS), _ALPHAS)
+    sizes, grid, fold_risk = _measure(scorer, model, alphas)
+    risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
+    best = np.arange(len(sizes)), risk.argmin(axis=1)
+    measured, error = risk[best][-1] + TINY, risk_se[best][-1]
+
+    null_risk = _null_risk(scorer, model) + TINY
+    unexplained = float(np.clip(measured / null_risk, 1e-10, 1))
+    tuned = Tuned(grid[: best[1][-1] + 1], measured, error, unexplained)
+    population = _population(scorer, model, tuned)
+    simulator = Simulator(population, source.n_rows, grid[best[1][-1]], alphas, validation)
+    simulator.doubts += scorer.doubts
+    folded = simulator.near_today(sizes[-1])
+    floor, excess = population.floors.mean() + TINY, folded.least.mean()
+    share = excess / (floor + excess)
+    error = max(error / measured, population.error)
+
+    check, floor_scale, excess_scale = None, 1.0, 1.0
+    if max(measured, floor + excess) > _EXACT_FIT * null_risk + 2 * TINY:
+        spread = np.hypot(error, _MODEL_ERROR * share)
+        at_alpha = RiskCurve(sizes[-1], grid, risk[-1:]).at(np.array([folded.alpha])).item()
+        checks = (
+            Check(f"the risk on {sizes[-1]:,} rows", floor + excess, measured, spread),
+            Check("the risk at today's best alpha", measured, at_alpha, spread),
+        )
+        check = max(checks, key=lambda each: each.surprise)
+        # The miss is shared between the excess risk and the level of the whole curve, in
+        # proportion to their variances.
+        doubt = (_EXCESS_ERROR * share) ** 2
+        blame = doubt / (doubt + error**2 + TINY)
+        stretch = np.clip((measured / (floor + excess)) ** (blame / (share + TINY)), 0.5, 2)
+        floor_scale = measured / (floor + stretch * excess)
+        excess_scale = floor_scale * stretch
+
+    def curve(size: float) -> RiskCurve:
+        simulated = simulator.curve(size)
+        return replace(simulated, excess=simulated.excess * excess_scale)
+
+    return LearningCurve(
+        "simulation",
+        source.n_rows,
+        population.floors * floor_scale,
+        curve,
+        float(np.hypot(error, _MODEL_ERROR * share)),
+        np.array([sizes, risk[best], risk_se[best]]),
+        check,
+        simulator.doubts,
+    )
+
+
+def _measure(scorer: Scorer, model: Model, alphas: Floats | None) -> tuple[Indices, Floats, Floats]:
+    """Cross-validate on all, half and a quarter of each fold's training rows."""
+    folds = scorer.folds
+    largest = min(folds.size(union(split.stripes)) for split in folds.splits)
+    wanted = [largest // part for part in (4, 2) if largest // part >= 16] + [largest]
+    subsamples = Subsamples(scorer.source, folds, wanted, scorer.validation.rng)
+    if alphas is not None:
+        return subsamples.sizes, alphas, scorer.risks(model, alphas, subsamples.steps)
+    return subsamples.sizes, *search_grid(scorer, model, _ALPHAS, None, subsamples.steps)
+
+
+def _null_risk(scorer: Scorer, model: Model) -> float:
+    """Return the risk of fitting no column."""
+    data = scorer.everything()
+    if isinstance(data, Moments) and scorer.metric.uses_moments:
+        return float(data.scatter[-1, -1] / data.weight)
+    data = require_rows(scorer.source, "")
+    eta = np.asarray(model.loss.null_intercept(data))[None, ..., None] + np.zeros(data.n_rows)
+    eta += 0 if data.offset is None else data.offset
+    return float(scorer.metric.risk(model.loss, data, eta)[0])
+
+
+def _population(scorer: Scorer, model: Model, tuned: Tuned) -> Population:
+    source, rng = scorer.source, scorer.validation.rng
+    tall = source.n_rows >= max(_TALL_ROWS, _TALL_RATIO * source.n_columns)
+    by_moments = tall and model.loss.uses_moments and scorer.metric.uses_moments
+    if isinstance(source, Dataset) and not by_moments:
+        return row_population(source, model, scorer.metric, tuned, rng)
+    moments = scorer.everything()
+    moments = moments if isinstance(moments, Moments) else Moments.of(moments)
+    return normal_population(Pilot(source, moments), model, rng)

@@ -1,15 +1,15 @@
-"""Forecasting by extrapolating a sweep, where there is no posterior to simulate from."""
+"""The learning curve by extrapolating a sweep, where there is no posterior to simulate from."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
 
-from regscale.data.dataset import Dataset
-from regscale.data.summary import Summary
+from regscale.data.source import Source
 from regscale.data.types import Floats
 from regscale.models.model import Model
-from regscale.scaling.forecast.outlook import GAIN_ERROR, TINY, Check, Findings, Prospect
+from regscale.scaling.forecast.curves import TINY, RiskCurve, extrapolate, fine_grid
+from regscale.scaling.forecast.learning_curve import GAIN_ERROR, Check, LearningCurve
 from regscale.scaling.sweeps import Sweep, run_sweep
 from regscale.scaling.trend import estimate_trend
 from regscale.selection.scoring import Validation
@@ -17,46 +17,44 @@ from regscale.selection.scoring import Validation
 _FOLDS = 5
 _REPEATS = 2
 _ALPHAS = 40
-_REFINEMENT = 8
 _FITTED_SIZES = 4  # the largest; smaller ones say little about what lies ahead
-_DRAWS = 400
+_DRAWS = 200
 _MISFIT = 0.15  # no formula fits a learning curve: its allowed error, as a share of the change
 
 
-def forecast_by_sweep(
-    source: Dataset | Summary,
-    model: Model,
-    sizes: list[int],
-    alphas: Floats | None,
-    validation: Validation,
-) -> Findings:
-    """Carry the curve of the largest size along the trends of the best alpha and of its risk."""
+def extrapolate_learning_curve(
+    source: Source, model: Model, alphas: Floats | None, validation: Validation
+) -> LearningCurve:
+    """Carry the curve of the largest size along the trends of the best alpha and of its risk.
+
+    The sweep finds its own alphas even where some are given, since the best moves with the size.
+    """
     rng = validation.rng
     validation = replace(validation, cv=_FOLDS if validation.cv is None else validation.cv)
-    sweep = run_sweep(
-        source, model, _ALPHAS if alphas is None else alphas, validation, None, _REPEATS
-    )
-    exponent, anchor = _alpha_trend(sweep, model)
-    learning = LearningCurves(sweep, len(sweep.sizes), rng)
+    sweep = run_sweep(source, model, _ALPHAS, validation, None, _REPEATS)
+    power, anchor = _alpha_trend(sweep, model)
+    laws = PowerLaws(sweep, len(sweep.sizes), rng)
     # One split shows no spread between folds. Even normal errors vary this much over so few rows.
     tested = min(source.n_rows, (source.n_rows - sweep.sizes[-1]) * len(sweep.fold_risk) / _REPEATS)
-    error = max(learning.error, float(np.sqrt(2 / max(tested, 1))))
-    # Between its alphas the curve is taken as straight, so that ranges are not cut to the grid.
-    steps = np.arange(len(sweep.alphas))
-    fine = np.linspace(0, steps[-1], _REFINEMENT * steps[-1] + 1)
-    measured, rise = (np.interp(fine, steps, values) for values in (sweep.alphas, sweep.risk[-1]))
-    rise -= rise.min()
+    error = max(laws.error, float(np.sqrt(2 / max(tested, 1))))
+    floors, last = laws.risks(np.inf), sweep.sizes[-1]
+    excess = sweep.risk[-1:] - sweep.risk[-1].min() + np.mean(laws.risks(last) - floors)
+    measured = RiskCurve(last, sweep.alphas * anchor, excess)
 
-    def prospect(size: int) -> Prospect:
-        grid = measured * anchor * (size / sweep.sizes[-1]) ** exponent
-        log_risks = learning.log_risks(size)
-        curve = max(np.exp(log_risks.mean()), TINY) + rise * learning.reducible(size)
-        if alphas is not None:
-            grid, curve = alphas, np.interp(alphas, grid[::-1], curve[::-1])
-        return Prospect(size, grid, curve, int(np.argmin(curve)), log_risks, error)
+    def curve(size: float) -> RiskCurve:
+        if size == np.inf and alphas is None:
+            return RiskCurve(size, np.zeros(1), np.zeros((_DRAWS, 1)))
+        size = min(size, 1e30)
+        shift = (size / last) ** power
+        top, bottom = measured.alphas[0] * max(shift, 1), measured.alphas[-1] * shift
+        grid = fine_grid(top, bottom) if alphas is None else alphas
+        least = np.maximum(laws.risks(size) - floors, 0)
+        return extrapolate(measured, size, least, model.penalty, power, grid)
 
-    targets = {size: prospect(size) for size in sizes}
-    return Findings(prospect(source.n_rows), targets, _self_check(sweep, rng))
+    best = np.arange(len(sweep.sizes)), sweep.risk.argmin(axis=1)
+    points = np.array([sweep.sizes, sweep.risk[best], sweep.risk_se[best]])
+    check = _self_check(sweep, rng)
+    return LearningCurve("sweep", source.n_rows, floors, curve, error, points, check)
 
 
 def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:
@@ -75,7 +73,7 @@ def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:
     return rule + trend.exponent, trend.value / measured if trend.value * measured else 1.0
 
 
-class LearningCurves:
+class PowerLaws:
     """Draws of the best risk against size, from the first ``count`` sizes of a sweep.
 
     Each is ``floor + (ceiling - floor) / (1 + (size / half) ** power)``, which falls from the risk
@@ -102,18 +100,11 @@ class LearningCurves:
         drawn = rng.choice(len(weights), _DRAWS, p=weights / weights.sum())
         self._share, self._power = self._share[drawn], self._power[drawn]
 
-    def log_risks(self, size: int) -> Floats:
-        """Return each draw's log risk at ``size``."""
-        return np.asarray(np.log(self._risk) + np.log(self._relative(size)))
+    def risks(self, size: float) -> Floats:
+        """Return each draw's risk at ``size``."""
+        return np.asarray(self._risk * self._relative(size))
 
-    def reducible(self, size: int) -> float:
-        """Return the risk above the floor at ``size``, over that at the last size measured.
-
-        Bias and variance make up that risk, so the cost of a wrong alpha shrinks along with it.
-        """
-        return float(np.mean((self._relative(size) - 1 + self._share) / self._share))
-
-    def _relative(self, size: int) -> Floats:
+    def _relative(self, size: float) -> Floats:
         learnt = (self._ceiling - 1) / self._share * (size / self._size) ** self._power
         return np.asarray(1 - self._share + (self._ceiling - 1 + self._share) / (1 + learnt))
 
@@ -127,9 +118,10 @@ def _self_check(sweep: Sweep, rng: np.random.Generator) -> Check | None:
     """Forecast the risk at the largest size from the smaller ones."""
     if len(sweep.sizes) < 3 or not sweep.risk.all():
         return None
-    smaller = LearningCurves(sweep, len(sweep.sizes) - 1, rng)
+    smaller = PowerLaws(sweep, len(sweep.sizes) - 1, rng)
     before, last = (int(size) for size in sweep.sizes[-2:])
-    log_risks = smaller.log_risks(last)
-    change = log_risks.mean() - smaller.log_risks(before).mean()
+    log_risks = np.log(smaller.risks(last))
+    change = log_risks.mean() - np.log(smaller.risks(before)).mean()
     error = float(np.linalg.norm([log_risks.std(), smaller.error, GAIN_ERROR * change]))
-    return Check(before, last, float(np.exp(log_risks.mean())), float(sweep.risk[-1].min()), error)
+    forecast, measured = float(np.exp(log_risks.mean())), float(sweep.risk[-1].min())
+    return Check(f"the risk on {last:,} rows", forecast, measured, error)

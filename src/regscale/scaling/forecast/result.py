@@ -8,6 +8,7 @@ import numpy as np
 from regscale import plots
 from regscale.data.results import describe
 from regscale.data.types import Floats
+from regscale.selection.metrics import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,14 +27,15 @@ class Forecast:
     Attributes
     ----------
     n : int
-        Training rows.
+        Training rows. At infinity the risk is the floor, ``alpha`` is zero unless alphas were
+        given, and ``reuse_cost`` is then NaN.
     alpha : float
         The alpha with the least expected risk, as scikit-learn means it.
     alpha_range : ndarray of shape (2,)
         The lowest and highest alpha whose risk is within 0.5% of that. Where the curve stays
         flat to an end of ``alphas``, the range stops there.
     risk, risk_interval : float, ndarray of shape (2,)
-        Mean squared error on new rows after training on ``n`` rows, in the units of y squared.
+        The ``metric`` on new rows, after training on ``n`` rows.
     gain, gain_interval : float, ndarray of shape (2,)
         ``1 - risk / risk_today``: negative for fewer rows than today's.
     reuse_cost : float
@@ -44,8 +46,10 @@ class Forecast:
         The number of rows given (less those of weight zero), and ``alpha`` and ``risk`` there.
     level : float
         The probability that each interval is meant to hold.
-    model : str
-        The model that was asked for.
+    cv_risk : float
+        The least risk that cross-validation measured. Its folds train on fewer rows than today's.
+    model, family, metric : str
+        What was asked for.
     method : {"simulation", "sweep"}
         Posterior risk simulation, or extrapolation from cross-validation at smaller sizes.
     reliable : bool
@@ -69,6 +73,11 @@ class Forecast:
     model: str
     method: str
     reliable: bool
+    family: str = "gaussian"
+    metric: str = "mse"
+    cv_risk: float = np.nan
+    _measured: Floats | None = None  # see `LearningCurve`
+    _band: Floats | None = None
 
     def to_frame(self) -> "DataFrame":
         """Return a table with a row for each size."""
@@ -83,7 +92,23 @@ class Forecast:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the expected risk against alpha, with a curve for each size."""
-        return plots.draw_risk(self.alphas, self.risk_curve, sizes=np.atleast_1d(self.n), ax=ax)
+        finite = np.isfinite(sizes := np.atleast_1d(self.n))
+        alphas, risks = (np.atleast_2d(each)[finite] for each in (self.alphas, self.risk_curve))
+        label = METRICS[self.metric].label
+        return plots.draw_risk(alphas, risks, sizes=sizes[finite], ylabel=label, ax=ax)
+
+    def plot_learning_curve(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the measured and the forecast risk against size, and any floor asked for."""
+        table = np.column_stack([self.n, self.risk, np.atleast_2d(self.risk_interval)])
+        finite, floors = table[np.isfinite(table[:, 0])], table[np.isinf(table[:, 0]), 1:]
+        return plots.draw_plan(
+            self._measured,
+            finite.T if self._band is None else self._band,
+            marked=finite[:, :2],
+            floor=floors[0] if len(floors) else None,
+            ylabel=METRICS[self.metric].label,
+            ax=ax,
+        )
 
     def __repr__(self) -> str:
         shown = "model n alpha alpha_range risk risk_interval gain gain_interval reuse_cost method"

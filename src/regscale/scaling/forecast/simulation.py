@@ -1,172 +1,166 @@
-"""Risk curves at one training size: fit a simulated sample of each population, and score it."""
+"""Risk curves by simulation: fit the real path to samples of each population, and score it."""
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import Akima1DInterpolator
 
-from regscale.data.moments import Moments, merge
+from regscale.data.dataset import Dataset
+from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.models.model import Model
-from regscale.runtime.threads import map_threads
-from regscale.scaling.forecast.outlook import TINY, Prospect
-from regscale.scaling.forecast.population import Population
+from regscale.runtime.threads import map_threads, single_threaded_blas
+from regscale.scaling.forecast.curves import TINY, RiskCurve, extrapolate, fine_grid, interpolate
 from regscale.selection.grid import End, extend_grid
-from regscale.solvers.base import Scales
-from regscale.solvers.options import Doubts
+from regscale.selection.scoring import Validation
+from regscale.solvers.options import Doubts, Fit, Start
 
 _STEPS_PER_DECADE = 5
-_REFINEMENT = 16
-_SCOUTS = 1  # draws that explore a wide grid, so that the rest need only its useful part
-_RISEN = 0.02  # a curve this far above its minimum has passed it
-_FLAT = 0.005  # an excess risk that changes by less than this in a decade has reached its limit
+_MULTIPLES = np.append(10 ** (np.arange(-30, 3) / 2), 100)  # of today's size, to simulate at
+_RISEN = 0.02  # a risk this far above its minimum has passed it
+_FLAT = 0.02  # an excess risk that changes by less than this in two steps has reached its limit
+_SLOWEST_DECAY = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
-    """Risk above the noise variance, with a row for each draw and a column for each alpha."""
+class Population(ABC):
+    """Posterior draws of the population behind the pilot."""
 
-    alphas: Floats
-    excess: Floats
-    noise: Floats
+    model: Model  # for its columns, which may be more than the pilot's
+    floors: Floats  # the risk of each draw's true coefficients
+    error: float  # the relative sampling error of a risk measured on the pilot
+    largest_size: float  # that can be simulated faithfully
 
-    def refined(self) -> "Curves":
-        """Interpolate to a grid fine enough to read the minimum from."""
-        knots = -np.log(self.alphas)
-        points = np.linspace(knots[0], knots[-1], _REFINEMENT * (len(knots) - 1) + 1)
-        spline = Akima1DInterpolator(knots, np.log(self.excess + TINY), axis=1)
-        return Curves(np.exp(-points), np.exp(spline(points)) * self.excess.any(), self.noise)
+    @abstractmethod
+    def samples(self, draw: int, size: int) -> Sequence[Dataset | Moments]:
+        """Simulate training sets, the same on every call."""
+
+    @abstractmethod
+    def excess_risk(self, draw: int, size: int, fit: Fit) -> Floats:
+        """Return each solution's test risk, less the draw's floor."""
 
 
-@dataclass(frozen=True, eq=False)
 class Simulator:
-    """Runs a model on samples from a population, and notes which solutions converged."""
+    """Simulates a fixed ladder of sizes, each when first needed, and interpolates between them.
 
-    population: Population
-    model: Model
-    threads: int
-    progress: bool
-    doubts: list[Doubts]
+    So the answer at one size does not depend on what other sizes are asked for, and many sizes cost
+    little more than one. ``guess`` is about today's best alpha, and ``alphas`` are the user's.
+    """
 
-    def anchored(self, folds: list[Moments]) -> "Simulator":
-        """Trust, in the tails too, the fit that cross-validation picks on the pilot's folds.
+    def __init__(
+        self,
+        population: Population,
+        n_today: int,
+        guess: float,
+        alphas: Floats | None,
+        validation: Validation,
+    ) -> None:
+        self.population, self.validation = population, validation
+        self.n_today, self.guess, self.alphas = n_today, guess, alphas
+        sizes, largest = np.maximum(np.round(n_today * _MULTIPLES), 2), population.largest_size
+        self.sizes = np.unique(np.where(1.5 * sizes > largest, largest, sizes))
+        self.doubts: list[Doubts] = []
+        self._curves: dict[int, RiskCurve] = {}
 
-        It has already met held-out extreme rows, so only what goes beyond it is a gamble.
-        """
-        population = self.population
-        if not population.tails.overhang.any():
-            return self
-        alphas = _lattice(*self._first_span(population.pilot.n_rows))
-        losses = held_out_losses(self.model, folds, alphas, self.threads)
-        best = np.argmin(np.array([fold.weight for fold in folds]) @ losses)
-        coef = self.model.fit(population.pilot, alphas[: best + 1]).coefs[-1]
-        tails = replace(population.tails, validated=coef)
-        return replace(self, population=replace(population, tails=tails))
+    def curve(self, size: float) -> RiskCurve:
+        """Return the curve at any size, infinity included."""
+        place = int(np.searchsorted(self.sizes, size))
+        if place == len(self.sizes):
+            return self._beyond(size)
+        return self._rung(place) if size == self.sizes[place] else self._along(place, size)
 
-    def prospect(self, size: int, alphas: Floats | None, include: float | None = None) -> Prospect:
-        """Simulate ``size`` rows at the given alphas, or on a grid that also covers ``include``."""
-        if alphas is None:
-            curves = self._around_minimum(size, include).refined()
+    def near_today(self, size: float) -> RiskCurve:
+        """Return the curve a little below today's size, without simulating a smaller one."""
+        above = int(np.searchsorted(self.sizes, self.n_today)) + 1
+        return self._along(min(above, len(self.sizes) - 1), size)
+
+    def _along(self, place: int, size: float) -> RiskCurve:
+        power = self.population.model.penalty.size_exponent if self.alphas is None else None
+        return interpolate(self._rung(place - 1), self._rung(place), size, power)
+
+    def _beyond(self, size: float) -> RiskCurve:
+        """Continue the last two sizes toward the least excess that the model allows."""
+        model = self.population.model
+        can_be_true = model.options.fit_intercept and not model.penalty.positive
+        if size == np.inf and can_be_true and self.alphas is None:
+            return RiskCurve(size, np.zeros(1), np.zeros((len(self.population.floors), 1)))
+        before, last = (self._rung(len(self.sizes) - back) for back in (2, 1))
+        step, ratio = last.size / before.size, size / last.size
+
+        def in_inverse_size(earlier: Floats, later: Floats) -> Floats:
+            limit = np.clip((step * later - earlier) / (step - 1), 0, later)
+            return np.asarray(limit + (later - limit) / ratio)
+
+        if self.alphas is not None:
+            return RiskCurve(size, self.alphas, in_inverse_size(before.excess, last.excess))
+        if can_be_true:
+            decay = np.log((before.least.mean() + TINY) / (last.least.mean() + TINY)) / np.log(step)
+            least = last.least / ratio ** np.clip(decay, _SLOWEST_DECAY, 1)
         else:
-            curves = self._on_grid(size, alphas)
-        risks = curves.noise[:, None] + curves.excess + TINY
-        best = int(np.argmin(curves.excess.mean(axis=0)))
-        draws, error = np.log(risks[:, best]), self.population.noise_error
-        return Prospect(size, curves.alphas, risks.mean(axis=0), best, draws, error)
+            least = in_inverse_size(before.least, last.least)
+        if size == np.inf:
+            return RiskCurve(size, np.zeros(1), least[:, None])
+        power = model.penalty.size_exponent
+        alphas = fine_grid(last.alphas[0], last.alphas[-1] * ratio**power)
+        return extrapolate(last, size, least, model.penalty, power, alphas)
 
-    def _on_grid(self, size: int, alphas: Floats, draws: int | None = None) -> Curves:
-        """Simulate the first ``draws`` draws, or all of them, at the given falling alphas."""
-        # What is at stake is about 1 / size of the objective, so the solver must resolve that.
-        options = replace(self.model.options, tol=min(self.model.options.tol, max(1 / size, 1e-12)))
-        model = replace(self.model, options=options)
+    def _rung(self, place: int) -> RiskCurve:
+        if place not in self._curves:
+            size = int(self.sizes[place])
+            with single_threaded_blas():
+                if self.alphas is None:
+                    self._curves[place] = self._around_minimum(size)
+                else:
+                    excess = self._simulate(size, self.alphas, {})
+                    self._curves[place] = RiskCurve(size, self.alphas, excess)
+        return self._curves[place]
 
-        def run(draw: int) -> Floats:
-            fits = [model.fit(sample, alphas) for sample in self.population.samples(draw, size)]
-            if draws is None:
-                self.doubts.extend(map(Doubts.of, fits))
-            return np.asarray(
-                np.mean([self.population.excess_risk(draw, size, fit) for fit in fits], axis=0)
-            )
+    def _around_minimum(self, size: int) -> RiskCurve:
+        """Simulate from fitting nothing down past the minimum, and interpolate to a fine grid."""
+        from scipy.interpolate import Akima1DInterpolator  # slow to import
 
-        noise = self.population.noise[:draws]
-        label = f"Simulating {size:,} rows" if self.progress and draws is None else None
-        excess = map_threads(run, range(len(noise)), self.threads, label)
-        return Curves(alphas, np.array(excess), noise)
-
-    def _around_minimum(self, size: int, include: float | None) -> Curves:
-        """Simulate on a grid that holds the minimum, the near-optimal range, and ``include``."""
-        top, bottom = self._first_span(size)
-        scouted = self._extend(size, self._on_grid(size, _lattice(top, bottom), _SCOUTS), _SCOUTS)
-        top, bottom = scouted.alphas[0], scouted.alphas[_useful_length(scouted) - 1]
-        if include is not None:
-            top, bottom = max(top, include), min(bottom, include)
-        return self._extend(size, self._on_grid(size, _lattice(top, bottom)), None)
-
-    def _first_span(self, size: int) -> tuple[float, float]:
-        """Run from fitting nothing to where the penalty is below the noise of every column."""
-        population, model = self.population, self.model
-        top = 1.5 * model.solver(population.samples(0, size)[0], 1).grid(1)[0]
-        variance, curvature, *_ = Scales.of(population.pilot, model.options.fit_intercept)
-        l1_weight, l2_weight = model.options.penalty.weights(variance)
-        shrunk = (curvature > 0) & (l1_weight > 0)
-        bottom = top / 10
-        if not shrunk.any() or not population.noise.all():
-            return top, bottom
-        (l1,), (l2,) = model.penalty.strengths(np.ones(1), population.weight(size))
-        error = population.noise.mean() / size
-        if l1:
-            noise = np.sqrt(error) * np.sqrt(curvature[shrunk]) / l1_weight[shrunk]
-            bottom = min(bottom, 0.2 * noise.min() / l1)
-        if l2:
-            signal = population.pilot.scatter[-1, -1] / population.pilot.weight
-            bottom = min(
-                bottom, error / signal * np.min(curvature[shrunk] / l2_weight[shrunk]) / l2
-            )
-        return top, bottom
-
-    def _extend(self, size: int, curves: Curves, draws: int | None) -> Curves:
-        """Add a decade at a time to an end of the grid at which the mean curve has not settled."""
-        decade = 10 ** (np.arange(1, _STEPS_PER_DECADE + 1) / _STEPS_PER_DECADE)
-        noise = curves.noise.mean()
+        model, floor = self.population.model, self.population.floors.mean()
+        top = 1.5 * model.solver(self.population.samples(0, size)[0], 1).grid(1)[0]
+        # Small alphas are the dear ones on wide data, so there the grid grows by less at a time.
+        count = _STEPS_PER_DECADE if self.population.largest_size == np.inf else 1
+        factors = 10 ** (np.arange(1, count + 1) / _STEPS_PER_DECADE)
+        guess = self.guess * (size / self.n_today) ** model.penalty.size_exponent
+        bottom = min(guess, top / 3) / factors[-1]
+        steps = np.ceil(_STEPS_PER_DECADE * np.log10(top / bottom))
+        alphas = top * 10 ** (-np.arange(steps + 1) / _STEPS_PER_DECADE)
+        starts: dict[tuple[int, int], Start] = {}
 
         def short_end(alphas: Floats, excess: Floats) -> End | None:
-            if not _has_settled(excess, noise):
-                return "smallest"
-            return None if _has_settled(excess[::-1], noise) else "largest"
+            least = excess.min()
+            risen = excess[-1] - least > min(_RISEN * (floor + least), least)
+            flat = np.ptp(excess[-3:]) <= _FLAT * least
+            return None if risen or flat else "smallest"
 
         def evaluate(alphas: Floats) -> Floats:
-            return self._on_grid(size, alphas, draws).excess
+            return self._simulate(size, alphas, starts)
 
-        alphas, excess, _ = extend_grid(curves.alphas, curves.excess, evaluate, short_end, decade)
-        return Curves(alphas, excess, curves.noise)
+        alphas, excess, _ = extend_grid(alphas, evaluate(alphas), evaluate, short_end, factors)
+        fine = fine_grid(alphas[0], alphas[-1])
+        spline = Akima1DInterpolator(-np.log(alphas), np.log(excess + TINY), axis=1)
+        return RiskCurve(size, fine, np.exp(spline(-np.log(fine), extrapolate=True)) * excess.any())
 
+    def _simulate(self, size: int, alphas: Floats, starts: dict[tuple[int, int], Start]) -> Floats:
+        """Return each draw's excess risks. ``starts`` carries each path on from its last call."""
+        population = self.population
+        # What is at stake is about 1 / size of the objective, so the solver must resolve that.
+        tol = min(population.model.options.tol, max(1 / size, 1e-12))
+        model = population.model.with_options(tol=tol)
 
-def held_out_losses(model: Model, folds: list[Moments], alphas: Floats, threads: int) -> Floats:
-    """Return each fold's mean squared error at each alpha, after fitting the other folds."""
+        def run(draw: int) -> Floats:
+            risks = []
+            for number, sample in enumerate(population.samples(draw, size)):
+                fit = model.fit(sample, alphas, starts.get((draw, number)))
+                starts[draw, number] = Start(fit.coefs[-1], fit.intercepts[-1])
+                self.doubts.append(Doubts.of(fit))
+                risks.append(population.excess_risk(draw, size, fit))
+            return np.asarray(np.mean(risks, axis=0))
 
-    def run(index: int) -> Floats:
-        fit = model.fit(merge(folds[:index] + folds[index + 1 :]), alphas)
-        return folds[index].mean_squared_error(fit.coefs, fit.intercepts)
-
-    return np.array(map_threads(run, range(len(folds)), threads))
-
-
-def _lattice(top: float, bottom: float) -> Floats:
-    steps = np.ceil(_STEPS_PER_DECADE * np.log10(top / bottom) - 1e-6)
-    return np.asarray(top * 10 ** (-np.arange(steps + 1) / _STEPS_PER_DECADE))
-
-
-def _has_settled(excess: Floats, noise: float) -> bool:
-    """Say whether a curve has, by its end, either risen from its minimum or stopped changing."""
-    least = excess.min()
-    risen = excess[-1] - least > _RISEN * (noise + least)
-    return bool(risen or np.ptp(excess[-_STEPS_PER_DECADE - 1 :]) <= _FLAT * least)
-
-
-def _useful_length(curves: Curves) -> int:
-    """Count the alphas up to one past where the mean curve has settled beyond its minimum."""
-    excess, noise = curves.excess.mean(axis=0), curves.noise.mean()
-    length = max(int(np.argmin(excess)), _STEPS_PER_DECADE) + 1
-    while length < len(excess) and not _has_settled(excess[:length], noise):
-        length += 1
-    return min(length + 1, len(excess))
+        label = f"Simulating {size:,} rows" if self.validation.progress and not starts else None
+        draws = range(len(population.floors))
+        return np.array(map_threads(run, draws, self.validation.threads, label))

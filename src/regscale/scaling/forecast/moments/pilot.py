@@ -1,48 +1,24 @@
 """The rows in hand, on the standardised scale where the forecast's prior is stated."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
 
 from regscale.data.dataset import Dataset
-from regscale.data.moments import Moments, merge
+from regscale.data.moments import Moments
 from regscale.data.summary import Summary
-from regscale.data.types import Floats, Indices
+from regscale.data.types import Floats
 from regscale.runtime.threads import poll
 
 _CHUNK_ROWS = 2048
 
 
-@dataclass(frozen=True, eq=False)
-class Part:
-    """Some of the rows: their indices, or if only a summary is at hand, its blocks."""
-
-    blocks: list[Moments]
-    rows: Indices | None
-
-
-def deal(source: Dataset | Summary, count: int, rng: np.random.Generator) -> list[Part]:
-    """Split the rows at random into up to ``count`` parts, none of them empty."""
-    if isinstance(source, Dataset):
-        folds = map(np.sort, np.array_split(rng.permutation(source.n_rows), count))
-        return [Part([Moments.of(source, rows)], rows) for rows in folds]
-    blocks = [block for level in source.blocks for block in level if block.weight > 0]
-    blocks.sort(key=lambda block: -block.n_rows)
-    parts = [Part([], None) for _ in blocks[:count]]
-    for block in blocks:
-        min(parts, key=lambda part: sum(held.n_rows for held in part.blocks)).blocks.append(block)
-    return parts
-
-
 class Pilot:
     """Moments of the columns that vary, with a way back to the rows or blocks behind them."""
 
-    def __init__(self, source: Dataset | Summary, parts: list[Part]) -> None:
-        self._source, self._parts = source, parts
-        self._blocks = [block for part in parts for block in part.blocks]
-        self.moments = merge(self._blocks)
+    def __init__(self, source: Dataset | Summary, moments: Moments) -> None:
+        self._source, self.moments = source, moments
         covariance = self.moments.second_moments(centred=True)
         deviations = np.sqrt(covariance.diagonal().clip(0))
         self.varying = np.flatnonzero(deviations[:-1] > 0)
@@ -66,10 +42,10 @@ class Pilot:
         so that ``scoresᵀ scores`` estimates the covariance of those terms for a single row.
         """
         if isinstance(self._source, Summary):
-            return self._block_scores(coefs)
+            return self._block_scores(self._source, coefs)
         scores = np.zeros((min(self.n_rows, _CHUNK_ROWS), len(self._kept)))
         noise = self.mean_square(coefs)
-        for Z, weights in self.chunks(self.n_rows, rng):
+        for Z, weights in self._chunks(self._source):
             X = Z[:, :-1]
             squares = np.mean((Z[:, -1:] - X @ coefs.T) ** 2, axis=1)
             # Only products of a row with itself count. Random signs cancel all the others.
@@ -83,18 +59,12 @@ class Pilot:
         directions = np.column_stack([-coefs, np.ones(len(coefs))])
         return float(np.sum(directions @ self.correlations * directions) / len(coefs))
 
-    def chunks(self, most: int, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
-        """Yield standardised ``(X, y)`` a few rows at a time, with weights that average one.
-
-        Beyond ``most`` rows, a random sample stands for them. A summary yields nothing.
-        """
-        if isinstance(self._source, Summary):
-            return
-        rows = np.concatenate([part.rows for part in self._parts if part.rows is not None])
-        rows = np.sort(rng.choice(rows, most, replace=False) if len(rows) > most else rows)
+    def _chunks(self, data: Dataset) -> Iterator[tuple[Floats, Floats]]:
+        """Yield standardised ``(X, y)`` a few rows at a time, with weights that average one."""
+        rows = np.arange(data.n_rows)
         for start in range(0, len(rows), _CHUNK_ROWS):
             poll()
-            chunk = self._source.take(rows[start : start + _CHUNK_ROWS])
+            chunk = data.take(rows[start : start + _CHUNK_ROWS])
             Z = np.column_stack([chunk.X.toarray() if chunk.is_sparse else chunk.X, chunk.y])
             weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
             yield (
@@ -102,10 +72,11 @@ class Pilot:
                 weights * (self.n_rows / self.moments.weight),
             )
 
-    def _block_scores(self, coefs: Floats) -> Floats:
+    def _block_scores(self, summary: Summary, coefs: Floats) -> Floats:
         """Score random blocks, whose sums vary as those of so many independent rows."""
         scores = []
-        for block, coef in zip(self._blocks, cycle(coefs)):
+        blocks = [block for level in summary.blocks for block in level if block.weight > 0]
+        for block, coef in zip(blocks, cycle(coefs)):
             offset = block.mean - self.moments.mean
             second = block.second_moments(centred=True) + np.outer(offset, offset)
             second = second[np.ix_(self._kept, self._kept)] / self.scales / self.scales[:, None]

@@ -6,32 +6,33 @@ import numpy as np
 
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
-from regscale.scaling.forecast.covariance import Spectrum, noise_inflation, noise_shape
-from regscale.scaling.forecast.pilot import Pilot
-from regscale.scaling.forecast.posterior import NOISE_FLOOR, Chain
-from regscale.scaling.forecast.tails import Tails, overhang
+from regscale.models.model import Model
+from regscale.scaling.forecast.moments.covariance import Spectrum, noise_inflation, noise_shape
+from regscale.scaling.forecast.moments.pilot import Pilot
+from regscale.scaling.forecast.moments.posterior import NOISE_FLOOR, Chain
+from regscale.scaling.forecast.simulation import Population
 from regscale.solvers.options import Fit
 
+_DRAWS = 16
+_FEW_COLUMNS = 50
 _BURN_IN = 4  # draws discarded, both before and after those that measure the residuals
 _RESIDUAL_DRAWS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class NormalPopulation(Population):
     """Rows ``x = mean + root u`` and ``y = mean + (x - mean) w + noise``, for standard normal u.
 
-    ``coefs``, ``noise`` and ``seeds`` have an entry for each posterior draw. Units are the user's.
+    ``coefs`` and ``seeds`` have an entry for each posterior draw, and the floors are their noise
+    variances. Units are the user's.
     """
 
     pilot: Moments
     root: Floats
     coefs: Floats
-    noise: Floats
     seeds: list[int]
     inflation: float  # rows that are worth one row with constant noise and weight
     noise_shape: Floats | None  # mixes the noise in Xᵀy, in the coordinates of u
-    noise_error: float  # relative standard error of the noise variance, beyond the posterior's
-    tails: Tails
 
     def weight(self, size: float) -> float:
         """Return the expected total weight of ``size`` rows."""
@@ -40,26 +41,31 @@ class Population:
     def samples(self, draw: int, size: int) -> list[Moments]:
         """Simulate the moments of ``size`` rows, at a cost that does not depend on ``size``.
 
-        The two samples share X and have opposite noise, which cancels the term of the risk that
-        is linear in the noise and would hide the minimum. The seed is the draw's own, so that
-        different sizes share their luck and the ratios between them are steady.
+        The seed is the draw's own, so that different sizes share their luck and the ratios between
+        them are steady. With few columns luck counts for more, and samples are cheap.
         """
         rng = np.random.default_rng(self.seeds[draw])
+        pairs = 2 if self.pilot.n_columns < _FEW_COLUMNS else 1
+        return [sample for _ in range(pairs) for sample in self._pair(draw, size, rng)]
+
+    def _pair(self, draw: int, size: int, rng: np.random.Generator) -> list[Moments]:
+        """Share X, with opposite noise. That cancels a term of the risk that hides its minimum."""
         errors, shift = rng.standard_normal((2, self.root.shape[1] + 1))
-        columns = self.root @ _bartlett_factor(self.root.shape[1], size - 1, rng)
+        worth = max(round(size / self.inflation), 2)
+        columns = self.root @ _bartlett_factor(self.root.shape[1], worth - 1, rng)
         depth = columns.shape[1]
         if self.noise_shape is not None:
             errors = self.noise_shape @ errors[:-1]
         coef, gram, moved = self.coefs[draw], columns @ columns.T, self.root @ shift[:-1]
         samples = []
-        for deviation in np.sqrt(self.inflation * self.noise[draw]) * np.array([1, -1]):
+        for deviation in np.sqrt(self.floors[draw]) * np.array([1, -1]):
             target = coef @ columns + deviation * errors[:depth]
             scatter = np.empty((len(coef) + 1,) * 2)
             scatter[:-1, :-1] = gram
             scatter[-1, :-1] = scatter[:-1, -1] = columns @ target
-            scatter[-1, -1] = target @ target + self.noise[draw] * (size - 1 - depth)
-            scatter *= self.weight(size) / size
-            offset = np.append(moved, coef @ moved + deviation * shift[-1]) / np.sqrt(size)
+            scatter[-1, -1] = target @ target + self.floors[draw] * (worth - 1 - depth)
+            scatter *= self.weight(size) / worth
+            offset = np.append(moved, coef @ moved + deviation * shift[-1]) / np.sqrt(worth)
             samples.append(Moments(size, self.weight(size), self.pilot.mean + offset, scatter))
         return samples
 
@@ -67,7 +73,7 @@ class Population:
         """Return each solution's test error, less the noise variance."""
         spread = np.sum(((fit.coefs - self.coefs[draw]) @ self.root) ** 2, axis=1)
         bias = fit.coefs @ self.pilot.mean[:-1] + fit.intercepts - self.pilot.mean[-1]
-        return np.asarray(spread + bias**2 + self.tails.charge(fit.coefs, self.noise[draw], size))
+        return np.asarray(spread + bias**2)
 
 
 def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
@@ -79,7 +85,7 @@ def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
     return factor
 
 
-def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Population:
+def normal_population(pilot: Pilot, model: Model, rng: np.random.Generator) -> Population:
     """Draw from the posterior, after a first look at the residuals has said what a row is worth."""
     dof = pilot.n_rows - 1.0
     spectrum = Spectrum.of(pilot.correlations[:-1, :-1], dof)
@@ -90,12 +96,11 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
     scores = products[:, :-1] @ spectrum.vectors / np.sqrt(unexplained)
     inflation = float(np.clip(noise_inflation(scores, spectrum.sample), 1, max(dof / 8, 1)))
     dof /= inflation
-    coefs, noise = (drawn[_BURN_IN:] for drawn in chain.draw(_BURN_IN + draws, dof))
+    coefs, noise = (drawn[_BURN_IN:] for drawn in chain.draw(_BURN_IN + _DRAWS, dof))
 
     spanned = spectrum.population > 0
     root = (spectrum.vectors * np.sqrt(spectrum.population))[:, spanned]
     shape = noise_shape(scores, spectrum.sample)
-    # The posterior allows for normal noise, whose square has a relative variance of 2.
     square_variance = np.sum(products[:, -1] ** 2) / unexplained**2 / pilot.n_rows
 
     def in_all_columns(array: Floats) -> Floats:
@@ -104,15 +109,15 @@ def infer_population(pilot: Pilot, draws: int, rng: np.random.Generator) -> Popu
         return full
 
     scales = pilot.scales[:-1]
-    overhangs = in_all_columns(overhang(pilot, spectrum, rng) * scales**2)
-    return Population(
+    return NormalPopulation(
+        model=model,
+        floors=noise * pilot.target_deviation**2,
+        error=float(np.sqrt(square_variance)),
+        largest_size=np.inf,
         pilot=pilot.moments,
         root=in_all_columns(root.T * scales).T,
         coefs=in_all_columns(coefs * pilot.target_deviation / scales),
-        noise=noise * pilot.target_deviation**2,
-        seeds=rng.integers(2**63, size=draws).tolist(),
+        seeds=rng.integers(2**63, size=_DRAWS).tolist(),
         inflation=inflation,
         noise_shape=None if shape is None else shape[np.ix_(spanned, spanned)],
-        noise_error=float(np.sqrt(max(square_variance - 2 / dof, 0))),
-        tails=Tails(overhangs, pilot.n_rows, min(noise.mean(), 1.0), np.zeros_like(overhangs)),
     )

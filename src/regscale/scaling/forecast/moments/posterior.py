@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 from regscale._ext import gibbs
 from regscale.data.types import Floats
 from regscale.runtime.threads import poll
-from regscale.scaling.forecast.covariance import Spectrum
+from regscale.scaling.forecast.moments.covariance import Spectrum
 
 NOISE_FLOOR = 1e-12  # of y's variance; moments cannot resolve a smaller residual
 _PASSES = 12  # between draws

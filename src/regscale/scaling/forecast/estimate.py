@@ -1,0 +1,94 @@
+"""From the arguments of `forecast` or `plan` to a learning curve, and what to say about it."""
+
+from typing import Any
+
+import numpy as np
+
+from regscale.data.centring import column_statistics
+from regscale.data.dataset import Dataset
+from regscale.data.source import Source
+from regscale.models.arguments import Arguments, check_alphas, check_problem
+from regscale.models.model import Model
+from regscale.runtime.threads import single_threaded_blas
+from regscale.runtime.warnings import ForecastWarning, warn
+from regscale.scaling.forecast.by_simulation import can_simulate, simulate_learning_curve
+from regscale.scaling.forecast.by_sweep import extrapolate_learning_curve
+from regscale.scaling.forecast.learning_curve import LearningCurve, exact
+from regscale.selection.metrics import Metric
+from regscale.selection.scoring import check_validation
+from regscale.solvers.options import warn_of_doubts
+
+_FEWEST_ROWS = 20
+_FARTHEST = 100  # times today's rows, before a warning
+_FAILED_CHECK = 3.0  # standard errors
+
+
+def estimate_learning_curve(arguments: Arguments) -> tuple[LearningCurve, Model, Metric]:
+    """Validate the data and the options, and choose the method."""
+    grid = check_alphas(arguments["alphas"])
+    exchangeable = arguments["cv"] is None and arguments["groups"] is None
+    source, model = check_problem(arguments["model"], arguments)
+    if model.penalty.counts_columns:
+        raise ValueError(
+            f"model={model.name!r} has no alpha to forecast; use sweep to see how its size grows"
+        )
+    source = _check_rows(source, drop=exchangeable)
+    validation = check_validation(arguments, model.loss)
+    simulated = exchangeable and can_simulate(source, model, validation.metric)
+    estimate = simulate_learning_curve if simulated else extrapolate_learning_curve
+    with single_threaded_blas():
+        learning = estimate(source, model, None if isinstance(grid, int) else grid, validation)
+    return learning, model, validation.metric
+
+
+def _check_rows(source: Source, *, drop: bool) -> Source:
+    """Refuse bad values or too few rows, and if asked drop the rows without weight."""
+    if isinstance(source, Dataset):
+        column_statistics(source)
+        if drop and source.weights is not None and not source.weights.all():
+            source = source.take(np.flatnonzero(source.weights))
+    if source.n_rows < _FEWEST_ROWS:
+        raise ValueError(
+            f"X has {source.n_rows} usable rows; a forecast needs at least {_FEWEST_ROWS}"
+        )
+    return source
+
+
+def conclude(
+    learning: LearningCurve, model: Model, metric: Metric, farthest: float
+) -> dict[str, Any]:
+    """Give the warnings, and return the fields of a result that do not depend on the size."""
+    fields = {
+        "n_today": learning.n_today,
+        "alpha_today": learning.today.alpha,
+        "risk_today": float(exact(learning.risk(learning.today))),
+        "cv_risk": float(learning.measured[1, -1]),
+        "model": model.name,
+        "family": model.family,
+        "metric": metric.name,
+        "method": learning.method,
+        "reliable": _passes_check(learning),
+        "_measured": learning.measured,
+    }
+    warn_of_doubts(learning.doubts, model.options)
+    if farthest > _FARTHEST * learning.n_today:
+        warn(
+            f"n={farthest:,.0f} is {farthest / learning.n_today:,.0f} times the "
+            f"{learning.n_today:,} rows given, far beyond the 10 times at which forecasts were "
+            "validated; forecast again when you have more rows",
+            ForecastWarning,
+        )
+    return fields
+
+
+def _passes_check(learning: LearningCurve) -> bool:
+    check = learning.check
+    if check is None or check.surprise <= _FAILED_CHECK:
+        return True
+    warn(
+        f"cannot tell how the error changes with size: {check.subject} should be "
+        f"{check.forecast:.4g}, but cross-validation measured {check.measured:.4g}. The intervals "
+        "were widened; look for extreme values",
+        ForecastWarning,
+    )
+    return False

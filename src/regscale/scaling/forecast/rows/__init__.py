@@ -1,0 +1,1 @@
+"""Populations of rows like the pilot's, for any loss."""

@@ -1,0 +1,115 @@
+"""How many rows it takes to reach a goal, with the penalty retuned at each size."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale.data.types import Matrix, Seed
+from regscale.data.validation import check_number
+from regscale.scaling.forecast.estimate import conclude, estimate_learning_curve
+from regscale.scaling.forecast.learning_curve import interval
+from regscale.scaling.plan.goals import check_goal
+from regscale.scaling.plan.result import Plan
+from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
+
+_LEAST_SHOWN = 10  # times today's rows, in the picture
+
+
+def plan(
+    X: Matrix,
+    y: ArrayLike | None = None,
+    *,
+    gain: float | None = None,
+    risk: float | None = None,
+    within: float | None = None,
+    row_cost: float | None = None,
+    risk_cost: float | None = None,
+    level: float = 0.9,
+    assurance: float = 0.8,
+    model: str = "lasso",
+    family: str = "gaussian",
+    metric: str | None = None,
+    cv: Any = None,
+    groups: ArrayLike | None = None,
+    alphas: int | ArrayLike = 100,
+    l1_ratio: float | None = None,
+    relax: float | None = None,
+    blocks: ArrayLike | None = None,
+    delta: float | None = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    sample_weight: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = DEFAULT_MAX_ITER,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    progress: bool = False,
+) -> Plan:
+    """Find how many rows like these it takes to reach a goal. Give exactly one goal.
+
+    This inverts the learning curve of `forecast`, and agrees with it for the same seed. Risk is
+    the ``metric`` on new rows: by default the mean squared error, in the units of y squared.
+
+    Parameters
+    ----------
+    X, y
+        As in `forecast`.
+    gain : float, optional
+        The share of today's risk to remove, between 0 and 1.
+    risk : float, optional
+        The risk to reach. For ``metric="auc"`` it is one less the AUC.
+    within : float, optional
+        Reach ``1 + within`` times the floor, the risk with unlimited rows.
+    row_cost, risk_cost : float, optional
+        Together: minimise ``row_cost * (n - n_today) + risk_cost * risk``.
+    level : float, default 0.9
+        The probability that each interval is meant to hold.
+    assurance : float, default 0.8
+        The probability that ``n_assured`` rows are enough.
+    model, family, metric, cv, groups, alphas, l1_ratio, relax, blocks, delta, fit_intercept
+        As in `forecast`.
+    standardize, sample_weight, offset, penalty_factor, positive, tol, max_iter
+        As in `forecast`.
+    n_jobs, random_state, progress
+        As in `forecast`.
+
+    Returns
+    -------
+    Plan
+
+    Warns
+    -----
+    ForecastWarning
+        As `forecast` does at the size found.
+    """
+    arguments = locals()
+    goal = check_goal(arguments)
+    level = check_number(level, "level", 0, 1, strict=True)
+    assurance = check_number(assurance, "assurance", 0, 1, strict=True)
+    learning, chosen, scored = estimate_learning_curve(arguments)
+    sizes = goal.solve(learning, [(1 - level) / 2, (1 + level) / 2, assurance])
+    n, today = sizes.expected, learning.n_today
+    assured = float(np.quantile(sizes.scenarios, assurance, method="higher"))
+    # The size for better than even odds is never below the one that is expected to do.
+    assured = max(assured, n) if assurance >= 0.5 else assured
+    span = interval(sizes.scenarios, n, level)
+    floor = learning.describe(learning.curve(np.inf), level)
+    shown = np.array([_LEAST_SHOWN * today, n, assured, *span])
+    fields: dict[str, Any] = learning.describe(learning.curve(n), level)
+    fields["_band"] = learning.band(today, shown[np.isfinite(shown)].max(), level)
+    fields |= conclude(learning, chosen, scored, n if n < np.inf else today)
+    fields |= {"floor": floor["risk"], "floor_interval": floor["risk_interval"]}
+    return Plan(
+        n=n,
+        n_interval=span,
+        n_assured=assured,
+        chance=sizes.chance,
+        goal_risk=sizes.goal_risk,
+        level=level,
+        assurance=assurance,
+        **fields,
+    )
