@@ -13,6 +13,17 @@ cpdef double coefficient_tol(double tol) noexcept nogil:
     return larger(sqrt(tol) / 10, 10 * tol)
 
 
+def assess_penalty(
+    const double[::1] w, const double[::1] correlations, const double[::1] norm, double noise,
+    double l1, double l2, l1_weight, l2_weight, blocks, bint positive,
+):
+    """Return the penalty's value, then the three of `Penalty.gap_terms`."""
+    cdef Penalty penalty = make_penalty(l1_weight, l2_weight, w.shape[0] * positive, blocks)
+    penalty.l1, penalty.l2 = l1, l2
+    cdef GapTerms terms = penalty.gap_terms(w, correlations, norm, noise)
+    return penalty.value(w), terms.whole, terms.shrink, terms.shrunk
+
+
 @cython.final
 cdef class LeastSquaresPath:
     """Takes each solution to a duality gap within tol, and on until its coefficients are right.

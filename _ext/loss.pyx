@@ -28,11 +28,11 @@ cdef class Kernel:
         """Return the scale that suits this fit of all the rows."""
         return 0
 
-    def values(self, const double[:, ::1] eta):
-        """Return each row's loss, given its ``eta`` for each output."""
+    def derivatives(self, const double[:, ::1] eta):
+        """Return the rows' values, gradients, curvatures and couplings, at ``eta[output, row]``."""
         if (eta.shape[0], eta.shape[1]) != (self.outputs, self.n_rows):
             raise ValueError("eta must have an entry for each output and row")
-        found = np.empty((1 + 3 * self.outputs, self.n_rows))
+        found = np.zeros((1 + 3 * self.outputs, self.n_rows))
         cdef double[:, ::1] out = found
         cdef Py_ssize_t n = self.n_rows, k = self.outputs
         cdef Rows rows = Rows(
@@ -40,4 +40,35 @@ cdef class Kernel:
         )
         with nogil:
             self.derive(rows)
-        return found[0]
+        return found[0], found[1 : 1 + k], found[1 + k : 1 + 2 * k], found[1 + 2 * k :]
+
+    def summarise(self, double[:, :, ::1] eta, const double[::1] weights):
+        """Overwrite each fit's ``eta`` with its weighted gradient, and return its weighted sums.
+
+        They are of the value; of g² / h where that bounds the gap better, for all but the smallest
+        1 - s; and of the value on the other rows.
+        """
+        if (eta.shape[1], eta.shape[2], weights.shape[0]) != (self.outputs,) + (self.n_rows,) * 2:
+            raise ValueError("eta and weights must have an entry for each output and row")
+        found = np.zeros((eta.shape[0], 3))
+        cdef double[:, ::1] sums = found, work = np.empty((3 * self.outputs + 1, self.n_rows))
+        cdef Py_ssize_t fit, i, k, n = self.n_rows, K = self.outputs
+        cdef double pearson
+        cdef Rows rows = Rows(
+            n, n, self.y, NULL, &work[3 * K, 0], &work[0, 0], &work[K, 0], &work[2 * K, 0]
+        )
+        with nogil:
+            for fit in range(eta.shape[0]):
+                rows.eta = &eta[fit, 0, 0]
+                self.derive(rows)
+                for i in range(n):
+                    pearson = 0
+                    for k in range(K):
+                        pearson += work[k, i] * work[k, i] / (work[K + k, i] + 1e-300)
+                        eta[fit, k, i] = weights[i] * work[k, i]
+                    sums[fit, 0] += weights[i] * rows.value[i]
+                    if pearson <= 1e3 * (rows.value[i] + 1):
+                        sums[fit, 1] += weights[i] * pearson
+                    else:
+                        sums[fit, 2] += weights[i] * rows.value[i]
+        return found

@@ -280,3 +280,24 @@ def test_ctrl_c_stops_a_solve_that_would_run_for_hours(entry):
         entry(X, y, alphas=[1e-14], tol=0, max_iter=10**9)
     timer.join()
     assert threading.active_count() <= threads
+
+
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("model", ["lasso", "ridge", "relaxed_lasso", "huber"])
+def test_empty_sparse_columns_change_nothing(layout, model):
+    X, y = regression(0, 40, 6, density=0.5)
+    used, wide = np.arange(6) * 50 + 7, np.zeros((40, 300))
+    wide[:, used], factor = X, np.linspace(0.5, 2, 300)
+    options = {
+        "model": model,
+        "alphas": 6,
+        "penalty_factor": factor,
+        "random_state": 0,
+        "tol": 1e-10,
+    }
+    cv, dense = (rs.cv_path(stored, y, **options) for stored in (layout(wide), wide))
+    assert_allclose(cv.fold_risk[:, :6], dense.fold_risk[:, :6], rtol=1e-6)
+    path = rs.lasso_path(layout(wide), y, alphas=[0.1], penalty_factor=factor)
+    narrow = rs.lasso_path(X, y, alphas=[0.1], penalty_factor=factor[used])
+    assert_allclose(path.coefs[:, used], narrow.coefs)
+    assert np.count_nonzero(path.coefs) == np.count_nonzero(narrow.coefs)

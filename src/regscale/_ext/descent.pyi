@@ -27,6 +27,18 @@ class SparseStorage(Storage):
     ) -> None: ...
 
 def coefficient_tol(tol: float) -> float: ...
+def assess_penalty(
+    w: _Floats,
+    correlations: _Floats,
+    norm: _Floats,
+    noise: float,
+    l1: float,
+    l2: float,
+    l1_weight: _Floats,
+    l2_weight: _Floats,
+    blocks: NDArray[np.intp] | None,
+    positive: bool,
+) -> tuple[float, float, float, float]: ...
 
 class LeastSquaresPath:
     @property

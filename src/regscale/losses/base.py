@@ -53,7 +53,9 @@ class Loss(ABC):
     def values(self, data: Dataset, eta: Floats) -> Floats:
         """Return each row's loss, for each fit on the first axis of ``eta``, offset included."""
         kernel = self.kernel(data)
-        return np.array([kernel.values(np.ascontiguousarray(np.atleast_2d(one))) for one in eta])
+        return np.array(
+            [kernel.derivatives(np.ascontiguousarray(np.atleast_2d(one)))[0] for one in eta]
+        )
 
     @abstractmethod
     def kernel(self, data: Dataset) -> Kernel:

@@ -9,6 +9,7 @@ from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.penalties import Penalty
 from regscale.solvers.base import Solver
+from regscale.solvers.occupied import OccupiedSolver, occupied_columns
 from regscale.solvers.options import Fit, FitOptions, Start
 from regscale.solvers.relaxed import RelaxedSolver
 
@@ -42,8 +43,13 @@ class Model:
 
     def solver(self, data: Dataset | Moments, n_solutions: int) -> Solver:
         """Bind the model to training rows, for about ``n_solutions`` solutions."""
-        solver = self.solver_type(data, self.loss, self.options, n_solutions)
-        return RelaxedSolver(solver, self.relax) if any(self.relax) else solver
+
+        def bind(rows: Dataset | Moments, options: FitOptions) -> Solver:
+            solver = self.solver_type(rows, self.loss, options, n_solutions)
+            return RelaxedSolver(solver, self.relax) if any(self.relax) else solver
+
+        solver, columns = bind(data, self.options), occupied_columns(data, self.options)
+        return solver if columns is None else OccupiedSolver(solver, columns, bind)
 
     def fit(self, data: Dataset | Moments, alphas: Floats, start: Start | None = None) -> Fit:
         """Solve for each of the falling alphas."""

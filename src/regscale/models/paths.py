@@ -11,11 +11,14 @@ from regscale.data.columns import Names, column_names, require_same_names
 from regscale.data.dataset import check_matrix, check_offset
 from regscale.data.results import describe
 from regscale.data.source import Source, whole
+from regscale.data.stream import RowStream
 from regscale.data.types import Floats, Matrix
 from regscale.models.arguments import Arguments, check_alphas, check_problem, count_alphas
 from regscale.models.model import Model
 from regscale.models.prediction import linear_predictors
+from regscale.models.streams import check_stream, reducer_of
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES
+from regscale.solvers.base import Solver
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
 if TYPE_CHECKING:
@@ -133,7 +136,8 @@ def lasso_path(
     Parameters
     ----------
     X : array, sparse matrix or DataFrame of shape (n_rows, n_columns), or a summary
-        Never changed. A sparse matrix stays sparse.
+        Never changed. A sparse matrix stays sparse. With a ``family``, a Dask collection stays out
+        of memory.
     y : array of shape (n_rows,)
         Left out when X is a summary.
     family : {"gaussian", "binomial", "multinomial", "poisson", "gamma"}, default "gaussian"
@@ -287,13 +291,22 @@ def huber_path(
 
 
 def _checked_path(name: str, arguments: Arguments) -> Path:
+    if reducer := reducer_of(name, arguments):
+        alphas = check_alphas(arguments["alphas"])
+        model, solver = check_stream(name, arguments, reducer)
+        return _solve_path(solver, solver.stream, model, alphas)
     source, model = check_problem(name, arguments)
     return fit_path(source, model, check_alphas(arguments["alphas"], source.n_columns))
 
 
 def fit_path(source: Source, model: Model, alphas: int | Floats) -> Path:
     """Fit validated inputs, on an automatic grid if ``alphas`` is a count."""
-    solver = model.solver(whole(source), count_alphas(alphas))
+    return _solve_path(model.solver(whole(source), count_alphas(alphas)), source, model, alphas)
+
+
+def _solve_path(
+    solver: Solver, source: Source | RowStream, model: Model, alphas: int | Floats
+) -> Path:
     grid = solver.grid(alphas) if isinstance(alphas, int) else alphas
     fit = solver.fit(grid)
     warn_of_doubts([fit], model.options)

@@ -1,6 +1,7 @@
 """Cross-validation of a whole path."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,18 +10,30 @@ from numpy.typing import ArrayLike
 from regscale import plots
 from regscale.data.results import describe
 from regscale.data.source import Source
+from regscale.data.stream import Reducer
 from regscale.data.types import Floats, Matrix, Seed
-from regscale.models.arguments import check_alphas, check_problem, count_alphas
+from regscale.data.validation import check_count
+from regscale.models.arguments import (
+    Arguments,
+    check_alphas,
+    check_loss,
+    check_problem,
+    count_alphas,
+)
 from regscale.models.model import Model
+from regscale.models.streams import check_stream, reducer_of
 from regscale.models.table import DEFAULT_FAMILY
 from regscale.selection.grid import search_grid
-from regscale.selection.metrics import METRICS
+from regscale.selection.metrics import METRICS, Metric
 from regscale.selection.scoring import Scorer, Validation, check_validation
+from regscale.selection.streamed import search_stream
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
+
+_MOST_STREAMED_FOLDS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,9 +162,26 @@ def cv_path(
         If a fit misses ``tol``.
     """
     arguments = locals()
+    if reducer := reducer_of(model, arguments):
+        return _cross_validate_stream(model, arguments, reducer)
     source, checked = check_problem(model, arguments, chooses=True)
     grid = check_alphas(alphas, source.n_columns)
     return cross_validate(source, checked, grid, check_validation(arguments, checked.loss))
+
+
+def _cross_validate_stream(name: str, arguments: Arguments, reducer: Reducer) -> CrossValidation:
+    alphas = check_alphas(arguments["alphas"])
+    validation = check_validation(arguments, check_loss(name, arguments))
+    if validation.groups is not None or not isinstance(validation.cv, Integral):
+        raise ValueError("groups, or a cv other than a count, need the rows in memory")
+    if not validation.metric.is_mean:
+        raise ValueError(f"metric={validation.metric.name!r} needs the rows in memory")
+    n_folds, key = (
+        check_count(validation.cv, "cv", 2, _MOST_STREAMED_FOLDS),
+        int(validation.rng.integers(2**63)),
+    )
+    model, solver = check_stream(name, arguments, reducer, n_folds, key)
+    return _choose(model, validation.metric, *search_stream(solver, validation.metric, alphas))
 
 
 def cross_validate(
@@ -165,7 +195,10 @@ def score_path(
     scorer: Scorer, model: Model, alphas: int | Floats, eps: float | None = None
 ) -> CrossValidation:
     """Cross-validate on folds that several models may share."""
-    grid, risks = search_grid(scorer, model, alphas, eps)
+    return _choose(model, scorer.metric, *search_grid(scorer, model, alphas, eps))
+
+
+def _choose(model: Model, metric: Metric, grid: Floats, risks: Floats) -> CrossValidation:
     variant = best_variant(risks)
     fold_risk = risks[:, variant]
     risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
@@ -173,7 +206,7 @@ def score_path(
     sign = -1 if model.penalty.counts_columns else 1  # fewer columns are the more cautious
     cautious = sign * one_standard_error(sign * grid, risk, risk_se)
     return CrossValidation(
-        grid, risk, risk_se, best, cautious, fold_risk, scorer.metric.name, model.relax[variant]
+        grid, risk, risk_se, best, cautious, fold_risk, metric.name, model.relax[variant]
     )
 
 

@@ -20,6 +20,7 @@ class Metric:
     risk: Callable[[Loss, Dataset, Floats], Floats]
     power: int | None = None  # of the units of y that the risk is in, if it has units
     uses_moments: bool = False  # whether the moments of the rows give it too, under least squares
+    is_mean: bool = True  # of a number for each row
 
 
 def _squared_error(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
@@ -83,7 +84,7 @@ METRICS = {
         Metric("log_loss", "log loss", _log_loss),
         Metric("brier", "Brier score", _brier),
         Metric("error_rate", "error rate", _error_rate),
-        Metric("auc", "1 - AUC", _auc_risk),
+        Metric("auc", "1 - AUC", _auc_risk, is_mean=False),
     )
 }
 

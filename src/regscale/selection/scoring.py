@@ -122,7 +122,9 @@ class Scorer:
         if self._cells and self.metric.uses_moments:
             moments = self._moments([], test)
             require_weight(moments.n_rows, moments.weight, "held-out")
-            return lambda fit: moments.mean_squared_error(fit.coefs, fit.intercepts)
+            return lambda fit: (
+                moments if fit.columns is None else moments.select(fit.columns)
+            ).mean_squared_error(fit.coefs, fit.intercepts)
         data, rows = self.source, self.rows(test)
         assert isinstance(data, Dataset)
         weight = len(rows) if data.weights is None else data.weights[rows].sum()
@@ -183,8 +185,9 @@ def require_weight(n_rows: int, weight: float, role: str) -> None:
 
 def held_out_risk(data: Dataset, rows: Indices, fit: Fit, loss: Loss, metric: Metric) -> Floats:
     """Score each solution on the given rows, reading only the columns that some solution uses."""
-    used = np.flatnonzero(fit.coefs.reshape(-1, data.n_columns).any(axis=0))
-    test = data.take(rows if data.weights is None else rows[data.weights[rows] > 0], used)
+    used = np.flatnonzero(fit.coefs.reshape(-1, fit.coefs.shape[-1]).any(axis=0))
+    columns = used if fit.columns is None else fit.columns[used]
+    test = data.take(rows if data.weights is None else rows[data.weights[rows] > 0], columns)
     step = max(_FEWEST_ALPHAS_A_BLOCK, _BLOCK_ENTRIES // (test.n_rows * fit.intercepts[0].size))
     risks = []
     for start in range(0, len(fit.coefs), step):

@@ -1,7 +1,7 @@
 """The options that every solver takes, and what every solver returns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,16 @@ class Fit:
     scales: Floats | None = None  # of a loss that has one, as Huber's has delta
     separated: Mask | None = None  # where the objective falls for ever as coefficients grow
     unrelaxed: Mask | None = None  # where that of a relaxed fit's refit does
+    columns: Indices | None = None  # those that `coefs` has, if not all: see `OccupiedSolver`
+
+    def on_all_columns(self, n_columns: int) -> "Fit":
+        """Return the same fit with a coefficient for every column."""
+        if self.columns is None:
+            return self
+        coefs = np.zeros((*self.coefs.shape[:-1], n_columns))
+        used = self.coefs.reshape(-1, len(self.columns)).any(axis=0)
+        coefs[..., self.columns[used]] = self.coefs[..., used]
+        return replace(self, coefs=coefs, columns=None)
 
     def take(self, places: Indices) -> "Fit":
         """Keep some of the solutions."""

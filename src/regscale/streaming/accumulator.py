@@ -9,6 +9,7 @@ from scipy import sparse
 
 from regscale._ext import blocks as kernel
 from regscale.data.centring import LARGEST_VARIANCE, SMALLEST_VARIANCE, TINY_MAGNITUDE
+from regscale.data.chunks import Chunk, check_chunk, locate_errors
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments, merge
 from regscale.data.summary import Summary, common_columns, require_same_width
@@ -16,7 +17,6 @@ from regscale.data.summary_file import LEVELS, SLOTS
 from regscale.data.types import Floats, Indices, Seed
 from regscale.data.validation import check_random_state, require_finite
 from regscale.runtime.threads import map_threads
-from regscale.streaming.chunks import Chunk, check_chunk, locate_errors
 from regscale.streaming.memory import BLOCKS, queue_rows, require_memory
 
 _PRODUCTS_BETWEEN_POLLS = 2**32

@@ -5,22 +5,37 @@ losing a worker, and no block is lost or counted twice.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
 from functools import partial
 from itertools import accumulate
 from typing import Any, TypeAlias
 
 import dask
 
+from regscale.data.chunks import Chunk
+from regscale.data.partitions import aligned_parts, as_chunks, count_columns
 from regscale.data.summary import Summary, combine
 from regscale.data.types import Seed
+from regscale.runtime.cluster import reduce_tree
 from regscale.streaming.accumulator import check_complete, draw_keys, summarize_stream
-from regscale.streaming.chunks import Chunk
 from regscale.streaming.memory import DEFAULT_MAX_MEMORY, require_memory
 
 Reader: TypeAlias = Callable[[], Iterable[Chunk]] | list[Chunk]
 
-_FAN_IN = 4  # a merge holds this many summaries and its result
+
+def summarize_collections(
+    X: Any, y: Any, weights: Any, *, random_state: Seed, max_memory: float, progress: bool
+) -> Summary:
+    """Summarise a Dask X. ``y`` and ``weights`` may be collections too, or in memory."""
+    require_memory(count_columns(X), max_memory)
+    lengths, parts = aligned_parts(X, {"y": y, "sample_weight": weights})
+    return summarize_parts(
+        list(map(dask.delayed(as_chunks), accumulate(lengths, initial=0), *parts)),
+        count_columns(X),
+        lengths=lengths,
+        random_state=random_state,
+        max_memory=max_memory,
+        progress=progress,
+    )
 
 
 def summarize_parts(
@@ -48,7 +63,8 @@ def summarize_parts(
         plans = [(key, end - n, n) for end, n in zip(accumulate(lengths), lengths, strict=True)]
     task = dask.delayed(partial(_summarize_part, max_memory=max_memory), name="summarize")
     leaves = [task(reader, *plan) for reader, plan in zip(readers, plans, strict=True)]
-    summary = _compute(leaves, client or _current_client(), progress) if leaves else None
+    label = "summarize" if progress else None
+    summary = reduce_tree(leaves, _merge_parts, label, client) if leaves else None
     return check_complete(summary, "X")
 
 
@@ -69,41 +85,3 @@ def _summarize_part(
 def _merge_parts(*parts: Summary | None) -> Summary | None:
     filled = [part for part in parts if part is not None]
     return combine(*filled) if filled else None
-
-
-def _tree(nodes: list[Any]) -> Any:
-    while len(nodes) > 1:
-        groups = (nodes[first : first + _FAN_IN] for first in range(0, len(nodes), _FAN_IN))
-        nodes = [dask.delayed(_merge_parts)(*group) for group in groups]
-    return nodes[0]
-
-
-def _current_client() -> Any:
-    """Return the client whose ``get`` is Dask's scheduler. The local ones are plain functions."""
-    return getattr(dask.base.get_scheduler(), "__self__", None)
-
-
-def _compute(leaves: list[Any], client: Any, progress: bool) -> Any:
-    from tqdm import tqdm
-    from tqdm.dask import TqdmCallback
-
-    if client is None:
-        with (
-            TqdmCallback(tqdm_class=tqdm, desc="summarize", leave=False)
-            if progress
-            else nullcontext()
-        ):
-            return _tree(leaves).compute()
-    from distributed import as_completed
-
-    # Holding a part's future would keep its summary in memory to the end. So progress, and any
-    # error, is read from a tiny task that depends on each part.
-    futures = client.compute([_tree(leaves), *map(dask.delayed(bool), leaves)])
-    try:
-        finished = as_completed(futures, loop=client.loop)
-        for future in tqdm(finished, "summarize", len(futures), leave=False, disable=not progress):
-            if future.status != "finished":
-                future.result()
-        return futures[0].result()
-    finally:
-        client.cancel(futures)

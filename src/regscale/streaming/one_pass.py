@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regscale.data.chunks import Chunk
 from regscale.data.summary import Summary
 from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_flag, check_jobs, check_number
 from regscale.streaming.accumulator import check_complete, draw_keys, summarize_stream
-from regscale.streaming.chunks import Chunk
 from regscale.streaming.memory import DEFAULT_MAX_MEMORY
 
 
@@ -55,14 +55,14 @@ def summarize(
     if y is None:
         _require_chunks(X, sample_weight)
     elif _is_lazy(X):
-        from regscale.streaming.partitions import summarize_collections
+        from regscale.streaming.cluster import summarize_collections
 
         return summarize_collections(
             X, y, sample_weight, random_state=random_state, max_memory=max_memory, progress=progress
         )
     chunks = X if y is None else [(X, y, sample_weight)]
     if _is_lazy(y) or _is_lazy(sample_weight):
-        from regscale.streaming.partitions import as_chunks
+        from regscale.data.partitions import as_chunks
 
         chunks = as_chunks(0, X, *sys.modules["dask"].compute(y, sample_weight))
     (key,) = draw_keys(random_state)

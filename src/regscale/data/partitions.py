@@ -1,48 +1,59 @@
 """Dask arrays and DataFrames, cut into chunks of matching rows."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 import dask
 import dask.array as da
+import numpy as np
 import pandas as pd
 
-from regscale.data.summary import Summary
-from regscale.data.types import Seed
-from regscale.data.validation import real_array
-from regscale.streaming.chunks import Chunk
-from regscale.streaming.cluster import summarize_parts
-from regscale.streaming.memory import require_memory
+from regscale.data.chunks import Chunk
+from regscale.data.stream import Reducer
+from regscale.runtime.cluster import reduce_tree
 
 
-def summarize_collections(
-    X: Any, y: Any, weights: Any, *, random_state: Seed, max_memory: float, progress: bool
-) -> Summary:
-    """Summarise a Dask X. ``y`` and ``weights`` may be collections too, or in memory."""
+def count_columns(X: Any) -> int:
+    """Count the columns of a Dask table."""
     if getattr(X, "ndim", None) != 2:
         raise ValueError("X must be a Dask DataFrame, or a Dask array of two dimensions")
     n_columns = X.shape[1] if isinstance(X, da.Array) else len(X.columns)
     if math.isnan(n_columns):
         raise ValueError("X has an unknown number of columns; call X.compute_chunk_sizes() first")
-    require_memory(n_columns, max_memory)
+    return int(n_columns)
+
+
+def aligned_parts(X: Any, vectors: dict[str, Any]) -> tuple[tuple[int, ...], list[list[Any]]]:
+    """Return the rows in each part of X, and the delayed parts of X and of each vector."""
     parts = _row_parts(X)
     if _has_known_rows(X):
         lengths = X.chunks[0]
     else:
-        # A row's block depends on its position, so an extra pass counts the rows first.
+        # A row's block or fold depends on its position, so an extra pass counts the rows first.
         lengths = dask.compute(*map(dask.delayed(_count_rows), parts))
-    vectors = [_matching_parts(y, "y", lengths)]
-    if weights is not None:
-        vectors.append(_matching_parts(weights, "sample_weight", lengths))
-    return summarize_parts(
-        list(map(dask.delayed(as_chunks), accumulate(lengths, initial=0), parts, *vectors)),
-        n_columns,
-        lengths=lengths,
-        random_state=random_state,
-        max_memory=max_memory,
-        progress=progress,
-    )
+    return lengths, [parts, *(_matching_parts(v, name, lengths) for name, v in vectors.items())]
+
+
+def collection_reducer(X: Any, vectors: dict[str, Any], progress: bool) -> Reducer:
+    """Return the way to pass over X with its y, weights and offset."""
+    count_columns(X)
+    if vectors["y"] is None:
+        raise TypeError("y is required, got None")
+    lengths, parts = aligned_parts(X, vectors)
+
+    def reducer(measure: Callable[[Chunk, int], Any], merge: Callable[..., Any]) -> Any:
+        task = dask.delayed(partial(_measure_part, measure), name="measure")
+        leaves = list(map(task, accumulate(lengths, initial=0), *parts))
+        return reduce_tree(leaves, merge, "pass" if progress else None)
+
+    return reducer
+
+
+def _measure_part(measure: Callable[[Chunk, int], Any], start: int, *parts: Any) -> Any:
+    return measure(as_chunks(start, *parts)[0], start)
 
 
 def _has_known_rows(collection: Any) -> bool:
@@ -67,11 +78,15 @@ def _row_parts(collection: Any) -> list[Any]:
 
 
 def _matching_parts(vector: Any, name: str, lengths: tuple[int, ...]) -> list[Any]:
+    if vector is None:
+        return [None] * len(lengths)
     if _is_pandas(vector) and len(vector) == sum(lengths):
         # The slices keep their index, to be compared with that of X.
         return [vector.iloc[a:b] for a, b in pairwise(accumulate(lengths, initial=0))]
     if not dask.is_dask_collection(vector):
-        vector = da.from_array(real_array(vector, name), chunks=-1, name=False)
+        if np.ma.is_masked(vector):
+            raise ValueError(f"{name} has masked values; fill or drop them")
+        vector = da.from_array(np.asarray(vector), chunks=-1, name=False)
     if getattr(vector, "ndim", 0) not in (1, 2):
         raise ValueError(f"{name} must have one value for each row of X")
     if _has_known_rows(vector):
@@ -91,11 +106,11 @@ def _matching_parts(vector: Any, name: str, lengths: tuple[int, ...]) -> list[An
 
 
 def as_chunks(start: int, X: Any, *vectors: Any) -> list[Chunk]:
-    """Pair the rows of X from position ``start`` with y and the weights, if their indexes agree.
+    """Pair the rows of X from position ``start`` with its vectors, if their indexes agree.
 
     Dask reorders rows unasked: ``from_pandas`` sorts them by their index.
     """
-    for name, vector in zip(("y", "sample_weight"), vectors, strict=False):
+    for name, vector in zip(("y", "sample_weight", "offset"), vectors, strict=False):
         if _is_pandas(X) and _is_pandas(vector) and not _same_rows(X.index, vector.index, start):
             raise ValueError(
                 f"{name} and X hold different rows, or the same in another order: their indexes "

@@ -1,0 +1,117 @@
+"""One fit to rows past memory, which moves by one Newton step for each pass over them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regscale._ext.descent import GramStorage, assess_penalty
+from regscale.data.types import Floats
+from regscale.penalties import Penalty
+from regscale.solvers.options import FitOptions
+from regscale.solvers.quadratic.descent import descend
+
+_MODEL_TOL, _MODEL_PASSES = 1e-10, 1000
+_FLAT = 1e-10  # as in the kernel: a long step that gains this share is on a way to infinity
+_LONG_STEP = 1e-3
+_NOISE = 1e-15
+
+
+class Iterate:
+    """Points are (output, column), with the intercept last. ``trial`` is to be measured next.
+
+    ``norms`` are the columns' root mean squares, and ``variance`` that of the training rows.
+    """
+
+    def __init__(
+        self,
+        fold: int | None,
+        strengths: tuple[float, float],
+        start: Floats,
+        norms: Floats,
+        variance: Floats,
+        options: FitOptions,
+    ) -> None:
+        self.fold, (self.l1, self.l2) = fold, strengths
+        self.level = np.log(self.l1 + self.l2 + 1e-300)  # its place among the anchors
+        self.trial = self.point = start
+        self.objective = self.gap = np.inf
+        self.steps, self.converged, self.separated = 0, False, False
+        self._norms, self._first_objective = norms, 0.0
+        self._variables = np.tile(np.arange(len(norms), dtype=np.intp), len(start))
+        self._weights = options.penalty.weights(variance)
+        self._free = (self._weights[0] == 0) | (self.l1 + self.l2 == 0)
+        penalty = options.penalty if self.l1 else Penalty(0.0, positive=options.penalty.positive)
+        self._options = replace(options, penalty=penalty, tol=_MODEL_TOL, max_iter=_MODEL_PASSES)
+
+    def judge(self, mean_loss: float) -> bool:
+        """Adopt the trial if it lowered the objective, and otherwise cut it back."""
+        objective = mean_loss + self._assess(self.trial, np.zeros(self.trial.shape))[0]
+        if not objective <= self.objective * (1 + 1e-12):
+            self.trial = self.point + (self.trial - self.point) / 4
+            return False
+        self.point, self.objective = self.trial, objective
+        self._first_objective = self._first_objective or objective
+        return True
+
+    def step(
+        self, sums: Floats, correlations: Floats, hessian: Floats, tol: float, step_tol: float
+    ) -> None:
+        """Certify the point as `ProximalNewton` does, or propose the next.
+
+        ``sums`` are those of `Kernel.summarise`. All three are means over the training rows.
+        """
+        _, whole, shrink, shrunk = self._assess(self.point, correlations)
+        shrunk += (1 - shrink) * ((1 - shrink) * sums[1] + sums[2])
+        self.trial = self._minimise_model(correlations, hessian)
+        step = self.trial - self.point
+        decrement = abs(np.sum((correlations * step)[:, np.append(self._free, True)]))
+        self.gap = max(min(whole, shrunk), 0) + 2 * decrement
+        moves, sizes = np.abs(step) * np.append(self._norms, 1), np.abs(self.point[:, :-1])
+        near = moves.max() <= max(step_tol * (sizes * self._norms).max(), 1e-9) and (
+            np.abs(step[:, :-1]).max() <= step_tol * sizes.max() or moves.max() <= 1e-9
+        )
+        flat = self.gap <= _FLAT * self._first_objective
+        self.separated = bool(flat and self._free.any() and moves.sum() > _LONG_STEP)
+        allowed = max(tol * self.objective, _NOISE * self._first_objective)
+        self.converged = bool(self.gap <= allowed and near) or self.separated
+        self.steps += not self.converged
+
+    def _assess(self, point: Floats, correlations: Floats) -> tuple[float, float, float, float]:
+        penalty, variables = self._options.penalty, self._variables
+        return assess_penalty(
+            point[:, :-1].ravel(),
+            (correlations[:, :-1] * (~self._free & (self._norms > 0))).ravel(),
+            self._norms[variables],
+            _NOISE * (1 + np.abs(point[:, -1]).max()) * max(self._first_objective, 1),
+            self.l1,
+            self.l2,
+            self._weights[0][variables],
+            self._weights[1][variables],
+            penalty.block_labels(variables),
+            penalty.positive,
+        )
+
+    def _minimise_model(self, correlations: Floats, hessian: Floats) -> Floats:
+        """Eliminate the intercepts, and hand the rest to the least-squares kernel."""
+        options, usable = self._options, self._norms[self._variables] > 0
+        is_slope = np.ones(self.point.shape, dtype=bool)
+        is_slope[:, -1] = False
+        slopes, levels = np.flatnonzero(is_slope), np.flatnonzero(~is_slope)
+        inverse = np.linalg.pinv(hessian[np.ix_(levels, levels)], 1e-12) * options.fit_intercept
+        centres = inverse @ hessian[np.ix_(levels, slopes)]
+        gram = hessian[np.ix_(slopes, slopes)] - hessian[np.ix_(slopes, levels)] @ centres
+        gram *= np.outer(usable, usable)
+        pull = (correlations[is_slope] - correlations[:, -1] @ centres) * usable
+        w, proposal = self.point[is_slope], self.point.copy()
+        # The constant term changes no solution, but must keep the model's objective positive.
+        constant = float(w @ gram @ w + 2 * abs(w @ pull) + 8 * self.objective)
+        storage, pair = GramStorage(gram, gram @ w + pull, constant), ([self.l1], [self.l2])
+        l1, l2 = np.array(pair)
+        run, _ = descend(storage, l1, l2, self._weights, self._variables, w, options, len(w))
+        proposal[is_slope] = run.fit.coefs[0]
+        proposal[:, -1] += inverse @ correlations[:, -1] - centres @ (run.fit.coefs[0] - w)
+        if len(proposal) > 1 and not options.penalty.positive:
+            # A shift of every class alike changes no probability.
+            shifting = np.append(self._free | (self.l1 == 0), True)
+            proposal[:, shifting] -= proposal[:, shifting].mean(axis=0)
+        return proposal
