@@ -57,6 +57,7 @@ cdef class NewtonPath:
     @property
     def findings(self):
         """What later runs, and the caller, can use."""
+        self.objective.calibrate()
         return {
             "null_objective": self.newton.null_objective,
             "curvature": self.objective.mean_curvature,

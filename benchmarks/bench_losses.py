@@ -1,7 +1,10 @@
 """Other losses beside least squares, and how their time grows."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
+from scipy import sparse
 from workloads import autoregressive, load, logistic, scattered
 
 import regscale as rs
@@ -42,3 +45,45 @@ def test_logistic_time_grows_no_faster_than_the_rows(compare, design, n, p, shap
         at_least=1 / 10,
         rounds=2,
     )
+
+
+def test_hashed_columns_beside_those_in_use(compare):
+    small = logistic(scattered, 2000, 3000, 30, density=0.01)
+    X = small.X.tocsr()
+    places = np.sort(np.random.default_rng(0).choice(2**20, X.shape[1], replace=False))
+    hashed = sparse.csr_array((X.data, places[X.indices], X.indptr), (X.shape[0], 2**20))
+    compare(
+        lambda: rs.LassoCV().fit(hashed, small.y),
+        lambda: rs.LassoCV().fit(X, small.y),
+        at_least=1 / 1.3,
+        rounds=3,
+    )
+
+
+def test_a_logistic_path_on_four_gigabytes_of_chunks():
+    """The chunks are drawn afresh in every pass, so none is ever stored."""
+    import dask
+    import dask.array as da
+
+    rows, count, p, reads = 50_000, 100, 100, []
+    coef = np.where(np.arange(p) < 20, np.random.default_rng(0).standard_normal(p) / 2.2, 0)
+
+    def draw(number):
+        reads.append(number)
+        rng = np.random.default_rng(number)
+        X = np.sqrt(12) * (rng.random((rows, p)) - 0.5)
+        return X, X @ coef - 0.5 > rng.logistic(size=rows)
+
+    parts = [dask.delayed(draw, nout=2)(number) for number in range(count)]
+    X = da.concatenate([da.from_delayed(X, (rows, p), float) for X, _ in parts])
+    y = da.concatenate([da.from_delayed(y, (rows,), bool) for _, y in parts])
+    tracemalloc.start()
+    path = rs.lasso_path(X, y, family="binomial")
+    peak, passes = tracemalloc.get_traced_memory()[1], reads.count(0)
+    tracemalloc.stop()
+    loaded = rs.lasso_path(*dask.compute(X, y), family="binomial", alphas=path.alphas)
+    error = np.abs(path.coefs - loaded.coefs).max() / np.abs(loaded.coefs).max()
+    print(f"{passes} passes, {peak / 1e6:.0f} MB, coefficients within {error:.1e}")
+    assert passes <= 12
+    assert peak < 1e9
+    assert error < 2e-3

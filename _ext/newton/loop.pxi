@@ -5,7 +5,8 @@ cdef Py_ssize_t MOST_STEPS = 1000
 cdef double COARSEST_ROUNDING = 1e-9  # of the objective without columns
 # A step that gains this share of that objective, yet moves a row by much, is on a way to infinity.
 cdef double FLAT = 1e-10
-cdef double LARGEST_MARGIN = 3e-3
+cdef double LARGEST_BIAS = 1e-3  # relative, that aiming below l1 may leave in the coefficients
+cdef double LINEAR_MARGIN = 3e-3  # about the KKT violation that a first step leaves, over l1
 
 
 @cython.final
@@ -33,7 +34,8 @@ cdef class ProximalNewton:
     cdef int solve(self, double tol, double step_tol) except -1 nogil:
         """Leave `gap` within `allowed`, unless the steps run out."""
         cdef Py_ssize_t idle = 0, last = min(self.steps + MOST_STEPS, self.max_iter)
-        cdef double before, forcing, length, least = INFINITY, l1 = self.objective.penalty.l1
+        cdef double before, forcing, length, margin, least = INFINITY
+        cdef double l1 = self.objective.penalty.l1
         cdef bint certified
         self.separated = False
         self.objective.assess()
@@ -50,9 +52,7 @@ cdef class ProximalNewton:
             self.model.prepare(certified)
             # The model is minimised only as closely as the gap that is left to close calls for.
             forcing = 1 if certified else 0.3 * self.allowed / self.gap
-            self.objective.penalty.l1 = l1 * (1 if certified or self.steps else 1 - self.margin())
             self.model.minimise(forcing, step_tol, self.proposal)
-            self.objective.penalty.l1 = l1
             self.gap += self.free_gap()
             if self.gap <= self.allowed and self.is_near(step_tol):
                 return 0
@@ -64,11 +64,18 @@ cdef class ProximalNewton:
             if idle == PATIENCE or self.steps >= last:
                 self.gap, self.allowed = self.objective.total, 0  # zero is a dual value too
                 return 0
+            before, margin = self.objective.violation, 0 if self.steps else self.margin(tol)
             self.steps += 1
-            before = self.objective.violation
+            self.objective.penalty.l1 = l1 * (1 - margin)
+            if margin:
+                self.model.minimise(forcing, step_tol, self.proposal)
             length = self.search.advance(self.proposal)
+            if margin:  # the model is judged by what it aimed at
+                self.contraction = self.objective.largest_violation() / before
+            self.objective.penalty.l1 = l1
             self.objective.assess()
-            self.contraction = self.objective.violation / before
+            if not margin:
+                self.contraction = self.objective.violation / before
             self.model.learn(self.search.correlations, length, self.contraction)
             self.separated |= length > 0 and self.runs_away(length * self.search.promised)
             if self.objective.violation <= least / 2 or (length > 0 and self.search.is_resolved):
@@ -77,16 +84,22 @@ cdef class ProximalNewton:
                 idle += 1
             least = min(least, self.objective.violation)
 
-    cdef double margin(self) noexcept nogil:
-        """Return the share by which a first step aims below l1, to leave the dual point feasible.
+    cdef double margin(self, double tol) noexcept nogil:
+        """Return the share by which a first step may aim below l1, for a feasible dual point.
 
-        A loss that turns linear pays in first order for shrinking that point. The margin costs its
-        share of the penalty instead, which is a small part of the objective late in a path.
+        That adds the same share of the penalty to the gap, which is little late in a path. It pays
+        in two ways. A loss that turns linear is charged in first order for shrinking the dual
+        point. And where the coefficients hardly move any more, the next penalties need no step.
         """
-        cdef double penalty = self.objective.total - self.objective.mean_loss
-        if self.objective.loss.scale == 0 or not penalty > 0:
+        cdef double penalty = self.objective.total - self.objective.mean_loss, share = 0
+        if self.objective.penalty.l1 == 0 or not penalty > 0 or not self.model.descent.exact:
             return 0
-        return min(self.allowed / (3 * penalty), LARGEST_MARGIN)
+        cdef double step = self.relative_step(), negligible = min(tol, LARGEST_BIAS) / 2
+        if step < negligible and not self.objective.has_free:
+            share = (1 - self.objective.shrink) * negligible / (step + 1e-300)
+        if self.objective.loss.scale > 0:
+            share = larger(share, LINEAR_MARGIN)
+        return min(share, self.allowed / (3 * penalty), 0.999)
 
     cdef double free_gap(self) noexcept nogil:
         """Bound what moving the unpenalised variables could gain: their gradient times the move."""
@@ -109,20 +122,21 @@ cdef class ProximalNewton:
         return 2 * decrement + violation * self.objective.mean_loss
 
     cdef bint is_near(self, double step_tol) noexcept nogil:
-        """Whether the next step is small, in the columns' own units and in those of their norms."""
-        cdef Py_ssize_t j
-        cdef double step, raw = 0, scaled = 0, raw_step = 0, scaled_step = 0
-        if not self.model.step_is_sure:
-            return False
         if self.objective.has_free and self.contraction > 0.5:
             return False  # only the model vouches for these variables, and it has just been wrong
+        return self.model.step_is_sure and self.relative_step() <= step_tol
+
+    cdef double relative_step(self) noexcept nogil:
+        """Return the next step over the coefficients, in their units or their norms' if more."""
+        cdef Py_ssize_t j
+        cdef double step, raw = 1e-300, scaled = 1e-300, raw_step = 0, scaled_step = 0
         for j in range(self.objective.size):
             step = fabs(self.proposal[j] - self.objective.w[j])
             scaled_step = larger(scaled_step, step * self.objective.norm[j])
             if j < self.objective.n_slopes:
                 raw_step, raw = larger(raw_step, step), larger(raw, fabs(self.objective.w[j]))
                 scaled = larger(scaled, fabs(self.objective.w[j]) * self.objective.norm[j])
-        return raw_step <= step_tol * raw and scaled_step <= step_tol * scaled
+        return larger(raw_step / raw, scaled_step / scaled)
 
     cdef bint runs_away(self, double gained) noexcept nogil:
         return (

@@ -56,6 +56,7 @@ cdef class Objective:
     cdef double noise  # rounding makes correlation j uncertain by about noise * norm[j]
     # As of the last `assess`:
     cdef double total, magnitude, violation, gap
+    cdef double shrink  # of the gradient, which makes it a feasible dual point
     cdef bint has_free  # besides the intercepts
 
     def __init__(
@@ -137,6 +138,16 @@ cdef class Objective:
         """Return the smallest gap that float64 resolves."""
         return 2 * self.noise * self.magnitude
 
+    cdef double largest_violation(self) noexcept nogil:
+        """Find the KKT violations, and return the largest over its column's norm."""
+        cdef Py_ssize_t j
+        cdef double largest = 0
+        self.penalty.violations(self.w, self.correlations, self.violations)
+        for j in range(self.size):
+            if self.violations[j] > largest * self.norm[j]:
+                largest = self.violations[j] / self.norm[j]
+        return largest
+
     cdef void assess(self) noexcept nogil:
         """Find the objective, the largest KKT violation, and the duality gap.
 
@@ -145,12 +156,11 @@ cdef class Objective:
         cdef Py_ssize_t j, start = 0
         cdef Rows rows
         self.total = larger(self.mean_loss, 0) + self.penalty.value(self.w)
-        self.violation, self.magnitude, self.has_free = 0, self.loss.unit, False
-        self.penalty.violations(self.w, self.correlations, self.violations)
+        self.violation = self.largest_violation()
+        self.magnitude, self.has_free = self.loss.unit, False
         for j in range(self.size):
             self.held[j] = 0
             if self.norm[j] > 0:
-                self.violation = larger(self.violation, self.violations[j] / self.norm[j])
                 self.magnitude += self.norm[j] * fabs(self.w[j])
                 if self.penalty.is_free(j):
                     self.has_free |= j < self.n_slopes
@@ -162,4 +172,5 @@ cdef class Objective:
             bound_slack(rows, self.outputs, 1 - terms.shrink, &self.scratch[0])
             terms.shrunk += blas.dot(rows.count, &self.scratch[0], &self.shares[start])
             start += rows.count
+        self.shrink = terms.shrink
         self.gap = larger(0, terms.whole if terms.whole < terms.shrunk else terms.shrunk)

@@ -234,7 +234,8 @@ class _FoldScorer(Scorer):
     def _score(self, model: Model, alphas: Floats, steps: list[Step], test: Subset) -> Floats:
         rows = self.rows(test)
         require_weight(len(rows), self.held_out.shares()[rows].sum(), "held-out")
-        fits = self.fits[test] = list(self._fits(model, alphas, steps))
+        fits = list(self._fits(model, alphas, steps))
+        self.fits[test] = [fit.on_all_columns(self.source.n_columns) for fit in fits]
         self.doubts.extend(map(Doubts.of, fits))
         return np.array(
             [held_out_risk(self.held_out, rows, fit, self.loss, self.metric) for fit in fits]
