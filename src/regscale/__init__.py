@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from regscale.estimators.search.estimator import ExtrapolatedSearchCV
     from regscale.estimators.subset import BestSubset, BestSubsetCV
     from regscale.tables.encoder import TableEncoder
+    from regscale.tables.saved_model import load_model
 
 __version__ = "0.1.0"
 
@@ -69,6 +70,7 @@ __all__ = [
     "forecast",
     "huber_path",
     "lasso_path",
+    "load_model",
     "plan",
     "ridge_path",
     "subset_path",
@@ -99,6 +101,7 @@ _LAZY_MODULES: dict[str, str] = {
     "Ridge": "regscale.estimators.ridge",
     "RidgeCV": "regscale.estimators.ridge_cv",
     "TableEncoder": "regscale.tables.encoder",
+    "load_model": "regscale.tables.saved_model",
 }
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from sample_tables import houses
 
-from regscale.cli import training_set, values
+from regscale.cli import loading, values
 
 HOUSES = houses()
 
@@ -23,7 +23,7 @@ HOUSES = houses()
         (HOUSES[:5], "too few rows: t.csv has 5 rows"),
         (HOUSES.assign(price=np.nan), "0 of the 300 rows have 'price'"),
         (HOUSES.assign(price=7), "'price' is constant: 7"),
-        (HOUSES.assign(price=HOUSES["town"]), "'price' holds text (t.csv, line 2"),
+        (HOUSES.assign(price=HOUSES["id"]), "values to be classes (t.csv, line 2"),
         (HOUSES.rename(columns={"price": "prise"}), "did you mean 'prise'?"),
         (HOUSES[["id", "price"]], "no column is left to predict from; dropped: id (identifier)"),
         (HOUSES.assign(area=["1,234", "5"] * 150, price=range(300)), "give --decimal"),
@@ -57,7 +57,7 @@ def test_a_bad_table_gets_one_line(run, frame, message):
                 ("--drop price", "is the target"),
                 ("--drop twon", "did you mean 'town'?"),
                 ("--time town", "--time needs dates or numbers"),
-                ("--time sold --group town", "not allowed with"),
+                ("--time sold --group sold", "can have no other role"),
                 ("--l1-ratio 0.5", "--model elastic_net"),
                 ("--stream --model huber", "needs the rows in memory"),
                 ("--encoding rot13", "--encoding"),
@@ -119,7 +119,7 @@ def test_ctrl_c_is_quiet(run, monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(training_set, "learn_recipe", interrupted)
+    monkeypatch.setattr(loading, "learn_recipe", interrupted)
     outcome = run("fit houses.csv --target price --out m.json")
     assert (outcome.status, outcome.out, outcome.err) == (130, "", "")
 
@@ -147,7 +147,7 @@ def test_what_the_system_raises_is_explained(run, monkeypatch, error, status, me
     def fail(*arguments):
         raise error
 
-    monkeypatch.setattr(training_set, "learn_recipe", fail)
+    monkeypatch.setattr(loading, "learn_recipe", fail)
     outcome = run("fit houses.csv --target price --out m.json")
     assert outcome.status == status
     assert message in outcome.err if message else outcome.err == ""

@@ -34,8 +34,10 @@ def test_the_report_leads_with_the_answer_and_says_what_was_done(run):
     frame.loc[:1, "price"] = np.nan
     frame.to_csv("houses.csv", index=False)
     found = run("forecast houses.csv --target PRICE --json").json
-    text = run("forecast houses.csv --target price").text
-    assert text.startswith(f"For 2,980 rows, use alpha = {found['alpha']:.3g} (lasso, standardised")
+    text = run("forecast houses.csv --target price --verbose").text
+    r2 = 1 - found["risk"] / frame["price"].var(ddof=0)
+    assert text.startswith(f"With 2,980 rows, expect RMSE {found['risk'] ** 0.5:.4g} (R² {r2:.3f})")
+    assert f"For 2,980 rows, use alpha = {found['alpha']:.3g} (lasso, standardised" in text
     assert f"Lasso(alpha={found['alpha']:.3g})" in text
     gaps = frame["area"][2:].isna().sum()
     for fact in "2 with no usable price", "id (identifier)", "town, agent", f"area ({gaps} by the":

@@ -29,6 +29,9 @@ def test_streaming_gives_the_same_columns_and_fit_as_loading(run):
     assert_allclose(streamed.pop("coefs"), loaded.pop("coefs"), rtol=1e-8)
     for name in "intercept", "glmnet":
         assert streamed.pop(name) == pytest.approx(loaded.pop(name), rel=1e-8)
+    # These come from the folds, which differ.
+    assert streamed.pop("null_risk") == pytest.approx(loaded.pop("null_risk"), rel=0.01)
+    assert streamed.pop("scores")["r2"] == pytest.approx(loaded.pop("scores")["r2"], rel=0.01)
     assert streamed == loaded
     assert loaded["rows"] == 2998
     assert loaded["encoding"]["town"]["outputs"] == ["town=Hull", "town=Leeds", "town=York"]

@@ -1,11 +1,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 from regscale.tables.encoding.conventions import Conventions
 from regscale.tables.encoding.doubts import Tally
-from regscale.tables.model_file import load_model, save_model
+from regscale.tables.model_file import read_model, save_model
 from regscale.tables.prediction import Predictor
 from regscale.tables.readers.options import ReadOptions
 from regscale.tables.readers.table import open_table
@@ -13,6 +15,9 @@ from regscale.tables.readers.table import open_table
 # Every later release must read these files as they stand. Never regenerate them.
 FORMAT_1 = Path(__file__).parent / "fixtures" / "model-format-1.json"
 FORMAT_2 = FORMAT_1.with_name("model-format-2.json")
+CLASSES, COUNTS, LOGGED = (
+    FORMAT_1.with_name(f"model-format-2-{kind}.json") for kind in ("classes", "counts", "logged")
+)
 
 
 @pytest.fixture
@@ -20,9 +25,9 @@ def predict(tmp_path):
     def run(model, rows):
         (tmp_path / "new.csv").write_text(rows, encoding="utf-8")
         with open_table(str(tmp_path / "new.csv"), ReadOptions()) as table:
-            predictor = Predictor.of(load_model(str(model)), table, Conventions())
-            ((_, values),) = predictor.predict(Tally())
-        return values.tolist()
+            predictor = Predictor.of(read_model(str(model)), table, Conventions())
+            eta = predictor.linear_predictor(table.sample(table.names), Tally())
+        return predictor.model.outcome.mean(eta).tolist()
 
     return run
 
@@ -31,7 +36,7 @@ def predict(tmp_path):
 def format_1(request, tmp_path):
     if request.param == "as stored":
         return FORMAT_1
-    save_model(load_model(str(FORMAT_1)), str(tmp_path / "m.json"))
+    save_model(read_model(str(FORMAT_1)), str(tmp_path / "m.json"))
     return tmp_path / "m.json"
 
 
@@ -60,9 +65,41 @@ def test_a_format_2_file_still_predicts_the_same(predict):
     ]
 
 
-def test_saving_writes_format_2(tmp_path):
-    save_model(load_model(str(FORMAT_2)), str(tmp_path / "m.json"))
-    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(FORMAT_2.read_text())
+def test_the_other_kinds_of_format_2_still_predict_the_same(predict):
+    odds = np.exp([[2, 2.5], [0, 2], [-2, -2.5]])
+    assert_allclose(predict(CLASSES, "x,years\n2,4\n,1\n"), odds / odds.sum(axis=0))
+    assert_allclose(predict(COUNTS, "x,years\n2,4\n4,1\n"), [4, np.e])
+    assert_allclose(predict(LOGGED, "x,years\n2,4\n4,1\n"), [1.25, 1.25 * np.e])
+    assert_allclose(read_model(str(COUNTS)).outcome.interval(np.log([4]), 0.75), [[0], [10]])
+    assert_allclose(
+        read_model(str(LOGGED)).outcome.interval(np.ones(1), 0.5), np.exp([[0.5], [1.5]])
+    )
+
+
+@pytest.mark.parametrize("path", [FORMAT_2, CLASSES, COUNTS, LOGGED], ids=lambda path: path.stem)
+def test_saving_writes_format_2(tmp_path, path):
+    save_model(read_model(str(path)), str(tmp_path / "m.json"))
+    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(path.read_text())
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "message"),
+    [
+        (CLASSES, "multinomial", "ordinal", "family 'ordinal', which is not known"),
+        (CLASSES, "multinomial", "binomial", "classes"),
+        (CLASSES, ', "c"]', "]", "intercept"),
+        (CLASSES, "[0.0, 2.0]", "[2.0]", "coefs"),
+        (COUNTS, '"poisson"', '"gaussian"', "exposure"),
+        (COUNTS, '"years", "kind": "number"', '"years"', "exposure.kind"),
+        (COUNTS, "0.25, 0.5", "0.5, 0.25", "residuals"),
+        (LOGGED, '"log_target": true,', "", "smearing"),
+    ],
+    ids=range(8),
+)
+def test_an_outcome_that_contradicts_itself_is_refused(tmp_path, path, old, new, message):
+    (tmp_path / "m.json").write_text(path.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        read_model(str(tmp_path / "m.json"))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +107,7 @@ def test_saving_writes_format_2(tmp_path):
 )
 def test_format_1_ignores_other_keys(tmp_path, old, key):
     (tmp_path / "m.json").write_text(FORMAT_1.read_text().replace(old, f'"{key}": 1800, {old}'))
-    assert load_model(str(tmp_path / "m.json")).columns == load_model(str(FORMAT_1)).columns
+    assert read_model(str(tmp_path / "m.json")).columns == read_model(str(FORMAT_1)).columns
 
 
 @pytest.mark.parametrize(
@@ -85,7 +122,7 @@ def test_format_1_ignores_other_keys(tmp_path, old, key):
 def test_format_2_refuses_what_it_does_not_understand(tmp_path, old, new, message):
     (tmp_path / "m.json").write_text(FORMAT_2.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
-        load_model(str(tmp_path / "m.json"))
+        read_model(str(tmp_path / "m.json"))
 
 
 @pytest.mark.parametrize(
@@ -109,4 +146,4 @@ def test_format_2_refuses_what_it_does_not_understand(tmp_path, old, new, messag
 def test_a_damaged_or_newer_file_is_refused(tmp_path, old, new, message):
     (tmp_path / "m.json").write_text(FORMAT_1.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
-        load_model(str(tmp_path / "m.json"))
+        read_model(str(tmp_path / "m.json"))

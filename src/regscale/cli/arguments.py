@@ -5,9 +5,14 @@ from typing import Any, NoReturn
 
 from regscale import __version__
 from regscale.cli import values
+from regscale.models.table import FAMILIES, MODELS
+from regscale.selection.comparison import RULES
+from regscale.selection.metrics import METRICS
 
+_DEFAULT_MODEL = "lasso"
 _DATA = "a CSV, TSV, Parquet or Excel file, a folder of them, or - for standard input"
 _COUNT = values.checked(int, lambda value: value > 0, "a whole number above zero")
+_POSITIVE = values.checked(float, lambda value: value > 0, "a number above zero")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,22 +29,29 @@ def build_parser() -> argparse.ArgumentParser:
     """Describe the command line."""
     parser = _Parser(
         prog="regscale",
-        description="Which penalty to use for the rows you have or will have.",
+        description="Which penalty to use, what more rows would buy, and how many you need.",
         epilog="To try it: regscale forecast --example diabetes",
     )
     parser.add_argument("--version", action="version", version=f"regscale {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, title="commands")
     for name, summary, add_flags in (
         ("forecast", "find the best alpha for more rows, and what they would buy", _forecast),
+        ("plan", "find how many rows a goal needs", _plan),
         ("sweep", "cross-validate at several training sizes", _sweep),
+        ("compare", "rank the models that suit the target, on the same folds", _compare),
         ("fit", "choose alpha, fit a model and save it", _fit),
         ("predict", "apply a saved model to a table", _predict),
+        ("score", "measure a saved model on a labelled table", _score),
         ("theory", "show the best prior strength for one coefficient", _theory),
     ):
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         add_flags(command)
         command.add_argument("--json", action="store_true", help="print one JSON object")
     return parser
+
+
+def _as_name(text: str) -> str:
+    return text.lower().replace("-", "_")
 
 
 def _forecast(parser: argparse.ArgumentParser) -> None:
@@ -51,11 +63,38 @@ def _forecast(parser: argparse.ArgumentParser) -> None:
         metavar="ROWS",
         help="rows you will train on: a number, or a multiple of the table's (default: 10x)",
     )
+    _level(parser)
+
+
+def _plan(parser: argparse.ArgumentParser) -> None:
+    _training(parser, "draw the learning curve with its floor, the goal and the size")
+    group = parser.add_argument_group("goal", "Give one, or none for a table of sizes.")
+    goals = group.add_mutually_exclusive_group()
+    auc = values.checked(float, lambda value: 0.5 < value < 1, "between 0.5 and 1")
+    for flag, read, metavar, purpose in (
+        ("--gain", values.share, "SHARE", "cut the metric (MSE, not RMSE) by this, such as 10%%"),
+        ("--rmse", _POSITIVE, "X", "reach this root mean squared error"),
+        ("--auc", auc, "X", "reach this AUC"),
+        ("--risk", _POSITIVE, "X", "reach this value of the metric"),
+        ("--within", values.share, "SHARE", "come this near the error with unlimited rows"),
+        ("--row-cost", _POSITIVE, "COST", "of one new row; with --risk-cost, find the least total"),
+    ):
+        goals.add_argument(flag, type=read, metavar=metavar, help=purpose)
+    group.add_argument(
+        "--risk-cost", type=_POSITIVE, metavar="COST", help="of one unit of the metric"
+    )
     parser.add_argument(
-        "--level",
-        type=values.checked(float, lambda value: 0 < value < 1, "between 0 and 1"),
-        default=0.9,
-        help="coverage of the intervals (default: 0.9)",
+        "--assurance",
+        type=values.share,
+        default=0.8,
+        help="chance that the assured size is enough (default: 0.8)",
+    )
+    _level(parser)
+
+
+def _level(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--level", type=values.share, default=0.9, help="coverage of the intervals (default: 0.9)"
     )
 
 
@@ -74,17 +113,50 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
 def _fit(parser: argparse.ArgumentParser) -> None:
     _training(parser, "draw the error and the coefficients against alpha")
     parser.add_argument("--out", required=True, metavar="FILE", help="where to save the model")
-    parser.add_argument(
+    choice = parser.add_mutually_exclusive_group()
+    _rule(choice)
+    choice.add_argument(
         "--alpha",
         type=values.checked(float, lambda value: value >= 0, "a number of at least zero"),
-        help="the penalty (default: chosen by cross-validation)",
+        help="the penalty, or a subset's size (default: chosen by cross-validation)",
+    )
+
+
+def _compare(parser: argparse.ArgumentParser) -> None:
+    _table(parser)
+    _rule(parser)
+    parser.set_defaults(model=_DEFAULT_MODEL, l1_ratio=None, plot=None)
+
+
+def _rule(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--rule",
+        choices=RULES,
+        default="min",
+        help="choose the least error, or the most cautious fit within one standard error of it",
     )
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:
+    _saved_model(parser)
+    parser.add_argument("--out", metavar="FILE", help="write the CSV here, not to standard output")
+    parser.add_argument(
+        "--interval",
+        type=values.share,
+        metavar="LEVEL",
+        help="add lower and upper bounds that hold this share of outcomes, such as 0.9",
+    )
+
+
+def _score(parser: argparse.ArgumentParser) -> None:
+    _saved_model(parser)
+    parser.add_argument("--target", metavar="COLUMN", help="the outcomes (default: as in training)")
+    parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
+
+
+def _saved_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model_file", metavar="MODEL", help="a file written by regscale fit")
     parser.add_argument("data", metavar="DATA", help=_DATA)
-    parser.add_argument("--out", metavar="FILE", help="write the CSV here, not to standard output")
     _reading(parser)
 
 
@@ -97,7 +169,7 @@ def _theory(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--sigma",
-        type=values.checked(float, lambda value: value > 0, "a number above zero"),
+        type=_POSITIVE,
         default=1.0,
         help="standard deviation of one observation (default: 1)",
     )
@@ -113,13 +185,21 @@ def _theory(parser: argparse.ArgumentParser) -> None:
 
 
 def _training(parser: argparse.ArgumentParser, picture: str) -> None:
+    _table(parser)
+    _model(parser)
+    parser.add_argument("--plot", metavar="FILE", help=f"{picture} (.png, .svg or .pdf)")
+
+
+def _table(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="?", metavar="DATA", help=_DATA)
     parser.add_argument(
         "--example", choices=["diabetes"], help="a built-in table, in place of DATA"
     )
     parser.add_argument("--target", metavar="COLUMN", help="the column to predict")
-    parser.add_argument("--plot", metavar="FILE", help=f"{picture} (.png, .svg or .pdf)")
-    _model(parser)
+    parser.add_argument(
+        "--verbose", action="store_true", help="list every column's encoding and coefficient"
+    )
+    _fitting(parser)
     _columns(parser)
     _reading(parser)
     _resources(parser)
@@ -127,19 +207,41 @@ def _training(parser: argparse.ArgumentParser, picture: str) -> None:
 
 def _model(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model")
+    ratios = [f"{kind.l1_ratio:g} for {name}" for name, kind in MODELS.items() if kind.mixes]
     group.add_argument(
         "--model",
-        choices=["lasso", "ridge", "elastic_net", "huber"],
-        type=lambda name: name.lower().replace("-", "_"),
-        default="lasso",
-        help="(default: lasso)",
+        choices=list(MODELS),
+        type=_as_name,
+        default=_DEFAULT_MODEL,
+        help="(default: %(default)s)",
     )
     group.add_argument(
         "--l1-ratio",
         type=values.checked(float, lambda value: 0 <= value <= 1, "from 0 to 1"),
         metavar="SHARE",
-        help="L1 share of the penalty (default: 0.5 for elastic_net, 0 for huber)",
+        help=f"L1 share of the penalty (default: {', '.join(ratios)})",
     )
+
+
+def _fitting(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("fitting")
+    group.add_argument(
+        "--family",
+        choices=list(FAMILIES),
+        type=str.lower,
+        help="(default: classes for text, poisson with --exposure, otherwise gaussian)",
+    )
+    group.add_argument(
+        "--metric",
+        choices=list(METRICS),
+        type=_as_name,
+        help="the error to minimise (default: mse, log_loss or deviance, to suit the family)",
+    )
+    group.add_argument(
+        "--log-target", action="store_true", help="fit the logarithm, and predict the mean"
+    )
+    group.add_argument("--exposure", metavar="COLUMN", help="what a count is in proportion to")
+    group.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     group.add_argument(
         "--no-standardize",
         dest="standardize",
@@ -183,9 +285,8 @@ def _columns(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="leave out the weekday, month and hour of dates",
     )
-    splits = group.add_mutually_exclusive_group()
-    splits.add_argument("--group", metavar="COLUMN", help="test on groups that were not trained on")
-    splits.add_argument("--time", metavar="COLUMN", help="test on rows later than those trained on")
+    group.add_argument("--group", metavar="COLUMN", help="test on groups that were not trained on")
+    group.add_argument("--time", metavar="COLUMN", help="test on rows later than those trained on")
 
 
 def _reading(parser: argparse.ArgumentParser) -> None:

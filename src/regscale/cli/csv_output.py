@@ -1,21 +1,28 @@
 """Writing a table back as CSV, in its own conventions, with cells that stay inert text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from regscale.cli.output import printable
-from regscale.data.types import Floats
+from regscale.tables.encoding import numbers
+from regscale.tables.encoding.columns import Column
+from regscale.tables.encoding.values import typed_kind
 from regscale.tables.readers.amounts import CURRENCIES, parse_amount
 from regscale.tables.readers.batch import MIXED, Array, as_text, is_numeric
-from regscale.tables.readers.cells import MISSING, factorize, raw_text
+from regscale.tables.readers.cells import MISSING, cells_of, factorize, raw_text
+from regscale.tables.readers.table import Table
 
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[-=+@\uff0b\uff0d\uff1d\uff20]|\t")
 _HARMLESS_UNIT = re.compile(rf"[\w%°/{CURRENCIES}]*")
+_GLANCE = 200  # rows that show the decimal mark of a column which the model does not use
 _NUMERALS = b"0123456789.,eE+-"
 _PRINTABLE_ASCII = bytes(range(ord(" "), ord("~") + 1)).translate(None, b"=+-@")
 
@@ -27,15 +34,26 @@ class CsvDialect:
     separator: str
     decimal: str
 
+    @classmethod
+    def of(cls, table: Table, columns: Sequence[Column]) -> "CsvDialect":
+        """Take a table's separator, and the decimal mark that its numbers have or would have."""
+        spelled = [c for c in columns if c.kind == "number" and c.decimal]
+        marks = {c.decimal for c in spelled if not c.decimal_assumed} or _shown_marks(table)
+        if not marks and not table.point_is_usual:
+            marks = {column.decimal for column in spelled}
+        if marks != {","}:
+            return cls(table.parts[0].file.separator, ".")
+        return cls(";" if len(table.names) == 1 else table.parts[0].file.separator, ",")
+
     def header(self, names: Sequence[str]) -> bytes:
         """Return the line of names."""
         cells = self._text(pa.array(names, pa.string())).to_pylist()
         return f"{self.separator.join(cells)}\n".encode()
 
-    def lines(self, columns: Sequence[Array], results: Sequence[Floats]) -> bytes:
-        """Return rows of the input's cells as they were typed, followed by computed numbers."""
+    def lines(self, columns: Sequence[Array], results: Iterable[NDArray[Any]]) -> bytes:
+        """Return the input's cells as they were typed, followed by results. NaN is empty."""
         cells = [self._cells(column) for column in columns]
-        cells += [self._numbers(pa.array(values)) for values in results]
+        cells += [self._cells(pa.array(values, from_pandas=True)) for values in results]
         cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
         return raw_text(pc.binary_join_element_wise(*cells, self.separator))
 
@@ -71,6 +89,21 @@ class CsvDialect:
             return texts
         escaped = pc.replace_substring(texts, '"', '""')
         return pc.if_else(rows, pc.binary_join_element_wise('"', escaped, '"', ""), texts)
+
+
+def _shown_marks(table: Table) -> set[str | None]:
+    """Return the decimal marks that the first rows show."""
+    if table.n_rows == 0:
+        return set()
+    sample = table.sample(table.names)
+    glance = cells_of(sample.take(np.arange(min(len(sample), _GLANCE)))).values()
+    marks: set[str | None] = set()
+    for cells in glance:
+        if not typed_kind(cells) and numbers.has_marks(cells):
+            _, texts, _ = numbers.other_texts(cells, numbers.plain_mark(cells))
+            if all(map(parse_amount, texts.texts)):
+                marks |= set(numbers.decimal_votes(cells))
+    return marks
 
 
 def _is_inert(texts: Array) -> bool:

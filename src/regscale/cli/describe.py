@@ -1,22 +1,27 @@
-"""The parts that the reports of `forecast`, `sweep` and `fit` share."""
+"""The parts that the reports of the training commands share."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, get_args
 
-from regscale.cli.output import Report, count, paragraph
+from regscale.cli.output import Report, count, figure, paragraph, percent
 from regscale.cli.training_set import TrainingSet
+from regscale.data.dataset import Dataset
+from regscale.selection.assessment import base_class
+from regscale.selection.effects import is_ridge_in_effect
 from regscale.tables.encoding.columns import Column, Kind
 from regscale.tables.encoding.doubts import INCOMPLETE, MISSING
 from regscale.tables.readers.names import listing
-from regscale.theory.units import convert_penalty
 
 _LABEL_WIDTH = 17
-_FEW, _MANY = 10, 50
+_FEW = 3
+_ALWAYS = ("file", "classes", "rows dropped", "left out", "gaps filled")
 _ORDERS = {True: " (day first)", False: " (month first)", None: ""}
 
 
-def finish(data: TrainingSet, fields: Mapping[str, Any], lines: Sequence[str]) -> Report:
+def finish(
+    data: TrainingSet, fields: Mapping[str, Any], lines: Sequence[str], doubts: Iterable[str] = ()
+) -> Report:
     """Add to a command's findings what was done to the table, and the doubts about it."""
     recipe, audit, arguments = data.recipe, data.audit, data.arguments
     shared = {
@@ -24,6 +29,10 @@ def finish(data: TrainingSet, fields: Mapping[str, Any], lines: Sequence[str]) -
         "columns": recipe.width,
         "target": recipe.target.name,
         "model": arguments.model,
+        "family": recipe.outcome.family,
+        "classes": recipe.outcome.classes or None,
+        "log_target": recipe.outcome.log_target,
+        "metric": data.metric.name,
         "l1_ratio": data.l1_ratio,
         "standardize": arguments.standardize,
     }
@@ -34,54 +43,60 @@ def finish(data: TrainingSet, fields: Mapping[str, Any], lines: Sequence[str]) -
         "dropped_rows": audit.dropped_rows.of(INCOMPLETE),
         "missing_cells": audit.cells.of(MISSING),
         "notes": _notes(data),
+        "hints": recipe.hints,
     }
-    text = [*lines, "", *_handling(data)]
-    return Report({**shared, **fields, **handling}, text, list(_warnings(data)))
+    text = sections(lines, *(paragraph(f"Hint: {hint}") for hint in recipe.hints), _handling(data))
+    return Report({**shared, **fields, **handling}, text, [*_warnings(data), *doubts])
+
+
+def sections(*parts: Sequence[str]) -> list[str]:
+    """Join the parts that have lines, with a blank one between."""
+    return [line for part in parts if part for line in ("", *part)][1:]
 
 
 def alpha_phrase(data: TrainingSet, alpha: float) -> str:
     """Name an alpha, with all that is needed to use it."""
+    if data.model.penalty.counts_columns:
+        return f"{count(int(alpha), 'column')} ({data.kind.label})"
     return f"alpha = {alpha:.3g} ({setting(data)})"
 
 
 def setting(data: TrainingSet) -> str:
     """Name the model, and the scale of the columns that it penalises."""
-    model = data.arguments.model.replace("_", " ").replace("huber", "Huber")
-    if data.arguments.model in ("elastic_net", "huber"):
+    model, loss = data.kind.label, data.model.loss
+    if not loss.is_of_residuals:
+        model = f"{loss.label} {model}"
+    if data.kind.mixes:
         model += f" with l1_ratio {data.l1_ratio:g}"
     return f"{model}, {'' if data.arguments.standardize else 'un'}standardised columns"
 
 
 def testing(data: TrainingSet) -> str:
     """Say which rows the splits hold out."""
-    split = data.recipe.split
-    if split is None:
-        return "on shuffled folds"
-    return (
-        f"forward in time by {split.name}"
-        if data.arguments.time
-        else f"on unseen {split.name} groups"
-    )
+    time, group = data.recipe.required.time, data.recipe.required.group
+    ways = [f"forward in time by {time.name}"] if time else []
+    ways += [f"on unseen {group.name} groups"] if group else []
+    return " and ".join(ways) or "on shuffled folds"
 
 
-def equivalents(data: TrainingSet, alpha: float, n_rows: int) -> tuple[dict[str, Any], list[str]]:
-    """Give the same penalty as fields, and as code for other libraries."""
-    model, standardize = data.arguments.model, data.arguments.standardize
-    penalty = {"alpha": alpha}
-    if model in ("elastic_net", "huber"):
-        penalty["l1_ratio"] = data.l1_ratio
-    options = ", ".join(f"{name}={value:.3g}" for name, value in penalty.items())
-    if model == "huber":
-        code = f"Huber({options}, standardize={standardize})"
-        return {}, [f"  regscale  {code}", "  scikit-learn and glmnet have no such model."]
-    estimator = f"{model.title().replace('_', '')}({options})"
-    if standardize:
-        estimator = f"make_pipeline(StandardScaler(), {estimator})"
-    same = convert_penalty(model, "glmnet", n=n_rows, y_std=data.spreads[-1], **penalty)
-    glmnet = {"lambda": same["lambda_"], "alpha": same["mixing"]}
-    flags = "" if standardize else ", standardize = FALSE"
-    call = f"glmnet(x, y, alpha = {glmnet['alpha']:.3g}, lambda = {glmnet['lambda']:.3g}{flags})"
-    return {"glmnet": glmnet}, [f"  scikit-learn  {estimator}", f"  glmnet        {call}"]
+def base_rate(data: TrainingSet) -> str:
+    """Give, as a further sentence, the share of the class that a reader would compare with."""
+    outcome = data.recipe.outcome
+    if not outcome.classes:
+        return ""
+    assert isinstance(data.source, Dataset)
+    code, share = base_class(data.source)
+    return f" The base rate is {percent(share)} {outcome.classes[code]!r}."
+
+
+def penalty_doubts(data: TrainingSet, alpha: float) -> Iterator[str]:
+    """Warn of a penalty that does not do what its name says, at today's alpha."""
+    if is_ridge_in_effect(data.model, alpha, data.n_rows, data.spreads):
+        yield (
+            f"the {data.kind.label} penalty is ridge in effect: {data.modelled!r} has a standard "
+            f"deviation of {figure(data.spreads[-1])}, and in such units the L1 part selects next "
+            "to nothing; rescale the target, or use --log-target or --model lasso"
+        )
 
 
 def _warnings(data: TrainingSet) -> Iterator[str]:
@@ -111,6 +126,12 @@ def _warnings(data: TrainingSet) -> Iterator[str]:
             f"{copies:.0%} of the rows are duplicates of another row, so the error on new rows "
             "may be larger; remove the copies, or keep them in one fold with --group"
         )
+    if name := recipe.subject:
+        yield (
+            f"{name!r} looks like an identifier with several rows each. These folds train and test "
+            "on the same ones, so the error for new ones may be much larger; check with "
+            f"--group {shlex.quote(name)}"
+        )
     for name, share in recipe.leaks.items():
         yield (
             f"{name!r} alone nearly determines the target ({share:.1%} of its variance); if it is "
@@ -129,19 +150,22 @@ def _handling(data: TrainingSet) -> list[str]:
     table, recipe = data.table, data.recipe
     source = table.label + (f" ({len(table.parts):,} files)" if len(table.parts) > 1 else "")
     verb = "Streamed" if data.y is None else "Used"
+    entries, is_full = _entries(data), data.arguments.verbose
     lines = paragraph(
         f"{verb} {count(data.n_rows, 'row')} of {source} to predict {recipe.target.name} from "
         f"{count(len(recipe.columns), 'column')}, encoded as {recipe.width:,}."
+        + ("" if is_full else " --verbose says how.")
     )
-    for label, (entries, limit) in _entries(data).items():
-        lines += paragraph(listing(entries, limit), f"  {label}", _LABEL_WIDTH)
-    if any(column.pooled for column in recipe.columns):
+    for label in entries if is_full else _ALWAYS:
+        shown = listing(entries[label], len(entries[label]) if is_full else _FEW)
+        lines += paragraph(shown, f"  {label}", _LABEL_WIDTH)
+    if is_full and any(column.pooled for column in recipe.columns):
         lines.append(" " * _LABEL_WIDTH + "* rare levels pooled")
     return lines
 
 
-def _entries(data: TrainingSet) -> dict[str, tuple[list[str], int]]:
-    """Return what to list under each label, and how many to name."""
+def _entries(data: TrainingSet) -> dict[str, list[str]]:
+    """Return what to list under each label."""
     recipe, audit = data.recipe, data.audit
     numbers, dates, times, categories = (
         [column for column in recipe.columns if column.kind == kind] for kind in get_args(Kind)
@@ -154,16 +178,17 @@ def _entries(data: TrainingSet) -> dict[str, tuple[list[str], int]]:
     ]
     spelled = [f"{c.name} ({how})" for c in (recipe.target, *numbers) if (how := _spelling(c))]
     return {
-        "file": (_notes(data), _FEW),
-        "rows dropped": ([f"{n:,} with no usable {name}" for name, n in lost.items()], _FEW),
-        "left out": ([f"{name} ({why})" for name, why in recipe.dropped.items()], _MANY),
-        "numbers": ([column.name for column in numbers], _FEW),
-        "read as": (spelled, _FEW),
-        "dates to days": ([column.name + _ORDERS[column.dayfirst] for column in dates], _MANY),
-        "times to hours": ([column.name for column in times], _MANY),
-        "calendar": ([f"{c.name} ({_cycles(c)})" for c in recipe.columns if c.calendar], _FEW),
-        "gaps filled": (filled, _MANY),
-        "one-hot": ([column.name + "*" * column.pooled for column in categories], _MANY),
+        "file": _notes(data),
+        "classes": list(recipe.outcome.classes),
+        "rows dropped": [f"{n:,} with no usable {name}" for name, n in lost.items()],
+        "left out": [f"{name} ({why})" for name, why in recipe.dropped.items()],
+        "numbers": [column.name for column in numbers],
+        "read as": spelled,
+        "dates to days": [column.name + _ORDERS[column.dayfirst] for column in dates],
+        "times to hours": [column.name for column in times],
+        "calendar": [f"{c.name} ({_cycles(c)})" for c in recipe.columns if c.calendar],
+        "gaps filled": filled,
+        "one-hot": [column.name + "*" * column.pooled for column in categories],
     }
 
 

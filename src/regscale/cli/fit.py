@@ -1,46 +1,61 @@
 """``regscale fit``: choose alpha, fit on every row and save the model."""
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 import regscale
 from regscale import plots
 from regscale.cli import describe
-from regscale.cli.output import Report, figure, paragraph, table
-from regscale.cli.training_set import TrainingSet, load_training_set
+from regscale.cli.equivalents import equivalents
+from regscale.cli.loading import load_training_set
+from regscale.cli.output import Report, count, figure, paragraph, table
+from regscale.cli.pictures import label_alpha_axis
+from regscale.cli.risks import null_name, scores_sentence
+from regscale.cli.training_set import TrainingSet
 from regscale.data.types import Floats
-from regscale.models import paths
-from regscale.selection.cross_validation import CrossValidation, cv_path
+from regscale.models.paths import fit_path
+from regscale.models.subsets import subset_path
+from regscale.selection import conformal
+from regscale.selection.assessment import Predicted, predict_held_out, squared_error_scores
+from regscale.selection.comparison import N_ALPHAS, Trial, null_trial
+from regscale.selection.cross_validation import CrossValidation, score_path
+from regscale.selection.effects import HALF_SAMPLES, selection_frequencies
+from regscale.selection.scoring import Scorer
 from regscale.tables.model_file import TableModel, save_model
+from regscale.tables.outcome import Outcome
 from regscale.tables.ties import break_ties
 
-_PATHS: dict[str, Callable[..., paths.Path]] = {
-    "lasso": paths.lasso_path,
-    "ridge": paths.ridge_path,
-    "elastic_net": paths.enet_path,
-    "huber": paths.huber_path,
-}
 _SHOWN = 10
 _TOL = 1e-8  # tighter than choosing alpha needs, since these coefficients are kept
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the folds say of the fit at one alpha."""
+
+    alpha: float
+    trial: Trial
+    null: Trial
+    path: CrossValidation | None  # if alpha was chosen, or is to be drawn
+    held_out: Predicted | None  # unless the rows were streamed
 
 
 def run(arguments: Namespace) -> Report:
     """Fit at --alpha, or at the alpha that cross-validation prefers."""
     data = load_training_set(arguments)
-    tested = None
-    if arguments.alpha is None or arguments.plot:
-        tested = cv_path(data.X, data.y, **data.splits(), **data.options())
-    chosen = tested if arguments.alpha is None else None
-    alpha = arguments.alpha if chosen is None else chosen.alpha
-    path = _solve(data, np.array([alpha]))
-    coefs, intercept = path.coefs[0], float(path.intercepts[0])
-    if data.l1_ratio == 1:
-        coefs = break_ties(data.recipe.columns, coefs, data.audit.signatures)
-    names = [name for column in data.recipe.columns for name in column.outputs()]
-    if tested and arguments.plot:
-        _draw(data, tested, alpha, names)
+    recipe, evidence = data.recipe, _test(data)
+    alpha, is_chosen = evidence.alpha, arguments.alpha is None
+    coefs, intercept = _solve(data, alpha)
+    outcome, scores = _assess(data, evidence)
+    selected = None
+    if data.l1_ratio and (alpha or data.model.penalty.counts_columns):
+        shuffled = replace(data.validation(), groups=data.others.get("group"))
+        selected = selection_frequencies(data.source, data.model, alpha, shuffled)
+    if arguments.plot:
+        _draw(data, evidence, coefs)
 
     training = {
         "version": regscale.__version__,
@@ -50,50 +65,155 @@ def run(arguments: Namespace) -> Report:
         "l1_ratio": data.l1_ratio,
         "standardize": arguments.standardize,
     }
-    recipe = data.recipe
-    save_model(
-        TableModel(recipe.target.name, recipe.columns, coefs, intercept, training), arguments.out
+    model = TableModel(recipe.target.name, recipe.columns, coefs, intercept, training, outcome)
+    save_model(model, arguments.out)
+
+    same_fields, same_lines = equivalents(data, alpha, data.n_rows)
+    fields = {
+        "alpha": alpha,
+        "risk": evidence.trial.risk if is_chosen else None,
+        "null_risk": evidence.null.risk,
+        "scores": scores,
+        "intercept": intercept,
+        "names": _names(data),
+        "coefs": coefs,
+        "selected": selected,
+    }
+    lines = describe.sections(
+        _headline(data, evidence, scores), same_lines, _largest(data, coefs, selected)
     )
+    doubts = [*_doubts(data, evidence), *describe.penalty_doubts(data, alpha)]
+    return describe.finish(data, fields | same_fields, lines, doubts)
 
-    risk = None if chosen is None else float(chosen.risk.min())
-    same_fields, same_lines = describe.equivalents(data, alpha, data.n_rows)
-    fields = {"alpha": alpha, "risk": risk, "intercept": intercept, "names": names, "coefs": coefs}
-    lines = paragraph(f"Saved {arguments.out} with {describe.alpha_phrase(data, alpha)}.")
-    if risk is not None:
-        lines += paragraph(
-            f"Tested {describe.testing(data)}, that alpha has the least mean squared error: "
-            f"{figure(risk, 4)}. Its root is {figure(risk**0.5)}, against a standard deviation of "
-            f"{figure(data.spreads[-1])} for {recipe.target.name}."
+
+def _test(data: TrainingSet) -> Evidence:
+    arguments, model = data.arguments, data.model
+    needs_path = arguments.alpha is None or arguments.plot
+    scorer = Scorer(data.source, model.loss, data.validation(), N_ALPHAS if needs_path else 1)
+    null = null_trial(scorer, model.family)
+    path = score_path(scorer, model, N_ALPHAS) if needs_path else None
+    if path and arguments.alpha is None:
+        trial = Trial.of(path, arguments.rule)
+    else:
+        trial = Trial(arguments.alpha, scorer.risks(model, np.array([arguments.alpha]))[:, 0, 0])
+    assert trial.alpha is not None
+    held_out = None if data.y is None else predict_held_out(scorer, model, trial.alpha)
+    return Evidence(trial.alpha, trial, null, path, held_out)
+
+
+def _solve(data: TrainingSet, alpha: float) -> tuple[Floats, Floats]:
+    if data.model.penalty.counts_columns:  # the subset that is kept is worth the work of a proof
+        weights = data.others.get("weight")
+        subsets = subset_path(data.X, data.y, max_size=int(alpha), sample_weight=weights)
+        return subsets.coefs[-1], subsets.intercepts[-1]
+    path = fit_path(data.source, data.model.with_options(tol=_TOL), np.array([alpha]))
+    coefs = path.coefs[0]
+    if data.l1_ratio == 1 and not data.kind.needs_blocks:
+        columns, signatures = data.recipe.columns, data.audit.signatures
+        coefs = np.apply_along_axis(lambda own: break_ties(columns, own, signatures), -1, coefs)
+    return coefs, path.intercepts[0]
+
+
+def _assess(data: TrainingSet, evidence: Evidence) -> tuple[Outcome, dict[str, float]]:
+    """Return the outcome with what predictions need of the residuals, and the held-out scores."""
+    outcome, held_out = data.recipe.outcome, evidence.held_out
+    if held_out is None:
+        return outcome, squared_error_scores(evidence.trial.risk, data.wording.variance)
+    if not outcome.classes:
+        outcome = replace(outcome, residuals=tuple(conformal.residual_quantiles(held_out).tolist()))
+    if outcome.log_target:
+        outcome = replace(outcome, smearing=conformal.smearing_factor(held_out))
+        held_out = outcome.beside(np.exp(held_out.rows.y), held_out.eta, held_out.rows.weights)
+    return outcome, held_out.scores()
+
+
+def _headline(data: TrainingSet, evidence: Evidence, scores: dict[str, float]) -> list[str]:
+    arguments, outcome, wording = data.arguments, data.recipe.outcome, data.wording
+    null = f"{null_name(outcome)} alone gives {wording.label} {wording.figure(evidence.null.risk)}"
+    if outcome.log_target or data.metric.name != outcome.loss.metrics[0]:
+        null += f", against this model's {wording.figure(evidence.trial.risk)}"
+    null = f"For {data.modelled}, the {null}" if outcome.log_target else f"The {null}"
+    how = "which has the least error"
+    if arguments.rule == "1se":
+        how = "the most cautious within one standard error of the least error"
+    return [
+        *paragraph(
+            f"Predicting {data.recipe.target.name}, tested {describe.testing(data)}: "
+            f"{scores_sentence(scores, outcome)} {null}."
+        ),
+        *paragraph(
+            f"Saved {arguments.out} with {describe.alpha_phrase(data, evidence.alpha)}"
+            + (f", {how}." if arguments.alpha is None else ".")
+        ),
+    ]
+
+
+def _doubts(data: TrainingSet, evidence: Evidence) -> Iterator[str]:
+    if not evidence.null.is_clearly_worse(evidence.trial):
+        yield (
+            f"the model is no better than the {null_name(data.recipe.outcome)}, within the noise "
+            f"of the folds ({data.wording.label} {data.wording.figure(evidence.trial.risk)} "
+            f"against {data.wording.figure(evidence.null.risk)}); do not rely on its coefficients"
         )
-    lines += ["", *same_lines, "", *_largest(data, coefs, names)]
-    return describe.finish(data, fields | same_fields, lines)
 
 
-def _solve(data: TrainingSet, alphas: Floats) -> paths.Path:
-    options = data.options()
-    shared = {name: options[name] for name in ("l1_ratio", "standardize") if name in options}
-    return _PATHS[options["model"]](data.X, data.y, alphas=alphas, tol=_TOL, **shared)
+def _names(data: TrainingSet) -> list[str]:
+    return [name for column in data.recipe.columns for name in column.outputs()]
 
 
-def _largest(data: TrainingSet, coefs: Floats, names: list[str]) -> list[str]:
-    effects = coefs * data.spreads[:-1]
-    used = np.count_nonzero(coefs)
+def _labels(data: TrainingSet) -> list[str]:
+    """Name each coefficient, class after class."""
+    outcome, names = data.recipe.outcome, _names(data)
+    return [f"{c}: {name}" for c in outcome.classes for name in names] if outcome.outputs else names
+
+
+def _largest(data: TrainingSet, coefs: Floats, selected: Floats | None) -> list[str]:
+    used, outcome = np.count_nonzero(coefs), data.recipe.outcome
     if used == 0:
         return ["Every coefficient is zero, so the model predicts a constant."]
-    rows = [["column", "per unit", "per standard deviation"]]
-    for j in np.argsort(-np.abs(effects), kind="stable")[: min(used, _SHOWN)]:
-        rows.append([names[j][:50], figure(coefs[j]), figure(effects[j])])
-    title = f"{used:,} of {len(coefs):,} coefficients are not zero. The largest:"
-    return [title, *table(rows, "<>>")]
+    effects, labels = (coefs * data.spreads[:-1]).ravel(), _labels(data)
+    shown = used if data.arguments.verbose else min(used, _SHOWN)
+    rows = [
+        ["column", "per unit", "per standard deviation", "" if selected is None else "selected"]
+    ]
+    for j in np.argsort(-np.abs(effects), kind="stable")[:shown]:
+        share = "" if selected is None else f"{selected[j % len(selected)]:.0%}"
+        rows.append([labels[j][:44], figure(coefs.flat[j]), figure(effects[j]), share])
+    scale = ""
+    if outcome.classes:
+        scale = " in log odds" + ("" if outcome.outputs else f" of {outcome.classes[-1]!r}")
+    elif outcome.log_target or not outcome.loss.is_of_residuals:
+        scale = f" in log({data.recipe.target.name})"
+    title = (
+        f"{used:,} of {count(coefs.size, 'coefficient')} are not zero. The largest effects{scale}"
+    )
+    if selected is not None:
+        title += f", and how often their columns were selected on {HALF_SAMPLES} random halves"
+    return [*paragraph(f"{title}:"), *table(rows, "<>>>")]
 
 
-def _draw(data: TrainingSet, tested: CrossValidation, alpha: float, names: list[str]) -> None:
-    picture, (by_alpha, coefficients) = plots.new_figure(2)
+def _draw(data: TrainingSet, evidence: Evidence, coefs: Floats) -> None:
+    outcome, tested, held_out = data.recipe.outcome, evidence.path, evidence.held_out
+    assert tested is not None
+    picture, (by_alpha, coefficients, *rest) = plots.new_figure(2 + bool(outcome.classes))
     tested.plot(by_alpha)
-    path = _solve(data, tested.alphas)
-    plots.draw_paths(path.alphas, path.coefs * data.spreads[:-1], names=names, ax=coefficients)
-    plots.set_title(by_alpha, f"Error in predicting {data.recipe.target.name}")
+    path, spreads = fit_path(data.source, data.model, tested.alphas), data.spreads[:-1]
+    plots.draw_paths(
+        path.alphas,
+        (path.coefs * spreads).reshape(len(path.alphas), -1),
+        names=_labels(data),
+        effects=np.abs(coefs * spreads).ravel(),
+        ax=coefficients,
+    )
+    plots.set_title(by_alpha, f"Error in predicting {data.modelled}")
     plots.set_title(coefficients, "Coefficients, per standard deviation")
     for ax in by_alpha, coefficients:
-        ax.axvline(alpha, color="0.3", ls="--", lw=1)
+        ax.axvline(evidence.alpha, color="0.3", ls="--", lw=1)
+        label_alpha_axis(data, ax)
+    if rest and held_out:
+        curves = held_out.calibration()
+        plots.draw_calibration(
+            dict(zip(outcome.classes[-len(curves) :], curves, strict=True)), *rest
+        )
+        plots.set_title(rest[0], "Calibration on held-out rows")
     plots.save_figure(picture, data.arguments.plot)

@@ -5,20 +5,24 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 
 import numpy as np
-from scipy.special import stdtrit
 
 from regscale.cli import describe
-from regscale.cli.output import Report, common_format, figure, paragraph, percent, table
+from regscale.cli.equivalents import equivalents
+from regscale.cli.loading import load_training_set
+from regscale.cli.output import Report, paragraph, percent, table
 from regscale.cli.pictures import draw_sizes
-from regscale.cli.training_set import TrainingSet, load_training_set
+from regscale.cli.training_set import TrainingSet
+from regscale.models.table import MODELS
 from regscale.scaling.forecast.api import forecast
 from regscale.scaling.forecast.result import Forecast
+from regscale.scaling.plan.result import Plan
 from regscale.scaling.sweeps import sweep
+from regscale.selection.assessment import near_best_alphas, risk_interval
 from regscale.selection.cross_validation import CrossValidation, cv_path
 
 _NEAR_BEST = 0.005
-_TODAY = ("n_today", "alpha_today", "risk_today", "level", "reliable")
-_MULTIPLES = {1: "today", 2: "2x", 10: "10x"}
+_TODAY = ("n_today", "alpha_today", "risk_today", "cv_risk", "level", "reliable")
+_MULTIPLES = (1, 2, 10)
 
 
 @dataclass(frozen=True)
@@ -37,22 +41,23 @@ class Answer:
 
 def run(arguments: Namespace) -> Report:
     """Forecast at the target size, and at one, two and ten times today's."""
+    require_alpha(arguments)
     data = load_training_set(arguments)
     today, target = data.n_rows, _target_rows(data)
     X, y, options = data.X, data.y, data.splits() | data.options()
     sizes = sorted({target, *(multiple * today for multiple in _MULTIPLES)})
     result = forecast(X, y, n=sizes, level=arguments.level, **options)
-    answers = {n: _forecast_answer(result, place) for place, n in enumerate(sizes)}
+    answers = {n: forecast_answer(result, place) for place, n in enumerate(sizes)}
     measured = shuffled = None
-    if data.recipe.split or target <= today:
+    if data.has_own_splits or target <= today:
         measured = _measured_answer(cv_path(X, y, **options), today, arguments.level)
-    if data.recipe.split:
+    if data.has_own_splits:
         shuffled = float(cv_path(X, y, **data.options()).risk.min())
     answer = measured if measured and target == today else answers[target]
     if arguments.plot:
         draw_sizes(data, sweep(X, y, **options), result)
 
-    same_fields, same_lines = describe.equivalents(data, answer.alpha, target)
+    same_fields, same_lines = equivalents(data, answer.alpha, target)
     found = {
         **asdict(answer),
         **same_fields,
@@ -63,17 +68,21 @@ def run(arguments: Namespace) -> Report:
         "shuffled_risk": shuffled,
     }
     notes = [_test_note(data, measured, shuffled, target)] if measured else []
-    notes += _caveats(data, result)
+    notes += caveats(data, result)
     shown = {n: each for n, each in answers.items() if n != today or answer is not measured}
-    lines = [
-        *_headline(data, answer, result),
-        *(line for note in notes for line in ["", *paragraph(note)]),
-        "",
-        *same_lines,
-        "",
-        *_growth(data, shown),
-    ]
-    return describe.finish(data, found, lines)
+    lines = describe.sections(
+        _headline(data, answer, result), same_lines, growth(data, shown), *map(paragraph, notes)
+    )
+    return describe.finish(data, found, lines, describe.penalty_doubts(data, result.alpha_today))
+
+
+def require_alpha(arguments: Namespace) -> None:
+    """Refuse, before the table is read, a model that has no alpha to forecast."""
+    if MODELS[arguments.model].penalty.counts_columns:
+        raise ValueError(
+            f"--model {arguments.model} has sizes and no alpha, so it cannot be forecast; "
+            "regscale sweep measures it"
+        )
 
 
 def _target_rows(data: TrainingSet) -> int:
@@ -84,22 +93,27 @@ def _target_rows(data: TrainingSet) -> int:
     return data.n_rows if rows == data.table.n_rows < 1.05 * data.n_rows else rows
 
 
-def _forecast_answer(result: Forecast, place: int) -> Answer:
-    return Answer(*(getattr(result, field.name)[place].tolist() for field in fields(Answer)))
+def forecast_answer(result: Forecast, place: int) -> Answer:
+    """Take what a forecast says of one of its sizes."""
+    n, *rest = (getattr(result, field.name)[place].tolist() for field in fields(Answer))
+    return Answer(int(n), *rest)
 
 
 def _measured_answer(result: CrossValidation, n_rows: int, level: float) -> Answer:
-    best = int(result.risk.argmin())
-    risk = float(result.risk[best])
-    near = result.alphas[result.risk <= (1 + _NEAR_BEST) * risk]
-    margin = float(result.risk_se[best] * stdtrit(len(result.fold_risk) - 1, (1 + level) / 2))
-    interval = float(np.maximum(risk - margin, 0)), risk + margin
-    return Answer(n_rows, result.alpha, (near.min(), near.max()), risk, interval)
+    near, risk = near_best_alphas(result, _NEAR_BEST), float(result.risk.min())
+    return Answer(n_rows, result.alpha, near, risk, risk_interval(result, level))
 
 
 def _headline(data: TrainingSet, answer: Answer, result: Forecast) -> list[str]:
-    low, high = answer.alpha_range
+    (low, high), wording = answer.alpha_range, data.wording
+    first = f"With {answer.n:,} rows, expect {wording.phrase(answer.risk)} for {data.modelled}"
+    if answer.n != data.n_rows:
+        first += f", against {wording.figure(result.risk_today)} with today's {data.n_rows:,}"
+    first += f".{describe.base_rate(data)}"
+    if answer.n > data.n_rows:
+        first += f" The extra rows should cut {wording.gain(answer.gain, answer.gain_interval)}."
     sentences = [
+        first,
         f"For {answer.n:,} rows, use {describe.alpha_phrase(data, answer.alpha)}.",
         f"Any alpha from {low:.3g} to {high:.3g} is within {_NEAR_BEST:.1%} of the least error.",
     ]
@@ -108,28 +122,28 @@ def _headline(data: TrainingSet, answer: Answer, result: Forecast) -> list[str]:
         sentences.append(
             f"Keeping today's best alpha ({result.alpha_today:.3g}) would add {cost} to the error."
         )
-    if answer.n > data.n_rows:
-        sentences.append(
-            f"The extra rows should cut the error by {percent(answer.gain)} "
-            f"({' to '.join(map(percent, answer.gain_interval))})."
-        )
     return [line for sentence in sentences for line in paragraph(sentence)]
 
 
 def _test_note(data: TrainingSet, measured: Answer, shuffled: float | None, target: int) -> str:
     enough = "You already have all the rows, so plain cross-validation is enough. "
-    interval = " to ".join(map(figure, measured.risk_interval))
+    wording, is_known = data.wording, not np.isnan(measured.risk_interval).any()
     return (
         f"{enough if target <= data.n_rows else ''}Tested {describe.testing(data)}, "
-        f"today's rows give a mean squared error of {figure(measured.risk, 4)}"
-        + ("" if np.isnan(measured.risk_interval).any() else f" ({interval})")
+        f"today's rows give {wording.label} {wording.figure(measured.risk)}"
+        + (f" ({wording.span(measured.risk_interval)})" if is_known else "")
         + f", at alpha = {measured.alpha:.3g}."
-        + ("" if shuffled is None else f" Shuffled folds would report {figure(shuffled, 4)}.")
+        + ("" if shuffled is None else f" Shuffled folds would report {wording.figure(shuffled)}.")
     )
 
 
-def _caveats(data: TrainingSet, result: Forecast) -> Iterator[str]:
-    if data.recipe.split:
+def caveats(data: TrainingSet, result: Forecast | Plan) -> Iterator[str]:
+    """Say why today's error is not that of other commands, and what makes a forecast rough."""
+    yield (
+        "Cross-validation (fit, sweep) trains on fewer rows than today's, and gives about "
+        f"{data.wording.figure(result.cv_risk)}."
+    )
+    if data.has_own_splits:
         unseen = "a future that drifts more" if data.arguments.time else "groups of a new kind"
         yield (
             "These rows are not exchangeable, as the usual forecast assumes. This one extrapolates "
@@ -137,22 +151,23 @@ def _caveats(data: TrainingSet, result: Forecast) -> Iterator[str]:
         )
     elif result.method == "sweep":
         yield "This forecast extrapolates cross-validation at smaller sizes, so it is rough."
-    if data.recipe.in_time_order and not data.recipe.split:
+    if data.recipe.in_time_order and not data.has_own_splits:
         yield "The forecast assumes exchangeable rows; these are in time order: see the warning."
     if not result.reliable:
         yield "The forecast failed its self-check, so it is only a rough guide: see the warning."
 
 
-def _growth(data: TrainingSet, answers: dict[int, Answer]) -> list[str]:
-    labels = {multiple * data.n_rows: label for multiple, label in _MULTIPLES.items()}
-    interval = f"{100 * data.arguments.level:g}% interval"
-    least = min(answer.risk for answer in answers.values())
-    unit, error = common_format(least)
-    rows = [["", "rows", "alpha", "error", interval, "gain", interval]]
+def growth(data: TrainingSet, answers: dict[int, Answer]) -> list[str]:
+    """Lay out the error and the gain at each size."""
+    wording, interval = data.wording, f"{100 * data.arguments.level:g}% interval"
+    rows = [["", "rows", "alpha", wording.label, interval, "gain", interval]]
+    rows[0].append("in RMSE" * wording.is_squared)
     for n, answer in answers.items():
         gain = [percent(answer.gain), " to ".join(map(percent, answer.gain_interval))]
-        risk = [error(answer.risk), " to ".join(map(error, answer.risk_interval))]
-        cells = [labels.get(n, "target"), f"{n:,}", f"{answer.alpha:.3g}", *risk]
-        rows.append(cells + (["", ""] if n == data.n_rows else gain))
-    title = f"Forecast mean squared error on new rows{unit}, and gain over today:"
-    return [title, *table(rows, "<>>><><")]
+        gain.append(wording.root_gain(answer.gain) * wording.is_squared)
+        risk = [wording.figure(answer.risk), wording.span(answer.risk_interval)]
+        multiple = "" if n % data.n_rows else f"{n // data.n_rows:,}x"
+        cells = ["today" if n == data.n_rows else multiple, f"{n:,}", f"{answer.alpha:.3g}", *risk]
+        rows.append(cells + ([""] * len(gain) if n == data.n_rows else gain))
+    title = f"Forecast on new rows, and the gain over today in {data.metric.label}:"
+    return [title, *table(rows, "<>>><><>")]

@@ -5,6 +5,7 @@ from argparse import Namespace
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
+from regscale.models.table import FAMILIES
 from regscale.tables.encoding.conventions import Conventions
 from regscale.tables.readers.options import ReadOptions
 from regscale.tables.readers.table import Mapper, Table, open_table
@@ -22,8 +23,12 @@ def open_data(
     mapper: Mapper = map,
     *,
     every_row: bool = False,
+    as_typed: bool = False,
 ) -> AbstractContextManager[Table]:
-    """Open a file, a folder or standard input, whose table has the ``wanted`` column."""
+    """Open a file, a folder or standard input, whose table has the ``wanted`` column.
+
+    Without ``as_typed``, the reader may convert the columns that no flag names as labels.
+    """
     options = ReadOptions(
         separator=arguments.separator,
         header_line=arguments.header_line,
@@ -33,12 +38,20 @@ def open_data(
         every_row=every_row,
         progress=show_progress() and mapper is map,
     )
-    if not every_row:
+    if not as_typed:
         levels = [*arguments.categorical, arguments.group or ""]
+        if arguments.family and FAMILIES[arguments.family].has_classes:
+            levels.append(wanted or "")
         verbatim = (*levels, *",".join(levels).split(",")) if any(levels) else ()
         # Temporary files may be held in memory.
         options = replace(options, verbatim=verbatim, scratch_bytes=arguments.memory / 2)
     return open_table(source, options, mapper)
+
+
+def reading_doubts(table: Table) -> list[str]:
+    """Say which rows a saved model may have been meant for, and was not given."""
+    skipped = [f"{p.file.label}: {n}" for p in table.parts for n in p.notes if "skipped" in n]
+    return [*table.warnings, *skipped]
 
 
 def conventions(table: Table, arguments: Namespace) -> Conventions:

@@ -5,9 +5,10 @@ from argparse import Namespace
 import numpy as np
 
 from regscale.cli import describe
+from regscale.cli.loading import load_training_set
 from regscale.cli.output import Report, common_format, figure, paragraph, table
 from regscale.cli.pictures import draw_sizes
-from regscale.cli.training_set import load_training_set
+from regscale.cli.training_set import TrainingSet
 from regscale.scaling.sweeps import Sweep, sweep
 
 _FIELDS = ("sizes", "alphas", "risk", "risk_se", "best_alpha", "exponent", "exponent_interval")
@@ -26,31 +27,38 @@ def run(arguments: Namespace) -> Report:
     )
     if arguments.plot:
         draw_sizes(data, result)
+    wording, metric = data.wording, data.metric
     unit, shown = common_format(result.risk.min())
-    rows = [["training rows", "best alpha", f"mean squared error{unit}", "standard error"]]
+    tuned = "size" if data.model.penalty.counts_columns else "alpha"
+    restated = wording.label != metric.label
+    rows = [["training rows", f"best {tuned}", wording.label * restated, metric.label + unit]]
+    rows[0].append("standard error")
     for rows_at, alpha, risk, error in zip(
         result.sizes, result.best_alpha, result.risk, result.risk_se, strict=True
     ):
         best = risk.argmin()
         spread = "" if np.isnan(error[best]) else shown(error[best])
-        rows.append([f"{rows_at:,}", figure(alpha), shown(risk[best]), spread])
-    lines = [
-        *paragraph(
-            f"The best for {result.sizes[-1]:,} training rows is "
-            f"{describe.alpha_phrase(data, result.best_alpha[-1])}, tested "
-            f"{describe.testing(data)}.{_trend(result)}"
-        ),
-        "",
-        *table(rows, ">>>>"),
-    ]
-    return describe.finish(data, {name: getattr(result, name) for name in _FIELDS}, lines)
+        cells = [wording.figure(risk[best]) * restated, shown(risk[best]), spread]
+        rows.append([f"{rows_at:,}", figure(alpha), *cells])
+    headline = paragraph(
+        f"Predicting {data.modelled} from {result.sizes[-1]:,} training rows, tested "
+        f"{describe.testing(data)}: {wording.phrase(result.risk[-1].min())}."
+        f"{describe.base_rate(data)} The best there is "
+        f"{describe.alpha_phrase(data, result.best_alpha[-1])}.{_trend(data, result)}"
+    )
+    fields = {name: getattr(result, name) for name in _FIELDS}
+    lines = describe.sections(headline, table(rows, ">>>>>"))
+    return describe.finish(
+        data, fields, lines, describe.penalty_doubts(data, result.best_alpha[-1])
+    )
 
 
-def _trend(result: Sweep) -> str:
+def _trend(data: TrainingSet, result: Sweep) -> str:
     if not np.isfinite(result.exponent_interval).all():
         return ""
     low, high = result.exponent_interval
     return (
-        f" It moves about as rows^{result.exponent:.2f} (90% interval {low:.2f} to {high:.2f}). "
-        "For a size beyond these, use regscale forecast."
+        f" It moves about as rows^{result.exponent:.2f} (90% interval {low:.2f} to {high:.2f})."
+        + " For a size beyond these, use regscale forecast."
+        * (not data.model.penalty.counts_columns)
     )

@@ -58,6 +58,17 @@ def memory(text: str) -> float:
     return amount
 
 
+def share(text: str) -> float:
+    """Read ``10%`` or ``0.1``."""
+    try:
+        amount = float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        amount = math.nan
+    if not 0 < amount < 1:
+        raise ArgumentTypeError(f"{text!r} is not between 0 and 100%; write it as 10% or 0.1")
+    return amount
+
+
 def separator(text: str) -> str:
     """Read one character, or a name for one that is awkward to type."""
     mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)

@@ -25,6 +25,7 @@ class Loss(ABC):
     noise: ClassVar[type[Noise]]  # how a forecast models the scatter of the targets
     uses_moments: ClassVar[bool] = False  # whether the moments of the rows are enough for a fit
     has_classes: ClassVar[bool] = False
+    variance_power: ClassVar[int] = 0  # of the mean, that a number's variance grows as
     is_of_residuals: ClassVar[bool] = False  # whether it depends only on y - eta
 
     def check(self, data: Dataset) -> Dataset:

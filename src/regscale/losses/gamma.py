@@ -14,6 +14,7 @@ class GammaLoss(LogLinkLoss):
 
     label = "gamma"
     noise = GammaNoise
+    variance_power = 2
 
     def check_target(self, data: Dataset) -> None:
         """Raise unless every y is positive."""

@@ -15,6 +15,7 @@ class PoissonLoss(LogLinkLoss):
 
     label = "Poisson"
     noise = NegativeBinomialNoise
+    variance_power = 1
 
     def check_target(self, data: Dataset) -> None:
         """Raise if a count is negative, or if all are zero."""

@@ -8,11 +8,13 @@ from regscale.plots.against_size import (
     draw_plan,
     draw_theory,
 )
+from regscale.plots.calibration import draw_calibration
 from regscale.plots.canvas import new_figure, require_matplotlib, save_figure, set_title
 
 __all__ = [
     "Series",
     "draw_best_alpha",
+    "draw_calibration",
     "draw_learning_curve",
     "draw_paths",
     "draw_plan",

@@ -23,16 +23,22 @@ def draw_paths(
     coefs: ArrayLike,
     *,
     names: Sequence[object] | None = None,
+    effects: Floats | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each column of ``coefs`` against alpha. The ten largest are coloured and named."""
+    """Draw each column of ``coefs`` against alpha. The ten largest are coloured and named.
+
+    ``effects`` ranks the columns, if their largest coefficients should not.
+    """
     grid, paths = np.asarray(alphas, dtype=float), np.asarray(coefs, dtype=float)
     labels = [f"x{j}" for j in range(paths.shape[1])] if names is None else list(names)
     if len(labels) != paths.shape[1]:
         raise ValueError(f"names must name all {paths.shape[1]} columns, got {len(labels)}")
     ax = prepare(ax, "alpha", "coefficient")
     reach = np.abs(paths).max(axis=0)
-    order = np.argsort(-reach, kind="stable")[: np.count_nonzero(reach)]
+    order = np.lexsort((-reach, -(reach if effects is None else effects)))[
+        : np.count_nonzero(reach)
+    ]
     named, rest = order[:_NAMED_PATHS], order[_NAMED_PATHS:]
     marker = "o" if len(grid) == 1 else None
     if rest.size:

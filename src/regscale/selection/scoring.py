@@ -19,7 +19,7 @@ from regscale.models.arguments import Arguments
 from regscale.models.model import Model
 from regscale.models.prediction import linear_predictors
 from regscale.runtime.threads import map_threads, poll
-from regscale.selection.folds import Folds, Subset, make_folds, union
+from regscale.selection.folds import Folds, Split, Subset, make_folds, union
 from regscale.selection.metrics import Metric, check_metric
 from regscale.selection.subsamples import Step, whole_training_set
 from regscale.solvers.options import Doubts, Fit
@@ -110,6 +110,14 @@ class Scorer:
         label = ("sweep" if steps_of else "cross-validation") if self.validation.progress else None
         numbers = range(len(self.folds.splits))
         return np.array(map_threads(score, numbers, self.validation.threads, label))
+
+    def fold_fits(self, model: Model, alphas: Floats) -> list[tuple[Subset, Fit]]:
+        """Return each split's held-out rows, with the fit to its training rows."""
+
+        def fit(split: Split) -> tuple[Subset, Fit]:
+            return split.test, next(self._fits(model, alphas, whole_training_set(split)))
+
+        return map_threads(fit, self.folds.splits, self.validation.threads)
 
     def _score(self, model: Model, alphas: Floats, steps: list[Step], test: Subset) -> Floats:
         risk_of, risks = self._judge(test), []

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from regscale.data.types import Floats, Indices
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.doubts import Tally
+from regscale.tables.encoding.recognition import CODE_NAME, FEW
 from regscale.tables.encoding.values import read_values
 from regscale.tables.readers.cells import Cells
 
@@ -24,6 +25,11 @@ _TIME_NAME = re.compile(
     r"(?:^|[\W_])(?:date|datetime|time|timestamp|year|yr|month|week|day|period)(?:$|[\W_])",
     re.IGNORECASE,
 )
+_SUBJECT_NAME = re.compile(
+    r"(?i:(?:^|[\W_])id|^(?:subject|patient|participant|person|respondent|customer|client|user"
+    r"|household|student|employee|account)[ _.]?(?:id|no|number|name|code|key)?)$|[a-z](?:Id|ID)$"
+)
+_SERIAL = re.compile(r"[A-Za-z]+[-_]?[0-9]{2,}")
 
 
 @dataclass
@@ -107,6 +113,30 @@ def time_order(columns: Sequence[Column], sample: Mapping[str, Cells]) -> str | 
         drift = _explained(_ranks(values), np.arange(len(values), dtype=np.float64))
         if (steps >= 0).all() or (steps <= 0).all() or drift > _IN_ORDER**2:
             return column.name
+    return None
+
+
+def repeated_subject(columns: Sequence[Column], sample: Mapping[str, Cells]) -> str | None:
+    """Return a column that identifies people or things, most of which have several rows.
+
+    Its name shows that, or serial labels such as P017, or numbers that count up in runs of rows.
+    """
+    for column in columns:
+        cells, is_named = sample[column.name], _SUBJECT_NAME.search(column.name)
+        if column.kind == "category":
+            codes = cells.distinct.codes[cells.distinct.codes >= 0]
+            is_place = CODE_NAME.search(column.name)
+            is_serial = not is_place and all(map(_SERIAL.fullmatch, cells.distinct.texts))
+        elif column.kind == "number" and not _TIME_NAME.search(column.name):
+            codes = read_values(column, cells, Tally())  # type: ignore[assignment]
+            is_serial = codes[0] == 1 and bool(np.isin(np.diff(codes), (0, 1)).all())
+            codes = codes[~np.isnan(codes)]
+        else:
+            continue
+        if is_named or is_serial:
+            counts = np.unique(codes, return_counts=True)[1]
+            if len(counts) > FEW and 2 * counts[counts > 1].sum() > len(cells):
+                return column.name
     return None
 
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from regscale.data.moments import SPARSE_PRODUCT_COST
 from regscale.data.types import Floats, Indices, Matrix
 from regscale.tables import diagnostics
 from regscale.tables.encoding.columns import Column, width
-from regscale.tables.encoding.doubts import INCOMPLETE, Tally
+from regscale.tables.encoding.doubts import Tally
 from regscale.tables.encoding.matrix import EncodedRows, encode, row_bytes, row_entries
-from regscale.tables.encoding.values import read_values
+from regscale.tables.outcome import Outcome
 from regscale.tables.readers.batch import Batch
-from regscale.tables.readers.cells import Cells, cells_of
+from regscale.tables.readers.cells import cells_of
+from regscale.tables.required import Required
 
 _CHUNK_CELLS = 2**20
 _SMALL_BYTES = 2**20  # up to here the dense solvers are the quicker
@@ -52,48 +52,11 @@ class Audit:
 
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
-    """Encoded rows. ``keys`` holds their times, or a hash of their groups."""
+    """Encoded rows. ``others`` is as `Required.read` returns it."""
 
     X: EncodedRows
     y: Floats
-    keys: NDArray[Any] | None
-
-
-@dataclass(frozen=True)
-class Required:
-    """The columns without which a row is of no use: the target, and its time or group."""
-
-    target: Column
-    split: Column | None
-
-    @property
-    def names(self) -> list[str]:
-        """Their names."""
-        return [column.name for column in (self.target, self.split) if column]
-
-    def read(self, batch: Batch, dropped: Tally) -> tuple[Indices, Floats, NDArray[Any] | None]:
-        """Return the positions of the complete rows, with their targets and their keys."""
-        y = read_values(self.target, Cells(batch, self.target.name), dropped)
-        complete = ~np.isnan(y)
-        dropped.count(INCOMPLETE, self.target.name, ~complete)
-        if self.split is None:
-            return np.flatnonzero(complete), y[complete], None
-        cells = Cells(batch, self.split.name)
-        keys: NDArray[Any]
-        if self.split.kind == "category":
-            groups = cells.distinct.without_missing()
-            keys = pd.util.hash_array(np.array([*groups.texts, ""], dtype=object))[groups.codes]
-            known = groups.codes >= 0
-        else:
-            keys = read_values(self.split, cells, dropped)
-            known = ~np.isnan(keys)
-        dropped.count(INCOMPLETE, self.split.name, complete & ~known)
-        complete &= known
-        return np.flatnonzero(complete), y[complete], keys[complete]
-
-    def complete_rows(self, batch: Batch) -> Batch:
-        """Keep the complete rows."""
-        return batch.take(self.read(batch, Tally())[0])
+    others: dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -106,6 +69,8 @@ class Recipe:
     doubts: tuple[str, ...]
     level_limit: int | None
     in_time_order: str | None  # the column that shows it, unless the splits allow for it
+    subject: str | None  # a column that seems to name who or what each row is about
+    hints: tuple[str, ...]
     leaks: dict[str, float]
     table_rows: int
 
@@ -115,9 +80,9 @@ class Recipe:
         return self.required.target
 
     @property
-    def split(self) -> Column | None:
-        """The column of times or groups."""
-        return self.required.split
+    def outcome(self) -> Outcome:
+        """What the target is to a model."""
+        return self.required.outcome
 
     @property
     def names(self) -> list[str]:
@@ -128,6 +93,11 @@ class Recipe:
     def width(self) -> int:
         """Number of encoded columns."""
         return width(self.columns)
+
+    @property
+    def blocks(self) -> Indices:
+        """The place, among ``columns``, that each encoded column comes from."""
+        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
 
     @property
     def is_sparse(self) -> bool:
@@ -148,7 +118,7 @@ class Recipe:
         """Encode the complete rows, noting in ``audit`` what was met."""
         for batch in batches:
             audit.rows_read += len(batch)
-            complete, y, keys = self.required.read(batch, audit.dropped_rows)
+            complete, y, others = self.required.read(batch, audit.dropped_rows)
             if not len(y):
                 continue
             rows = encode(self.columns, cells_of(batch.take(complete)), len(y), audit.cells)
@@ -160,7 +130,7 @@ class Recipe:
             audit.totals.add(y)
             audit.lowest_target = min(audit.lowest_target, y.min())
             audit.highest_target = max(audit.highest_target, y.max())
-            yield TrainingRows(rows, y, keys)
+            yield TrainingRows(rows, y, others)
 
     def chunks(self, encoded: Iterable[TrainingRows]) -> Iterator[tuple[Matrix, Floats]]:
         """Lay out rows for a summary, which multiplies all but the sparsest ones as dense."""

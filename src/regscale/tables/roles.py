@@ -1,7 +1,8 @@
 """What the user said that each column is for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from regscale.tables.readers.table import Table
 
@@ -14,22 +15,35 @@ class Roles:
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
-    split_by: str | None = None
-    split_in_time: bool = False
+    group: str | None = None
+    time: str | None = None
+    exposure: str | None = None
+    weight: str | None = None
+    family: str | None = None  # without one, the target's cells choose
+    log_target: bool = False
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The flag that keeps each column from being a predictor. The time is still one."""
+        flags = {self.group: "--group", self.weight: "--weight", self.exposure: "--exposure"}
+        return dict.fromkeys(self.drop, "--drop") | {n: flags[n] for n in flags if n is not None}
 
     def in_table(self, table: Table) -> "Roles":
         """Respell the roles with the table's own names."""
         if len(table.names) == 1:
             raise ValueError(f"{table.label} has only one column; if it has more, give --separator")
         (target,) = table.find([self.target])
-        split_by = None if self.split_by is None else table.find([self.split_by])[0]
+        given = {role: getattr(self, role) for role in ("group", "time", "exposure", "weight")}
+        own: dict[str, Any] = {r: table.find([n])[0] for r, n in given.items() if n is not None}
         drop, keep, categorical = (
             table.find(name for given in names for name in _separated(given, table))
             for names in (self.drop, self.keep, self.categorical)
         )
-        if target in (*drop, *categorical, split_by):
+        if target in (*drop, *categorical, *own.values()):
             raise ValueError(f"{target!r} is the target, so no other flag may name it")
-        return Roles(target, drop, keep, categorical, split_by, self.split_in_time)
+        if [*own.values()].count(own.get("group")) > 1:
+            raise ValueError(f"{own['group']!r} is the --group, so it can have no other role")
+        return replace(self, target=target, drop=drop, keep=keep, categorical=categorical, **own)
 
 
 def _separated(given: str, table: Table) -> list[str]:

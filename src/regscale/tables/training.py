@@ -1,24 +1,27 @@
 """Learning how to turn a table into the rows of a regression."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from regscale.models.table import FAMILIES
 from regscale.tables import diagnostics
 from regscale.tables.encoding.census import Census
-from regscale.tables.encoding.columns import Column, width
+from regscale.tables.encoding.columns import width
 from regscale.tables.encoding.conventions import Conventions
-from regscale.tables.encoding.doubts import UNREADABLE, Tally
+from regscale.tables.encoding.doubts import Tally
 from regscale.tables.encoding.inference import EncodingOptions, learn_encoding, read_as
-from regscale.tables.encoding.values import read_values
 from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import Cells, cells_of
 from regscale.tables.readers.names import listing
 from regscale.tables.readers.parts import FilePart
 from regscale.tables.readers.sampling import Reservoir
 from regscale.tables.readers.table import Mapper, Table, require_few_columns
-from regscale.tables.recipe import Audit, Recipe, Required
+from regscale.tables.recipe import Audit, Recipe
+from regscale.tables.required import Required
 from regscale.tables.roles import Roles
+from regscale.tables.target import advise, find_required, learn_classes
 
 FEWEST_ROWS = 20
 _ENOUGH_SAMPLED = 1 / 4  # if fewer of the sampled rows have a target, those are sampled afresh
@@ -38,19 +41,20 @@ def learn_recipe(
     """
     roles = roles.in_table(table)
     _require_enough_rows(table.n_rows, f"{table.label} has {table.n_rows} rows of data")
-    groups = [] if roles.split_by is None or roles.split_in_time else [roles.split_by]
-    dropped = dict.fromkeys(roles.drop, "--drop") | dict.fromkeys(groups, "--group")
-    names = [name for name in table.names if name not in dropped or name == roles.split_by]
+    groups, dropped = [] if roles.group is None else [roles.group], roles.left_out
+    needed = {roles.target, roles.group, roles.time, roles.exposure, roles.weight}
+    names = [name for name in table.names if name not in dropped or name in needed]
     inputs = [name for name in names if name != roles.target and name not in dropped]
-    quantities = {*roles.keep, roles.target, *([roles.split_by] if roles.split_by else [])}
-    options = replace(options, categorical={*roles.categorical, *groups}, keep=roles.keep)
+    quantities = {*roles.keep, *filter(None, needed)}
+    labels = [roles.target] if roles.family and FAMILIES[roles.family].has_classes else []
+    options = replace(options, categorical={*roles.categorical, *groups, *labels}, keep=roles.keep)
     reading = partial(read_as, conventions=conventions, options=replace(options, keep=quantities))
 
     sample = table.sample(names)
     for is_last_try in (table.reservoir.is_whole, True):
         doubts, cells = Tally(), cells_of(sample)
         columns = reading(cells, tally=doubts)
-        required = _required(roles, columns, cells)
+        required = find_required(roles, columns, cells)
         complete, y, _ = required.read(sample, Tally())
         if is_last_try or len(y) >= _ENOUGH_SAMPLED * len(sample):
             break
@@ -58,6 +62,14 @@ def learn_recipe(
     _require_enough_rows(len(y), _complete_share(len(y), table, required))
     if len(complete) < len(sample):
         cells = cells_of(sample.take(complete))
+    target_doubts = Tally()
+    if required.outcome.loss.has_classes:
+        counted = cells
+        if not table.reservoir.is_whole:
+            counted = _census(table, required, [roles.target], mapper)
+        required = learn_classes(required, roles, counted.get(roles.target), target_doubts)
+        y = required.read(sample, Tally())[1]
+    warnings, hints = advise(roles, required.outcome, y)
 
     evidence = cells
     encoding = learn_encoding([columns[name] for name in inputs], cells, table.n_rows, options)
@@ -80,9 +92,11 @@ def learn_recipe(
         required,
         tuple(encoding.columns),
         dropped,
-        (*table.warnings, *doubts.messages()),
+        (*table.warnings, *doubts.messages(), *target_doubts.messages(required=True), *warnings),
         encoding.level_limit,
-        None if roles.split_in_time else diagnostics.time_order(encoding.columns, cells),
+        None if roles.time else diagnostics.time_order(encoding.columns, cells),
+        None if roles.group else diagnostics.repeated_subject([columns[n] for n in inputs], cells),
+        tuple(hints),
         diagnostics.leaks(encoding.columns, cells, y),
         table.n_rows,
     )
@@ -91,30 +105,11 @@ def learn_recipe(
 def require_varied_target(recipe: Recipe, audit: Audit) -> None:
     """Refuse a target that every row has shown to be constant."""
     if audit.lowest_target == audit.highest_target:
+        value = math.exp(audit.lowest_target) if recipe.outcome.log_target else audit.lowest_target
         raise ValueError(
-            f"the target {recipe.target.name!r} is constant: {audit.lowest_target:g} in the "
+            f"the target {recipe.target.name!r} is constant: {value:g} in the "
             f"{audit.rows_used:,} rows"
         )
-
-
-def _required(roles: Roles, columns: Mapping[str, Column], cells: Mapping[str, Cells]) -> Required:
-    target = columns[roles.target]
-    split = None if roles.split_by is None else columns[roles.split_by]
-    _require_kind(target, cells, ["number"], "the target must hold numbers")
-    if split and roles.split_in_time:
-        _require_kind(split, cells, ["number", "date", "time"], "--time needs dates or numbers")
-    return Required(target, split)
-
-
-def _require_kind(
-    column: Column, cells: Mapping[str, Cells], kinds: Sequence[str], rule: str
-) -> None:
-    if column.kind not in kinds:
-        own, tally = cells[column.name], Tally()
-        read_values(Column(column.name, "number", decimal="."), own, tally)
-        example, _ = tally.first.get((UNREADABLE, column.name), (own.locate(0), None))
-        holds = "text" if column.kind == "category" else f"{column.kind}s"
-        raise ValueError(f"{rule}, but {column.name!r} holds {holds} ({example})")
 
 
 def _complete_share(count: int, table: Table, required: Required) -> str:

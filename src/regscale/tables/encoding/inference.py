@@ -161,14 +161,15 @@ def _learn_category(cells: Cells, options: EncodingOptions, tally: Tally) -> Col
         is_mixed = len(counts) > FEW and _check_mixture(cells, examples, is_useless, tally)
         _check_totals(cells, counts, tally)
         if not is_useless:
-            _check_spellings(cells, counts, tally)
+            check_spellings(cells, counts, tally)
     if not is_useless:
         return Column(name, "category", indicator=gaps > 0)
     is_prose = np.mean([text.count(" ") for text in examples]) >= 2
     return _MIXED if is_mixed else "free text" if is_prose else "identifier"
 
 
-def _first_row(cells: Cells, text: str) -> int:
+def first_row(cells: Cells, text: str) -> int:
+    """Return the position of the first cell that holds a text."""
     return int(np.argmax(cells.distinct.codes == cells.distinct.texts.index(text)))
 
 
@@ -188,7 +189,7 @@ def _check_mixture(cells: Cells, texts: Sequence[str], is_dropped: bool, tally: 
         "the column is left out" if is_dropped else "the column is read as a category",
         "write them all alike, or confirm it with " + ("{drop}" if is_dropped else "{categorical}"),
     )
-    tally.note(doubt, cells, _first_row(cells, odd[0]))
+    tally.note(doubt, cells, first_row(cells, odd[0]))
     return True
 
 
@@ -197,13 +198,14 @@ def _check_totals(cells: Cells, counts: Mapping[str, int], tally: Tally) -> None
     if totals and sum(counts[text] for text in totals) < cells.n_rows / 4:
         remedy = "remove such rows, or confirm them with {categorical}"
         doubt = Doubt("totals", "looks like a row of totals", "it is used as data", remedy)
-        tally.note(doubt, cells, _first_row(cells, totals[0]))
+        tally.note(doubt, cells, first_row(cells, totals[0]))
 
 
-def _check_spellings(cells: Cells, counts: Mapping[str, int], tally: Tally) -> None:
+def check_spellings(cells: Cells, counts: Mapping[str, int], tally: Tally) -> None:
+    """Doubt two levels that differ only as one typed twice might."""
     for key in levels.repeated_keys(counts)[:1]:
         alike = [text for text in counts if levels.loose_key(text) == key]
         rarer, *_, usual = sorted(alike, key=lambda text: (counts[text], text))
         remedy = "spell them alike, or confirm it with {categorical}"
         doubt = Doubt("spelling", f"is nearly {usual[:40]!r}", "they are two levels", remedy)
-        tally.note(doubt, cells, _first_row(cells, rarer))
+        tally.note(doubt, cells, first_row(cells, rarer))

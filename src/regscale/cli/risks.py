@@ -1,0 +1,86 @@
+"""Risks and scores in the terms that people read: RMSE and R², AUC, the base rate."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from regscale.cli.output import figure, percent
+from regscale.selection.assessment import squared_error_scores
+from regscale.selection.metrics import Metric
+from regscale.tables.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class RiskWording:
+    """Restates one metric's risks for a target of the given variance."""
+
+    metric: Metric
+    variance: float
+
+    @property
+    def is_squared(self) -> bool:
+        """Whether the risk is in the square of the target's units, so that its root is shown."""
+        return self.metric.power == 2
+
+    @property
+    def label(self) -> str:
+        """The name of what `value` returns."""
+        return "RMSE" if self.is_squared else self.metric.label.removeprefix("1 - ")
+
+    def value(self, risk: float) -> float:
+        """Return the RMSE for a squared error, the AUC for its complement, or else the risk."""
+        is_complement = self.metric.name == "auc"
+        return max(risk, 0) ** 0.5 if self.is_squared else 1 - risk if is_complement else risk
+
+    def figure(self, risk: float) -> str:
+        """Show `value`."""
+        return figure(self.value(risk), 4)
+
+    def span(self, risks: Iterable[float]) -> str:
+        """Show an interval."""
+        return " to ".join(figure(value, 4) for value in sorted(map(self.value, risks)))
+
+    def phrase(self, risk: float) -> str:
+        """Write ``RMSE 41.2 (R² 0.87)`` or ``log loss 0.412``."""
+        r2 = squared_error_scores(max(risk, 0), self.variance)["r2"]
+        return f"{self.label} {self.figure(risk)}" + f" (R² {r2:z.3f})" * self.is_squared
+
+    def gain(self, share: float, interval: Iterable[float] = ()) -> str:
+        """Say what a relative gain is a share of. One of a squared error is given both ways."""
+        span = " to ".join(map(percent, interval))
+        text = f"{percent(share)}{f' ({span})' * bool(span)} of the "
+        if not self.is_squared:
+            return text + ("shortfall from an AUC of 1" if self.label == "AUC" else self.label)
+        return f"{text}mean squared error, which is {self.root_gain(share)} of the RMSE"
+
+    def root_gain(self, share: float) -> str:
+        """Show a gain in squared error as one in its root."""
+        return percent(1 - self.value(1 - share))
+
+
+def scores_sentence(scores: Mapping[str, float], outcome: Outcome) -> str:
+    """State the scores that matter most for this kind of target."""
+    if outcome.classes:
+        is_pair = len(outcome.classes) == 2
+        which = repr(outcome.classes[-1]) if is_pair else "for the commonest class"
+        auc = "no AUC, with one class" if math.isnan(scores["auc"]) else f"AUC {scores['auc']:.3f}"
+        return (
+            f"log loss {figure(scores['log_loss'], 4)}, {auc}, and the wrong class for "
+            f"{percent(scores['error_rate'])} of the rows. The base rate is "
+            f"{percent(scores['base_rate'])} {which}."
+        )
+    text = f"RMSE {figure(scores['rmse'], 4)}"
+    text += "" if math.isnan(scores["r2"]) else f", R² {scores['r2']:z.3f}"
+    if outcome.loss.variance_power:
+        text += f", mean deviance {figure(scores['deviance'], 4)}"
+    if outcome.loss.variance_power or outcome.log_target:
+        text += (
+            f". The predictions average {figure(scores['mean_prediction'], 4)}, and the outcomes "
+            f"{figure(scores['mean'], 4)}"
+        )
+    return f"{text}."
+
+
+def null_name(outcome: Outcome) -> str:
+    """Name the fit with no columns."""
+    return "base rate" if outcome.classes else "overall rate" if outcome.exposure else "plain mean"

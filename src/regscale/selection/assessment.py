@@ -1,0 +1,105 @@
+"""How good predictions are, in the terms that a report uses."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from regscale.data.centring import weighted_mean
+from regscale.data.dataset import Dataset
+from regscale.data.types import Floats
+from regscale.losses import Loss
+from regscale.losses.classes import class_weights
+from regscale.models.model import Model
+from regscale.models.prediction import linear_predictors
+from regscale.selection.cross_validation import CrossValidation
+from regscale.selection.metrics import METRICS
+from regscale.selection.scoring import Scorer
+
+_BINS, _FEWEST_IN_A_BIN = 10, 20
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """Outcomes, without their columns, beside one fit's ``eta``, offset included."""
+
+    loss: Loss
+    rows: Dataset
+    eta: Floats
+
+    @classmethod
+    def of(cls, loss: Loss, y: Floats, eta: Floats, **rest: Any) -> "Predicted":
+        """Pair outcomes, and perhaps their ``weights`` and ``classes``, with predictions."""
+        return cls(loss, Dataset(np.empty((len(y), 0)), y, **rest), eta)
+
+    def scores(self) -> dict[str, float]:
+        """Return every metric that suits the outcomes. ``auc`` is the AUC itself, if defined."""
+        found = dict.fromkeys(self.loss.metrics, np.nan)
+        for name in found:
+            with suppress(ValueError):  # an AUC needs two classes
+                found[name] = float(METRICS[name].risk(self.loss, self.rows, self.eta[None])[0])
+        y, shares = self.rows.y, self.rows.shares()
+        if self.rows.classes is not None:
+            return found | {"auc": 1 - found["auc"], "base_rate": base_class(self.rows)[1]}
+        mean = float(weighted_mean(y, shares))
+        totals = {"mean": mean, "mean_prediction": float(self.loss.mean(self.eta) @ shares)}
+        return found | squared_error_scores(found["mse"], float(shares @ (y - mean) ** 2)) | totals
+
+    def calibration(self) -> list[Floats]:
+        """Return, for each modelled class, bins of equal size by predicted probability.
+
+        The rows of each array are the mean prediction, the observed rate and its standard error.
+        """
+        chances, shares = np.atleast_2d(self.loss.mean(self.eta)), self.rows.shares()
+        n_bins = int(np.clip(self.rows.n_rows // _FEWEST_IN_A_BIN, 1, _BINS))
+        curves = []
+        for code, chance in enumerate(chances, start=self.eta.ndim == 1):
+            edges = np.quantile(chance, np.arange(1, n_bins) / n_bins)
+            bins = np.unique(np.searchsorted(edges, chance), return_inverse=True)[1]
+            weight = np.bincount(bins, shares)
+            predicted = np.bincount(bins, shares * chance) / weight
+            observed = np.bincount(bins, shares * (self.rows.y == code)) / weight
+            variance = np.abs(observed * (1 - observed)) * np.bincount(bins, shares**2) / weight**2
+            curves.append(np.array([predicted, observed, np.sqrt(variance)]))
+        return curves
+
+
+def base_class(rows: Dataset) -> tuple[int, float]:
+    """Return the last of two classes, or the commonest of more, with its share of the weight."""
+    shares = class_weights(rows) / rows.weight
+    code = 1 if len(shares) == 2 else int(shares.argmax())
+    return code, float(shares[code])
+
+
+def squared_error_scores(mse: float, variance: float) -> dict[str, float]:
+    """Restate a mean squared error as its root, and as the share of a variance explained."""
+    return {"mse": mse, "rmse": mse**0.5, "r2": float(1 - mse / variance) if variance else np.nan}
+
+
+def predict_held_out(scorer: Scorer, model: Model, alpha: float) -> Predicted:
+    """Predict each held-out row from the fold that did not train on it."""
+    data, tested, etas = scorer.source, [], []
+    assert isinstance(data, Dataset)
+    for test, fit in scorer.fold_fits(model, np.array([alpha])):
+        tested.append(scorer.rows(test))
+        part = data.take(tested[-1])
+        etas.append(linear_predictors(part.X, fit.coefs, fit.intercepts, part.offset)[0])
+    rows = np.concatenate(tested)
+    weights = None if data.weights is None else data.weights[rows]
+    eta = np.concatenate(etas, axis=-1)
+    return Predicted.of(model.loss, data.y[rows], eta, weights=weights, classes=data.classes)
+
+
+def risk_interval(tested: CrossValidation, level: float) -> tuple[float, float]:
+    """Return Student's interval for the least risk, from its spread over the folds."""
+    best = tested.risk.argmin()
+    margin = tested.risk_se[best] * stdtrit(len(tested.fold_risk) - 1, (1 + level) / 2)
+    return float(np.maximum(tested.risk[best] - margin, 0)), float(tested.risk[best] + margin)
+
+
+def near_best_alphas(tested: CrossValidation, excess: float) -> tuple[float, float]:
+    """Return the range of alphas whose risk is within a fraction ``excess`` of the least."""
+    near = tested.alphas[tested.risk <= (1 + excess) * tested.risk.min()]
+    return float(near.min()), float(near.max())
