@@ -129,3 +129,12 @@ def test_the_columns_take_a_few_lines_unless_asked_for(run):
     command = "fit t.csv --target price --out m.json --alpha 5"
     assert run(command).out.partition("Used 300 rows")[2].count("\n") <= 4
     assert "category_39" in run(f"{command} --verbose").text
+
+
+def test_an_error_that_is_mostly_one_rows_says_so(run):
+    frame = houses()
+    frame.loc[7, "price"] = 2345
+    frame.to_csv("t.csv", index=False)
+    for command in "fit t.csv --target price --out m.json", "score m.json t.csv":
+        assert "of the squared error (2,345, predicted as" in run(command).err
+    assert run("score m.json houses.csv").err == ""

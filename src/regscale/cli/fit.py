@@ -13,7 +13,7 @@ from regscale.cli.equivalents import equivalents
 from regscale.cli.loading import load_training_set
 from regscale.cli.output import Report, count, figure, paragraph, table
 from regscale.cli.pictures import label_alpha_axis
-from regscale.cli.risks import null_name, scores_sentence
+from regscale.cli.risks import null_name, outlier_doubts, scores_sentence
 from regscale.cli.training_set import TrainingSet
 from regscale.data.types import Floats
 from regscale.models.paths import fit_path
@@ -49,7 +49,11 @@ def run(arguments: Namespace) -> Report:
     recipe, evidence = data.recipe, _test(data)
     alpha, is_chosen = evidence.alpha, arguments.alpha is None
     coefs, intercept = _solve(data, alpha)
-    outcome, scores = _assess(data, evidence)
+    outcome, predicted = _calibrate(recipe.outcome, evidence.held_out)
+    if predicted:
+        scores = predicted.scores()
+    else:
+        scores = squared_error_scores(evidence.trial.risk, data.wording.variance)
     selected = None
     if data.l1_ratio and (alpha or data.model.penalty.counts_columns):
         shuffled = replace(data.validation(), groups=data.others.get("group"))
@@ -82,7 +86,11 @@ def run(arguments: Namespace) -> Report:
     lines = describe.sections(
         _headline(data, evidence, scores), same_lines, _largest(data, coefs, selected)
     )
-    doubts = [*_doubts(data, evidence), *describe.penalty_doubts(data, alpha)]
+    doubts = [
+        *_doubts(data, evidence),
+        *outlier_doubts(predicted),
+        *describe.penalty_doubts(data, alpha),
+    ]
     return describe.finish(data, fields | same_fields, lines, doubts)
 
 
@@ -114,17 +122,16 @@ def _solve(data: TrainingSet, alpha: float) -> tuple[Floats, Floats]:
     return coefs, path.intercepts[0]
 
 
-def _assess(data: TrainingSet, evidence: Evidence) -> tuple[Outcome, dict[str, float]]:
-    """Return the outcome with what predictions need of the residuals, and the held-out scores."""
-    outcome, held_out = data.recipe.outcome, evidence.held_out
+def _calibrate(outcome: Outcome, held_out: Predicted | None) -> tuple[Outcome, Predicted | None]:
+    """Add what predictions need of the residuals. Restate the rows in the target's own units."""
     if held_out is None:
-        return outcome, squared_error_scores(evidence.trial.risk, data.wording.variance)
+        return outcome, None
     if not outcome.classes:
         outcome = replace(outcome, residuals=tuple(conformal.residual_quantiles(held_out).tolist()))
     if outcome.log_target:
         outcome = replace(outcome, smearing=conformal.smearing_factor(held_out))
         held_out = outcome.beside(np.exp(held_out.rows.y), held_out.eta, held_out.rows.weights)
-    return outcome, held_out.scores()
+    return outcome, held_out
 
 
 def _headline(data: TrainingSet, evidence: Evidence, scores: dict[str, float]) -> list[str]:

@@ -1,13 +1,15 @@
 """Risks and scores in the terms that people read: RMSE and R², AUC, the base rate."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from regscale.cli.output import figure, percent
-from regscale.selection.assessment import squared_error_scores
+from regscale.selection.assessment import Predicted, squared_error_scores
 from regscale.selection.metrics import Metric
 from regscale.tables.outcome import Outcome
+
+_MANY_ROWS = 100  # among fewer, one can dominate by chance
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def scores_sentence(scores: Mapping[str, float], outcome: Outcome) -> str:
         )
     text = f"RMSE {figure(scores['rmse'], 4)}"
     text += "" if math.isnan(scores["r2"]) else f", R² {scores['r2']:z.3f}"
+    if "mae" in scores:
+        text += f", mean absolute error {figure(scores['mae'], 4)}"
     if outcome.loss.variance_power:
         text += f", mean deviance {figure(scores['deviance'], 4)}"
     if outcome.loss.variance_power or outcome.log_target:
@@ -79,6 +83,17 @@ def scores_sentence(scores: Mapping[str, float], outcome: Outcome) -> str:
             f"{figure(scores['mean'], 4)}"
         )
     return f"{text}."
+
+
+def outlier_doubts(predicted: Predicted | None) -> Iterator[str]:
+    """Warn of an RMSE that is mostly one row's."""
+    if predicted and not predicted.loss.has_classes and predicted.rows.n_rows >= _MANY_ROWS:
+        outcome, prediction, share = predicted.worst_row()
+        if share > 0.5:
+            yield (
+                f"one row makes {share:.0%} of the squared error ({figure(outcome, 6)}, predicted "
+                f"as {figure(prediction)}), so the RMSE and R² say little of the others; check it"
+            )
 
 
 def null_name(outcome: Outcome) -> str:

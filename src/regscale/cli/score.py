@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from regscale.cli.output import Report, count, figure, paragraph, table
 from regscale.cli.reading import conventions, open_data, reading_doubts
-from regscale.cli.risks import scores_sentence
+from regscale.cli.risks import outlier_doubts, scores_sentence
 from regscale.tables.encoding.doubts import INCOMPLETE, Tally
 from regscale.tables.model_file import read_model
 from regscale.tables.prediction import Predictor
@@ -32,4 +32,4 @@ def run(arguments: Namespace) -> Report:
     ]
     fields = {"rows": n_rows, "target": model.target, "dropped_rows": lost, **scores}
     doubts = [*dropped.messages(required=True), *tally.messages(), *predictor.new_gaps(tally)]
-    return Report(fields, lines, [*reading_doubts(rows), *doubts])
+    return Report(fields, lines, [*reading_doubts(rows), *doubts, *outlier_doubts(predicted)])

@@ -3,10 +3,21 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+_WIDTH = 80
+
 
 def describe(name: str, **fields: ArrayLike | None) -> str:
-    """Build a one-line ``repr``: four digits for a number, the two ends of a long array."""
-    return f"{name}({', '.join(f'{key}={_brief(value)}' for key, value in fields.items())})"
+    """Build a ``repr``: four digits for a number, the two ends of a long array.
+
+    A long one breaks between fields, so that it fits a notebook's cell.
+    """
+    lines = [f"{name}("]
+    for key, value in fields.items():
+        entry = f"{key}={_brief(value)}, "
+        if len(lines[-1]) + len(entry) > _WIDTH and not lines[-1].endswith("("):
+            lines.append(" " * (len(name) + 1))
+        lines[-1] += entry
+    return "\n".join(map(str.rstrip, lines)).removesuffix(",") + ")"
 
 
 def _brief(value: ArrayLike | None) -> str:

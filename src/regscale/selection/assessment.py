@@ -47,6 +47,13 @@ class Predicted:
         totals = {"mean": mean, "mean_prediction": float(self.loss.mean(self.eta) @ shares)}
         return found | squared_error_scores(found["mse"], float(shares @ (y - mean) ** 2)) | totals
 
+    def worst_row(self) -> tuple[float, float, float]:
+        """Return the outcome and prediction of most squared error, and its share of all that."""
+        mean = self.loss.mean(self.eta)
+        errors = self.rows.shares() * np.square(mean - self.rows.y)
+        row = errors.argmax()
+        return float(self.rows.y[row]), float(mean[row]), float(errors[row] / (errors.sum() or 1))
+
     def calibration(self) -> list[Floats]:
         """Return, for each modelled class, bins of equal size by predicted probability.
 
