@@ -53,14 +53,14 @@ class NormalNoise(Noise):
     ) -> Targets:
         """Share each row's copies between the two signs of its residual."""
         above = rng.binomial(copies, 0.5)
-        weights = np.concatenate([above, copies - above]).astype(np.float64)
+        weights = np.column_stack([above, copies - above]).ravel().astype(np.float64)
         rows, y, _ = self.expect(eta, origins)
         return Targets(rows[weights > 0], y[weights > 0], weights[weights > 0])
 
     def expect(self, eta: Floats, origins: Indices) -> Targets:
         """Give each row both signs of its residual."""
-        y = eta[0] + np.array([[1], [-1]]) * self._residuals[origins]
-        return Targets(np.tile(np.arange(len(origins)), 2), y.ravel(), np.full(y.size, 0.5))
+        y = eta.T + self._residuals[origins, None] * [1, -1]
+        return Targets(np.arange(len(origins)).repeat(2), y.ravel(), np.full(y.size, 0.5))
 
 
 class StudentNoise(NormalNoise):

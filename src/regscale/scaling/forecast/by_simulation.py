@@ -16,7 +16,7 @@ from regscale.scaling.forecast.moments.population import normal_population
 from regscale.scaling.forecast.rows.population import Tuned, pool_rows, row_population
 from regscale.scaling.forecast.simulation import Population, Simulator
 from regscale.scaling.sweeps import Subsamples
-from regscale.selection.cross_validation import standard_error
+from regscale.selection.cross_validation import one_standard_error, standard_error
 from regscale.selection.folds import union
 from regscale.selection.grid import search_grid
 from regscale.selection.metrics import Metric
@@ -25,6 +25,7 @@ from regscale.selection.scoring import Scorer, Validation
 _FOLDS = 5
 _ALPHAS = 30
 _TALL_ROWS, _TALL_RATIO = 5000, 50  # rows, and rows a column, from which the moments say enough
+_MOST_INFLATION = 1.5  # by uneven noise or weights, beyond which normal rows are a poor likeness
 _EXACT_FIT = 1e-8  # of the risk of fitting nothing
 # The more of today's risk the model must tell apart from noise, the more its errors matter. This
 # is the standard error of the log risk for each unit of that share, set on the tuning tables.
@@ -55,7 +56,8 @@ def simulate_learning_curve(
     unexplained = float(np.clip(measured / null_risk, 1e-10, 1))
     tuned = Tuned(grid[: best[1][-1] + 1], measured, error, unexplained)
     population = _population(scorer, model, tuned)
-    simulator = Simulator(population, source.n_rows, grid[best[1][-1]], alphas, validation)
+    guess = one_standard_error(grid, risk[-1], risk_se[-1])
+    simulator = Simulator(population, source.n_rows, guess, alphas, validation)
     simulator.doubts += scorer.doubts
     folded = simulator.near_today(sizes[-1])
     floor, excess = population.floors.mean() + TINY, folded.least.mean()
@@ -121,8 +123,10 @@ def _population(scorer: Scorer, model: Model, tuned: Tuned) -> Population:
     source, rng = scorer.source, scorer.validation.rng
     tall = source.n_rows >= max(_TALL_ROWS, _TALL_RATIO * source.n_columns)
     by_moments = tall and model.loss.uses_moments and scorer.metric.uses_moments
-    if isinstance(source, Dataset) and not by_moments:
-        return row_population(source, model, scorer.metric, tuned, rng)
-    moments = scorer.everything()
-    moments = moments if isinstance(moments, Moments) else Moments.of(moments)
-    return normal_population(Pilot(source, moments), model, rng)
+    if by_moments or not isinstance(source, Dataset):
+        moments = scorer.everything()
+        moments = moments if isinstance(moments, Moments) else Moments.of(moments)
+        normal = normal_population(Pilot(source, moments), model, rng)
+        if normal.inflation <= _MOST_INFLATION or not isinstance(source, Dataset):
+            return normal
+    return row_population(require_rows(source, ""), model, scorer.metric, tuned, rng)

@@ -53,7 +53,7 @@ def extrapolate_learning_curve(
 
     best = np.arange(len(sweep.sizes)), sweep.risk.argmin(axis=1)
     points = np.array([sweep.sizes, sweep.risk[best], sweep.risk_se[best]])
-    check = _self_check(sweep, rng)
+    check = _self_check(sweep, error, rng)
     return LearningCurve("sweep", source.n_rows, floors, curve, error, points, check)
 
 
@@ -114,7 +114,7 @@ def _standard_error(curves: Floats) -> Floats:
     return np.asarray(curves.std(axis=0, ddof=1) / np.sqrt(len(curves) / _REPEATS))
 
 
-def _self_check(sweep: Sweep, rng: np.random.Generator) -> Check | None:
+def _self_check(sweep: Sweep, error: float, rng: np.random.Generator) -> Check | None:
     """Forecast the risk at the largest size from the smaller ones."""
     if len(sweep.sizes) < 3 or not sweep.risk.all():
         return None
@@ -122,6 +122,6 @@ def _self_check(sweep: Sweep, rng: np.random.Generator) -> Check | None:
     before, last = (int(size) for size in sweep.sizes[-2:])
     log_risks = np.log(smaller.risks(last))
     change = log_risks.mean() - np.log(smaller.risks(before)).mean()
-    error = float(np.linalg.norm([log_risks.std(), smaller.error, GAIN_ERROR * change]))
+    error = float(np.linalg.norm([log_risks.std(), max(smaller.error, error), GAIN_ERROR * change]))
     forecast, measured = float(np.exp(log_risks.mean())), float(sweep.risk[-1].min())
     return Check(f"the risk on {last:,} rows", forecast, measured, error)

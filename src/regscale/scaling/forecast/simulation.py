@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Simulator:
     """Simulates a fixed ladder of sizes, each when first needed, and interpolates between them.
 
     So the answer at one size does not depend on what other sizes are asked for, and many sizes cost
-    little more than one. ``guess`` is about today's best alpha, and ``alphas`` are the user's.
+    little more than one. Today's best alpha is at most about ``guess``. ``alphas`` are the user's.
     """
 
     def __init__(
@@ -122,31 +123,30 @@ class Simulator:
 
         model, floor = self.population.model, self.population.floors.mean()
         top = 1.5 * model.solver(self.population.samples(0, size)[0], 1).grid(1)[0]
-        # Small alphas are the dear ones on wide data, so there the grid grows by less at a time.
-        count = _STEPS_PER_DECADE if self.population.largest_size == np.inf else 1
+        guess = min(self.guess * (size / self.n_today) ** model.penalty.size_exponent, top / 3)
+        # Small alphas are dear on wide data. There the grid grows a step at a time, and a single
+        # draw goes ahead to find how far.
+        is_wide = self.population.largest_size < np.inf
+        count = 1 if is_wide else _STEPS_PER_DECADE
         factors = 10 ** (np.arange(1, count + 1) / _STEPS_PER_DECADE)
-        guess = self.guess * (size / self.n_today) ** model.penalty.size_exponent
-        bottom = min(guess, top / 3) / factors[-1]
-        steps = np.ceil(_STEPS_PER_DECADE * np.log10(top / bottom))
+        steps = np.ceil(_STEPS_PER_DECADE * np.log10(top / guess)) + (0 if is_wide else count)
         alphas = top * 10 ** (-np.arange(steps + 1) / _STEPS_PER_DECADE)
-        starts: dict[tuple[int, int], Start] = {}
 
         def short_end(alphas: Floats, excess: Floats) -> End | None:
             least = excess.min()
-            risen = excess[-1] - least > min(_RISEN * (floor + least), least)
+            risen = excess[-1] - least > min(_RISEN * (floor + least), least) * (not is_wide)
             flat = np.ptp(excess[-3:]) <= _FLAT * least
             return None if risen or flat else "smallest"
 
-        def evaluate(alphas: Floats) -> Floats:
-            return self._simulate(size, alphas, starts)
-
-        alphas, excess, _ = extend_grid(alphas, evaluate(alphas), evaluate, short_end, factors)
+        for draws in [1, None] if is_wide else [None]:
+            evaluate = partial(self._simulate, size, starts={}, draws=draws)
+            alphas, excess, _ = extend_grid(alphas, evaluate(alphas), evaluate, short_end, factors)
         fine = fine_grid(alphas[0], alphas[-1])
         spline = Akima1DInterpolator(-np.log(alphas), np.log(excess + TINY), axis=1)
         return RiskCurve(size, fine, np.exp(spline(-np.log(fine), extrapolate=True)) * excess.any())
 
-    def _simulate(self, size: int, alphas: Floats, starts: dict[tuple[int, int], Start]) -> Floats:
-        """Return each draw's excess risks. ``starts`` carries each path on from its last call."""
+    def _simulate(self, size: int, alphas: Floats, starts: dict[tuple[int, int], Start], draws: int | None = None) -> Floats:
+        """Return the first draws' excess risks. ``starts`` carries each path on from last time."""
         population = self.population
         # What is at stake is about 1 / size of the objective, so the solver must resolve that.
         tol = min(population.model.options.tol, max(1 / size, 1e-12))
@@ -162,5 +162,5 @@ class Simulator:
             return np.asarray(np.mean(risks, axis=0))
 
         label = f"Simulating {size:,} rows" if self.validation.progress and not starts else None
-        draws = range(len(population.floors))
-        return np.array(map_threads(run, draws, self.validation.threads, label))
+        numbers = range(draws or len(population.floors))
+        return np.array(map_threads(run, numbers, self.validation.threads, label))

@@ -51,21 +51,20 @@ class NormalPopulation(Population):
     def _pair(self, draw: int, size: int, rng: np.random.Generator) -> list[Moments]:
         """Share X, with opposite noise. That cancels a term of the risk that hides its minimum."""
         errors, shift = rng.standard_normal((2, self.root.shape[1] + 1))
-        worth = max(round(size / self.inflation), 2)
-        columns = self.root @ _bartlett_factor(self.root.shape[1], worth - 1, rng)
+        columns = self.root @ _bartlett_factor(self.root.shape[1], size - 1, rng)
         depth = columns.shape[1]
         if self.noise_shape is not None:
             errors = self.noise_shape @ errors[:-1]
         coef, gram, moved = self.coefs[draw], columns @ columns.T, self.root @ shift[:-1]
         samples = []
-        for deviation in np.sqrt(self.floors[draw]) * np.array([1, -1]):
+        for deviation in np.sqrt(self.inflation * self.floors[draw]) * np.array([1, -1]):
             target = coef @ columns + deviation * errors[:depth]
             scatter = np.empty((len(coef) + 1,) * 2)
             scatter[:-1, :-1] = gram
             scatter[-1, :-1] = scatter[:-1, -1] = columns @ target
-            scatter[-1, -1] = target @ target + self.floors[draw] * (worth - 1 - depth)
-            scatter *= self.weight(size) / worth
-            offset = np.append(moved, coef @ moved + deviation * shift[-1]) / np.sqrt(worth)
+            scatter[-1, -1] = target @ target + self.floors[draw] * (size - 1 - depth)
+            scatter *= self.weight(size) / size
+            offset = np.append(moved, coef @ moved + deviation * shift[-1]) / np.sqrt(size)
             samples.append(Moments(size, self.weight(size), self.pilot.mean + offset, scatter))
         return samples
 
@@ -85,7 +84,7 @@ def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
     return factor
 
 
-def normal_population(pilot: Pilot, model: Model, rng: np.random.Generator) -> Population:
+def normal_population(pilot: Pilot, model: Model, rng: np.random.Generator) -> NormalPopulation:
     """Draw from the posterior, after a first look at the residuals has said what a row is worth."""
     dof = pilot.n_rows - 1.0
     spectrum = Spectrum.of(pilot.correlations[:-1, :-1], dof)

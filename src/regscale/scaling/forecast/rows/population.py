@@ -28,9 +28,9 @@ _POOL_MULTIPLE = 10  # of the pilot's rows
 _POOL_ENTRIES = (5e5, 4e7)  # enough where there are ten rows a column, and the most
 _FEWEST_POOL_ROWS = 1000
 _TEST_ROWS = (600, 4000)  # the fewest and the most; between them, every pilot row equally often
-_DRAW_ENTRIES = 8e7  # of the pool, over all the draws
+_DRAW_ENTRIES = 5e7  # of the pool, over all the draws
 _FEWEST_DRAWS = 6
-_FEW_COLUMNS = 10
+_SMALL_SAMPLE = 4000  # entries
 _TRIAL_DRAWS = 4
 _REWEIGHTINGS = 3  # of the pilot's rows for each draw, to measure the sampling error of the risk
 
@@ -63,18 +63,19 @@ class RowPopulation(Population):
     tails: TailCharge | None = None
 
     def samples(self, draw: int, size: int) -> list[Dataset]:
-        """Simulate ``size`` rows. With few columns, chance decides so much that it takes two."""
+        """Simulate ``size`` rows. A small sample is cheap and depends much on chance, so take two."""
         rng = np.random.default_rng(self.seeds[draw])
         places = self.train if size <= len(self.train) else np.append(self.train, self.test)
         repeats, rest = divmod(size, len(places))
         samples = []
-        for _ in range(2 if self.pool.n_columns < _FEW_COLUMNS else 1):
-            extra = rng.permutation(len(places)) < rest
-            copies = np.bincount(places, repeats + extra).astype(np.intp)
+        for _ in range(2 if min(size, len(self.origins)) * self.pool.n_columns <= _SMALL_SAMPLE else 1):
+            counts, first = np.full(len(places), repeats), rng.integers(len(places) - rest + 1)
+            counts[first : first + rest] += 1
+            copies = np.bincount(places, counts).astype(np.intp)
             rows = np.flatnonzero(copies)
             noise, eta = self.noises[draw], self.truths[draw][:, rows]
             targets = noise.draw(eta, self.origins[rows], copies[rows], rng)
-            samples.append(_with_targets(self.pool.take(rows[targets.rows]), targets))
+            samples.append(_with_targets(_take(self.pool, rows[targets.rows]), targets))
         return samples
 
     def excess_risk(self, draw: int, size: int, fit: Fit) -> Floats:
@@ -105,9 +106,16 @@ class RowPopulation(Population):
     def _test_rows(self) -> tuple[Indices, Dataset, Dataset]:
         """The distinct test rows: their places, and them with and without their columns."""
         rows, copies = np.unique(self.test, return_counts=True)
-        data = self.pool.take(rows)
+        data = _take(self.pool, rows)
         data = replace(data, weights=copies * data.shares())
         return rows, data, replace(data, X=np.empty((len(rows), 0)))
+
+
+def _take(data: Dataset, rows: Indices) -> Dataset:
+    """Select rows, without copying a dense X if they are consecutive, as a wide pool's are."""
+    if data.is_sparse or np.any(np.diff(rows) != 1):
+        return data.take(rows)
+    return replace(data.take(rows, np.empty(0, dtype=np.intp)), X=data.X[rows[0] : rows[-1] + 1])
 
 
 def _with_targets(data: Dataset, targets: Targets) -> Dataset:

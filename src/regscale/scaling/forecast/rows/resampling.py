@@ -95,11 +95,12 @@ def _recombine(
     novel = (inverse / inverse.diagonal()[:, None]) @ centred
     # The variances of the two parts should add up to the column's.
     total, kept = np.sum(centred**2, axis=0), np.sum((centred - novel) ** 2, axis=0)
-    rows = np.asfortranarray(X - novel).T[:, origins].T
+    by_column = (X - novel).T.take(origins, axis=1)
     novel *= np.sqrt(np.maximum(total - kept, 0) / np.maximum(np.sum(novel**2, axis=0), 1e-300))
     for columns in _related_sets(design, indicators, X.shape[1]):
-        rows[:, columns] += novel[:, columns][rng.integers(n_rows, size=len(origins))]
-    return rows
+        donors = rng.integers(n_rows, size=len(origins))
+        by_column[columns] += novel.T[columns].take(donors, axis=1)
+    return by_column.T
 
 
 def _inverse(kernel: Floats) -> Floats:
