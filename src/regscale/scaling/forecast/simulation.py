@@ -145,7 +145,13 @@ class Simulator:
         spline = Akima1DInterpolator(-np.log(alphas), np.log(excess + TINY), axis=1)
         return RiskCurve(size, fine, np.exp(spline(-np.log(fine), extrapolate=True)) * excess.any())
 
-    def _simulate(self, size: int, alphas: Floats, starts: dict[tuple[int, int], Start], draws: int | None = None) -> Floats:
+    def _simulate(
+        self,
+        size: int,
+        alphas: Floats,
+        starts: dict[tuple[int, int], Start],
+        draws: int | None = None,
+    ) -> Floats:
         """Return the first draws' excess risks. ``starts`` carries each path on from last time."""
         population = self.population
         # What is at stake is about 1 / size of the objective, so the solver must resolve that.

@@ -68,7 +68,9 @@ class RowPopulation(Population):
         places = self.train if size <= len(self.train) else np.append(self.train, self.test)
         repeats, rest = divmod(size, len(places))
         samples = []
-        for _ in range(2 if min(size, len(self.origins)) * self.pool.n_columns <= _SMALL_SAMPLE else 1):
+        for _ in range(
+            2 if min(size, len(self.origins)) * self.pool.n_columns <= _SMALL_SAMPLE else 1
+        ):
             counts, first = np.full(len(places), repeats), rng.integers(len(places) - rest + 1)
             counts[first : first + rest] += 1
             copies = np.bincount(places, counts).astype(np.intp)
