@@ -7,7 +7,10 @@ from sklearn import metrics
 from sklearn.linear_model import GammaRegressor, Lasso, LogisticRegression, PoissonRegressor, Ridge
 
 import regscale as rs
+from regscale.data.dataset import Dataset
 from regscale.scaling.forecast.rows.categories import Indicators
+from regscale.scaling.forecast.rows.design import Standardised
+from regscale.scaling.forecast.rows.resampling import resample
 
 COEF = np.cos(np.arange(12) ** 2) / 2
 
@@ -165,3 +168,15 @@ def test_relaxed_and_block_penalties_agree_with_their_cross_validation(options):
     at_alpha = np.interp(found.alpha, measured.alphas[::-1], measured.risk[::-1])
     assert found.reliable
     assert at_alpha < 1.05 * measured.risk.min()
+
+
+def test_wide_rows_are_new_and_keep_the_correlation_of_distant_columns():
+    rng = np.random.default_rng(0)
+    first = rng.normal(size=(80, 200))
+    X = np.hstack([first, 0.9 * first + np.sqrt(0.19) * rng.normal(size=(80, 200))])
+    indicators = Indicators.of(X)
+    design = Standardised(Dataset(X, np.zeros(80)), indicators)
+    rows = resample(X, design, indicators, rng.integers(80, size=1000), rng).X
+    assert np.linalg.matrix_rank(rows) == 400
+    assert np.corrcoef(rows.T).diagonal(200).mean() == pytest.approx(0.9, abs=0.02)
+    assert rows.var(axis=0).mean() == pytest.approx(1, abs=0.05)

@@ -1,4 +1,4 @@
-"""The rows in hand, on the standardised scale where the forecast's prior is stated."""
+"""The moments in hand, on the standardised scale where the prior is stated."""
 
 from collections.abc import Iterator
 from itertools import cycle

@@ -63,7 +63,7 @@ class RowPopulation(Population):
     tails: TailCharge | None = None
 
     def samples(self, draw: int, size: int) -> list[Dataset]:
-        """Simulate ``size`` rows. A small sample is cheap and depends much on chance, so take two."""
+        """Simulate ``size`` rows. A small sample is cheap and depends on chance: take two."""
         rng = np.random.default_rng(self.seeds[draw])
         places = self.train if size <= len(self.train) else np.append(self.train, self.test)
         repeats, rest = divmod(size, len(places))

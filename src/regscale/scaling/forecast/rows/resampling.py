@@ -79,8 +79,9 @@ def _recombine(
     like that, and swaps whole sets in proportion to what is unexplained.
     """
     n_rows = X.shape[0]
-    kernel = design.kernel if n_rows <= _MOST_ROWS else design.kernel[:_MOST_ROWS, :_MOST_ROWS]
     if sparse.issparse(X):
+        some = design.Z[:: -(-n_rows // _MOST_ROWS)]
+        kernel = (some @ some.T).toarray()
         novelty = np.mean(1 / _inverse(kernel).diagonal()) / kernel.diagonal().mean()
         sets = _related_sets(design, indicators, X.shape[1])
         parts = []
@@ -110,19 +111,9 @@ def _inverse(kernel: Floats) -> Floats:
 
 def _related_sets(design: Standardised, indicators: Indicators, n_columns: int) -> list[Indices]:
     """Cut the columns into sets that keep each with its category and its most correlated column."""
-    Z, (n_rows, width) = design.Z.astype(np.float32), design.Z.shape
-    Z = Z / np.sqrt((Z * Z).sum(axis=0))
-    nearest = np.arange(n_columns)
-    by_chance = np.sqrt(4 * np.log(width) / n_rows)  # the largest of all the pairs' correlations
-    step = max(_BLOCK_ENTRIES // width, 1)
-    for start in range(0, width if not sparse.issparse(Z) else 0, step):
-        poll()
-        correlations = np.abs(Z[:, start : start + step].T @ Z)
-        own = np.arange(len(correlations))
-        correlations[own, start + own] = 0
-        best = correlations.argmax(axis=1)
-        real = correlations[own, best] > by_chance
-        nearest[design.columns[start + own[real]]] = design.columns[best[real]]
+    n_rows, nearest = design.Z.shape[0], np.arange(n_columns)
+    if not design.is_sparse:  # a few shared rows make any two sparse columns look correlated
+        nearest[design.columns] = design.columns[_most_correlated(design.Z)]
     for category in indicators.categories:
         nearest[category.columns] = category.columns[0]
     links = sparse.coo_array(
@@ -133,3 +124,17 @@ def _related_sets(design: Standardised, indicators: Indicators, n_columns: int) 
     labels = ((np.cumsum(sizes) - sizes) // max(n_rows // _ROWS_A_COLUMN, 1))[clusters]
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+def _most_correlated(Z: Floats) -> Indices:
+    """Return the column most correlated with each, or itself if none is by more than chance."""
+    n_rows, width = Z.shape
+    unit = (Z / np.linalg.norm(Z, axis=0)).astype(np.float32)
+    by_chance = np.sqrt(4 * np.log(width) / n_rows)  # the largest among all the pairs
+    step, nearest = max(_BLOCK_ENTRIES // width, 1), []
+    for start in range(0, width, step):
+        poll()
+        correlations = np.abs(unit[:, start : start + step].T @ unit)
+        np.fill_diagonal(correlations[:, start:], by_chance)
+        nearest.append(correlations.argmax(axis=1))
+    return np.concatenate(nearest)
