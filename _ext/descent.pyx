@@ -17,8 +17,8 @@ def assess_penalty(
     const double[::1] w, const double[::1] correlations, const double[::1] norm, double noise,
     double l1, double l2, l1_weight, l2_weight, blocks, bint positive,
 ):
-    """Return the penalty's value, then the three of `Penalty.gap_terms`."""
-    cdef Penalty penalty = make_penalty(l1_weight, l2_weight, w.shape[0] * positive, blocks)
+    """Return the penalty's value, then the three of `PenaltyTerm.gap_terms`."""
+    cdef PenaltyTerm penalty = make_penalty(l1_weight, l2_weight, w.shape[0] * positive, blocks)
     penalty.l1, penalty.l2 = l1, l2
     cdef GapTerms terms = penalty.gap_terms(w, correlations, norm, noise)
     return penalty.value(w), terms.whole, terms.shrink, terms.shrunk
@@ -34,7 +34,7 @@ cdef class LeastSquaresPath:
     cdef QuadraticProblem problem
     cdef Descent descent
     cdef SupportStep free_step
-    cdef Predictor predictor
+    cdef PathPredictor predictor
     cdef double tol, gap, objective, target
     cdef double settled  # progress of a pass, over the objective, at which a solution should do
     cdef Py_ssize_t exact_run  # solutions in a row that exact steps alone have found
@@ -50,7 +50,7 @@ cdef class LeastSquaresPath:
         self.has_free = not l1_weight.all()
         if self.has_free:
             self.free_step = SupportStep(self.problem, largest_factor, True)
-        self.predictor = Predictor(self.problem)
+        self.predictor = PathPredictor(self.problem)
         self.tol, self.settled = tol, tol * tol
 
     @property

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-cdef class Kernel:
+cdef class LossKernel:
     """A convex loss f(eta) of each row, whose least value is zero: half its deviance.
 
     The duality gap relies on one more property, which exponential families and Huber's loss have.

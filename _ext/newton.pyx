@@ -3,7 +3,7 @@
 from libc.math cimport log
 from libc.stdlib cimport calloc, free
 
-from regscale._ext.loss cimport Kernel, Rows
+from regscale._ext.loss cimport LossKernel, Rows
 
 include "quadratic/descent.pxi"
 
@@ -34,9 +34,9 @@ cdef class NewtonPath:
     cdef double drift_slope
 
     def __init__(
-        self, Kernel loss, Columns columns, shares, offset, norm, l1_weight, l2_weight, start, *,
-        blocks, bint positive, bint on_rows, Py_ssize_t max_iter, double hardness, null_objective,
-        poll,
+        self, LossKernel loss, Columns columns, shares, offset, norm, l1_weight, l2_weight, start,
+        *, blocks, bint positive, bint on_rows, Py_ssize_t max_iter, double hardness,
+        null_objective, poll,
     ):
         penalty = make_penalty(l1_weight, l2_weight, positive * loss.outputs * columns.size, blocks)
         self.objective = Objective(loss, columns, penalty, shares, offset, norm, start, poll)

@@ -3,7 +3,7 @@
 from libc.math cimport fabs
 
 cimport simd
-from regscale._ext.loss cimport Derivatives, Kernel, Rows, store
+from regscale._ext.loss cimport Derivatives, LossKernel, Rows, store
 
 
 cdef inline Derivatives binomial(double eta, double y) noexcept nogil:
@@ -25,6 +25,6 @@ cdef simd.loop derive(Rows rows) noexcept nogil:
         store(&rows, i, binomial(rows.eta[i], rows.y[i]))
 
 
-cdef class Binomial(Kernel):
+cdef class BinomialKernel(LossKernel):
     cdef void derive(self, Rows rows) noexcept nogil:
         derive(rows)

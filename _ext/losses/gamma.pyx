@@ -1,7 +1,7 @@
 """Half the gamma deviance, with a log link. The target is log y."""
 
 cimport simd
-from regscale._ext.loss cimport Derivatives, Kernel, Rows, store
+from regscale._ext.loss cimport Derivatives, LossKernel, Rows, store
 
 
 cdef inline Derivatives gamma(double eta, double log_y) noexcept nogil:
@@ -15,6 +15,6 @@ cdef simd.loop derive(Rows rows) noexcept nogil:
         store(&rows, i, gamma(rows.eta[i], rows.y[i]))
 
 
-cdef class Gamma(Kernel):
+cdef class GammaKernel(LossKernel):
     cdef void derive(self, Rows rows) noexcept nogil:
         derive(rows)

@@ -3,7 +3,7 @@
 from libc.math cimport fabs
 
 cimport simd
-from regscale._ext.loss cimport Derivatives, Kernel, Rows, store
+from regscale._ext.loss cimport Derivatives, LossKernel, Rows, store
 
 import numpy as np
 
@@ -26,7 +26,7 @@ cdef simd.loop derive(Rows rows, double delta) noexcept nogil:
         store(&rows, i, huber(rows.eta[i], rows.y[i], delta))
 
 
-cdef class Huber(Kernel):
+cdef class HuberKernel(LossKernel):
     """Starts at ``delta``, which is re-estimated if asked, but never to less than ``least``."""
 
     cdef const double[::1] weights

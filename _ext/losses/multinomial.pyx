@@ -1,7 +1,7 @@
 """The log loss of a softmax. y is the number of the class, and each class has an output."""
 
 cimport simd
-from regscale._ext.loss cimport Kernel, Rows
+from regscale._ext.loss cimport LossKernel, Rows
 
 
 cdef simd.loop derive(Rows rows, Py_ssize_t classes) noexcept nogil:
@@ -37,6 +37,6 @@ cdef simd.loop derive(Rows rows, Py_ssize_t classes) noexcept nogil:
             rows.curvature[at + i] = chance * (1 - chance)
 
 
-cdef class Multinomial(Kernel):
+cdef class MultinomialKernel(LossKernel):
     cdef void derive(self, Rows rows) noexcept nogil:
         derive(rows, self.outputs)

@@ -1,7 +1,7 @@
 """Half the Poisson deviance, with a log link. The target's second row is log y, or 0 at y = 0."""
 
 cimport simd
-from regscale._ext.loss cimport Derivatives, Kernel, Rows, store
+from regscale._ext.loss cimport Derivatives, LossKernel, Rows, store
 
 
 cdef inline Derivatives poisson(double eta, double y, double log_y) noexcept nogil:
@@ -15,6 +15,6 @@ cdef simd.loop derive(Rows rows) noexcept nogil:
         store(&rows, i, poisson(rows.eta[i], rows.y[i], rows.y[rows.stride + i]))
 
 
-cdef class Poisson(Kernel):
+cdef class PoissonKernel(LossKernel):
     cdef void derive(self, Rows rows) noexcept nogil:
         derive(rows)

@@ -1,7 +1,7 @@
 """Half the squared error."""
 
 cimport simd
-from regscale._ext.loss cimport Derivatives, Kernel, Rows, store
+from regscale._ext.loss cimport Derivatives, LossKernel, Rows, store
 
 
 cdef inline Derivatives squared(double eta, double y) noexcept nogil:
@@ -14,7 +14,7 @@ cdef simd.loop derive(Rows rows) noexcept nogil:
         store(&rows, i, squared(rows.eta[i], rows.y[i]))
 
 
-cdef class Squared(Kernel):
+cdef class SquaredKernel(LossKernel):
     def __init__(self, y):
         super().__init__(y)
         self.unit = 0

@@ -60,7 +60,7 @@ cdef class QuadraticModel:
         cdef Py_ssize_t a, j
         for a in range(self.hessian.size):
             j = self.hessian.members[a]
-            self.labels[a] = (<BlockPenalty>self.objective.penalty).block_of[j]
+            self.labels[a] = (<BlockNorms>self.objective.penalty).block_of[j]
         self.problem.blocks.penalty.arrange()
         self.problem.blocks.forget()
 
@@ -117,10 +117,10 @@ cdef class QuadraticModel:
         self.l1_weight, self.l2_weight = np.empty((2, size))
         self.vectors = np.empty((4, size))
         if self.objective.penalty.is_separable:
-            penalty = Penalty(self.l1_weight, self.l2_weight, 0)
+            penalty = PenaltyTerm(self.l1_weight, self.l2_weight, 0)
         else:
             self.labels = np.empty(size, dtype=np.intp)
-            penalty = BlockPenalty(self.l1_weight, self.l2_weight, self.labels, self.objective.size)
+            penalty = BlockNorms(self.l1_weight, self.l2_weight, self.labels, self.objective.size)
         self.problem = QuadraticProblem(
             self.hessian.storage, penalty, self.hessian.origin, self.objective.meter
         )

@@ -20,7 +20,8 @@ cdef simd.loop fill(
 cdef simd.loop bound_slack(Rows rows, Py_ssize_t outputs, double t, double* out) noexcept nogil:
     """Bound each row's f(eta) + f*(s g) - s g eta, at s = 1 - t.
 
-    It is convex in s, and runs from f(eta) to zero, which gives one bound. `Kernel` gives another.
+    It is convex in s, and runs from f(eta) to zero, which gives one bound. `LossKernel` gives
+    another.
     """
     cdef Py_ssize_t i, k, at
     cdef double slope
@@ -41,9 +42,9 @@ cdef class Objective:
     A variable whose norm is zero stays at zero.
     """
 
-    cdef Kernel loss
+    cdef LossKernel loss
     cdef Columns columns
-    cdef Penalty penalty
+    cdef PenaltyTerm penalty
     cdef Meter meter
     cdef Py_ssize_t n_rows, outputs, n_slopes, size
     cdef const double[::1] shares, norm, ones
@@ -60,7 +61,7 @@ cdef class Objective:
     cdef bint has_free  # besides the intercepts
 
     def __init__(
-        self, Kernel loss, Columns columns, Penalty penalty, shares, offset, norm, w, poll
+        self, LossKernel loss, Columns columns, PenaltyTerm penalty, shares, offset, norm, w, poll
     ):
         self.loss, self.columns, self.penalty, self.meter = loss, columns, penalty, Meter(poll)
         self.n_rows, self.outputs, self.size = loss.n_rows, loss.outputs, penalty.size

@@ -1,4 +1,4 @@
-# Block coordinate descent for `BlockPenalty`.
+# Block coordinate descent for `BlockNorms`.
 
 
 @cython.final
@@ -9,13 +9,13 @@ cdef class BlockMinimiser:
     """
 
     cdef Storage storage
-    cdef BlockPenalty penalty
+    cdef BlockNorms penalty
     cdef Py_ssize_t[::1] places  # of each block in `pool`, or -1
     cdef double[::1] pool  # for each block, its eigenvalues and then its eigenvectors
     cdef double[:, ::1] work
     cdef Py_ssize_t used
 
-    def __init__(self, Storage storage, BlockPenalty penalty):
+    def __init__(self, Storage storage, BlockNorms penalty):
         self.storage, self.penalty, self.pool = storage, penalty, np.empty(8 * storage.size)
         self.places = np.full(storage.size, -1, dtype=np.intp)
         self.work = np.empty((3, storage.size + 8))

@@ -4,7 +4,7 @@
 
 
 @cython.final
-cdef class BlockPenalty(Penalty):
+cdef class BlockNorms(PenaltyTerm):
     """Block b holds the variables order[starts[b]:starts[b + 1]]. Call `arrange` before use."""
 
     cdef const Py_ssize_t[::1] labels
@@ -147,10 +147,10 @@ cdef class BlockPenalty(Penalty):
         return gap_of(sums)
 
 
-cdef Penalty make_penalty(l1_weight, l2_weight, Py_ssize_t bounded, labels):
+cdef PenaltyTerm make_penalty(l1_weight, l2_weight, Py_ssize_t bounded, labels):
     """Return the penalty on blocks if there are labels, and on single variables otherwise."""
     if labels is None:
-        return Penalty(l1_weight, l2_weight, bounded)
-    cdef BlockPenalty penalty = BlockPenalty(l1_weight, l2_weight, labels, labels.max() + 1)
+        return PenaltyTerm(l1_weight, l2_weight, bounded)
+    cdef BlockNorms penalty = BlockNorms(l1_weight, l2_weight, labels, labels.max() + 1)
     penalty.arrange()
     return penalty

@@ -1,6 +1,6 @@
 # The elastic net, Σ h_j(w_j) with h_j(w) = l1_j |w| + l2_j w² / 2.
 
-# The penalty's part of the duality gap at two dual points. See `Penalty.gap_terms`.
+# The penalty's part of the duality gap at two dual points. See `PenaltyTerm.gap_terms`.
 cdef struct GapTerms:
     double whole  # at the loss's gradient as it is, where the loss adds nothing
     double shrink, shrunk  # s, and the part at s times that gradient
@@ -35,7 +35,7 @@ cdef inline GapTerms gap_of(GapSums sums) noexcept nogil:
     )
 
 
-cdef class Penalty:
+cdef class PenaltyTerm:
     """l1_j is l1 times a weight, and so is l2_j. The first `bounded` variables are non-negative."""
 
     cdef Py_ssize_t size, bounded

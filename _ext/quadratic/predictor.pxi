@@ -13,7 +13,7 @@ cdef void continue_line(double[::1] now, double[::1] earlier, double stride) noe
 
 
 @cython.final
-cdef class Predictor:
+cdef class PathPredictor:
     """Guesses the next solution from the last two."""
 
     cdef QuadraticProblem problem

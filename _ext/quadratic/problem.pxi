@@ -34,7 +34,7 @@ cdef class QuadraticProblem:
     """The current penalty and coefficients. `storage` is always in step with `w`."""
 
     cdef Storage storage
-    cdef Penalty penalty
+    cdef PenaltyTerm penalty
     cdef BlockMinimiser blocks  # None if the penalty is separable
     cdef Meter meter
     cdef Py_ssize_t size
@@ -47,7 +47,7 @@ cdef class QuadraticProblem:
     cdef bint wrong_support  # whether a zero coefficient violates its KKT condition
     cdef double largest_move  # of any one coefficient to its minimum, in units of its norm
 
-    def __init__(self, Storage storage, Penalty penalty, start, Meter meter):
+    def __init__(self, Storage storage, PenaltyTerm penalty, start, Meter meter):
         self.storage, self.size, self.penalty, self.meter = storage, storage.size, penalty, meter
         self.w, self.kept = np.array(start), np.empty(self.size)
         self.violations = np.empty(self.size)

@@ -282,6 +282,16 @@ def test_ctrl_c_stops_a_solve_that_would_run_for_hours(entry):
     assert threading.active_count() <= threads
 
 
+@pytest.mark.parametrize("entry", [rs.lasso_path, partial(rs.cv_path, n_jobs=2)])
+def test_ctrl_c_stops_the_newton_loop(entry):
+    X, y = regression(0, 600, 400)
+    timer = threading.Timer(0.3, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):  # left alone, this would take minutes
+        entry(X, np.argsort(y) % 12, family="multinomial", alphas=3000, tol=0)
+    timer.join()
+
+
 @pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_array])
 @pytest.mark.parametrize("model", ["lasso", "ridge", "relaxed_lasso", "huber"])
 def test_empty_sparse_columns_change_nothing(layout, model):

@@ -17,7 +17,7 @@ cdef struct Rows:
     double* coupling  # c, where the Hessian between two outputs is -c[k] c[l]
 
 
-cdef class Kernel:
+cdef class LossKernel:
     cdef object target
     cdef const double* y
     cdef readonly Py_ssize_t n_rows, outputs

@@ -1,6 +1,6 @@
 from regscale.data.types import Floats
 
-class Kernel:
+class LossKernel:
     outputs: int
     scale: float
     estimates_scale: bool

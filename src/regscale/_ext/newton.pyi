@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from regscale._ext.loss import Kernel
+from regscale._ext.loss import LossKernel
 from regscale.data.types import Floats, Indices, Matrix
 
 class Columns: ...
@@ -16,7 +16,7 @@ class NewtonPath:
     findings: dict[str, float]
     def __init__(
         self,
-        loss: Kernel,
+        loss: LossKernel,
         columns: Columns,
         shares: Floats,
         offset: Floats | None,

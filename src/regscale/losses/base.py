@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from regscale._ext.loss import Kernel
+from regscale._ext.loss import LossKernel
 from regscale.data.dataset import Dataset, check_offset
 from regscale.data.types import Floats
 from regscale.losses.noise.base import Noise
@@ -59,7 +59,7 @@ class Loss(ABC):
         )
 
     @abstractmethod
-    def kernel(self, data: Dataset) -> Kernel:
+    def kernel(self, data: Dataset) -> LossKernel:
         """Return the compiled loss of these rows."""
 
     @abstractmethod

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, softmax
 
-from regscale._ext.loss import Kernel
+from regscale._ext.loss import LossKernel
 from regscale._ext.losses import binomial, multinomial
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
@@ -46,9 +46,9 @@ class BinomialLoss(ClassLoss):
             )
         super().check_target(data)
 
-    def kernel(self, data: Dataset) -> Kernel:
+    def kernel(self, data: Dataset) -> LossKernel:
         """Return the compiled loss of these rows."""
-        kernel: Kernel = binomial.Binomial(data.y)
+        kernel: LossKernel = binomial.BinomialKernel(data.y)
         return kernel
 
     def null_intercept(self, data: Dataset) -> float:
@@ -71,9 +71,9 @@ class MultinomialLoss(ClassLoss):
         """Return the number of classes."""
         return np.shape(data.classes)  # type: ignore[arg-type]
 
-    def kernel(self, data: Dataset) -> Kernel:
+    def kernel(self, data: Dataset) -> LossKernel:
         """Return the compiled loss of these rows."""
-        kernel: Kernel = multinomial.Multinomial(data.y, *self.outputs(data))
+        kernel: LossKernel = multinomial.MultinomialKernel(data.y, *self.outputs(data))
         return kernel
 
     def null_intercept(self, data: Dataset) -> Floats:

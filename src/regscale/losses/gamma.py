@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regscale._ext.loss import Kernel
+from regscale._ext.loss import LossKernel
 from regscale._ext.losses import gamma
 from regscale.data.dataset import Dataset
 from regscale.losses.base import LogLinkLoss, log_mean_exp
@@ -24,9 +24,9 @@ class GammaLoss(LogLinkLoss):
                 "positive target, y > 0"
             )
 
-    def kernel(self, data: Dataset) -> Kernel:
+    def kernel(self, data: Dataset) -> LossKernel:
         """Return the compiled loss of these rows."""
-        kernel: Kernel = gamma.Gamma(np.log(data.y))
+        kernel: LossKernel = gamma.GammaKernel(np.log(data.y))
         return kernel
 
     def null_intercept(self, data: Dataset) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from regscale._ext.loss import Kernel
+from regscale._ext.loss import LossKernel
 from regscale._ext.losses import huber
 from regscale.data.dataset import Dataset
 from regscale.data.medians import centre_and_spread, weighted_median
@@ -26,11 +26,13 @@ class HuberLoss(ResidualLoss):
     noise = StudentNoise
     metrics = ("mse", "mae")
 
-    def kernel(self, data: Dataset) -> Kernel:
+    def kernel(self, data: Dataset) -> LossKernel:
         """Return the compiled loss of these rows, whose y has had its centre removed."""
         spread = centre_and_spread(data, fit_intercept=False)[1]
         delta, least = self.delta or 2 * spread, _LEAST_DELTA * spread
-        kernel: Kernel = huber.Huber(data.y, data.shares(), delta, self.delta is None, least)
+        kernel: LossKernel = huber.HuberKernel(
+            data.y, data.shares(), delta, self.delta is None, least
+        )
         return kernel
 
     def null_intercept(self, data: Dataset) -> float:

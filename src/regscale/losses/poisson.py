@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regscale._ext.loss import Kernel
+from regscale._ext.loss import LossKernel
 from regscale._ext.losses import poisson
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
@@ -31,9 +31,11 @@ class PoissonLoss(LogLinkLoss):
         """List a count of one, if there is none at all."""
         return np.ones(int(data.shares() @ data.y == 0))
 
-    def kernel(self, data: Dataset) -> Kernel:
+    def kernel(self, data: Dataset) -> LossKernel:
         """Return the compiled loss of these rows."""
-        kernel: Kernel = poisson.Poisson(np.array([data.y, np.log(data.y + (data.y == 0))]))
+        kernel: LossKernel = poisson.PoissonKernel(
+            np.array([data.y, np.log(data.y + (data.y == 0))])
+        )
         return kernel
 
     def null_intercept(self, data: Dataset) -> float:

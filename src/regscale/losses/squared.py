@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regscale._ext.loss import Kernel
+from regscale._ext.loss import LossKernel
 from regscale._ext.losses import squared
 from regscale.data.dataset import Dataset
 from regscale.losses.base import ResidualLoss
@@ -17,9 +17,9 @@ class SquaredLoss(ResidualLoss):
     metrics = ("mse", "mae", "deviance")
     uses_moments = True
 
-    def kernel(self, data: Dataset) -> Kernel:
+    def kernel(self, data: Dataset) -> LossKernel:
         """Return the compiled loss of these rows."""
-        kernel: Kernel = squared.Squared(data.y)
+        kernel: LossKernel = squared.SquaredKernel(data.y)
         return kernel
 
     def null_intercept(self, data: Dataset) -> float:

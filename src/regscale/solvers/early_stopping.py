@@ -18,7 +18,7 @@ _POWER_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Descent:
+class StoppedDescent:
     """The best iterate, and the mean squared errors of every iterate, from the one at zero."""
 
     coef: Floats
@@ -30,7 +30,7 @@ class Descent:
 
 def descend_until_overfit(
     train: Dataset, validation: Dataset, learning_rate: float, patience: int, options: FitOptions
-) -> Descent:
+) -> StoppedDescent:
     """Step by ``learning_rate`` over the largest curvature, and keep the best iterate.
 
     Stops after ``patience`` steps that have not lowered the validation loss by a fraction ``tol``.
@@ -57,7 +57,9 @@ def descend_until_overfit(
             break
         coef = coef - rates * gradient
     curves = np.array(losses).T
-    return Descent(best, level - float(design.mean @ best), curves[0], curves[1], idle == patience)
+    return StoppedDescent(
+        best, level - float(design.mean @ best), curves[0], curves[1], idle == patience
+    )
 
 
 def _training_loss(

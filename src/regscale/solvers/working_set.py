@@ -60,6 +60,10 @@ class Subproblem(ABC):
         """Count the newcomers to a set of ``size`` that cost as much as one more run would."""
         return self.design.spare_columns(size)
 
+    def longest_full_run(self, coef: Floats) -> float:
+        """Count the penalties of an L1 path that one run on all the columns may take."""
+        return np.inf
+
     def yields_to_gram(self, size: int, screen: Screen, l1: Floats) -> bool:
         """Say whether the whole Gram matrix would finish the path at less cost."""
         return False
@@ -122,7 +126,7 @@ class WorkingSetPath:
         outside = self.usable.copy()
         outside[self.members] = False
         if l1[0] == 0 or len(self.members) >= min(self.n_usable, self.subproblem.largest_set):
-            return len(l1), self._admit(np.flatnonzero(outside), _NONE)
+            return self._take_all(l1, outside)
         used = _in_use(self.coef)
         room = self.subproblem.spare_columns(len(self.members))
         if not self.screen.has_trend:
@@ -148,8 +152,12 @@ class WorkingSetPath:
         # Without progress nobody leaves, so the set grows and the loop must end.
         vacant = np.flatnonzero(idle & (not self.stalled))
         if len(self.members) + max(len(newcomers) - len(vacant), 0) > self.subproblem.largest_set:
-            return len(l1), self._admit(np.flatnonzero(outside), _NONE)
+            return self._take_all(l1, outside)
         return length, self._admit(newcomers, vacant)
+
+    def _take_all(self, l1: Floats, outside: Mask) -> tuple[int, Indices]:
+        length = min(len(l1), self.subproblem.longest_full_run(self.coef)) if l1[0] else len(l1)
+        return int(length), self._admit(np.flatnonzero(outside), _NONE)
 
     def _whole_blocks(self, columns: Indices) -> Indices:
         companions = self.penalty.companions(columns)

@@ -1,4 +1,4 @@
 from typing import Any
 
-# Each module holds one subclass of `regscale._ext.loss.Kernel`.
+# Each module holds one subclass of `regscale._ext.loss.LossKernel`.
 def __getattr__(name: str) -> Any: ...

@@ -58,7 +58,7 @@ class Iterate:
     ) -> None:
         """Certify the point as `ProximalNewton` does, or propose the next.
 
-        ``sums`` are those of `Kernel.summarise`. All three are means over the training rows.
+        ``sums`` are those of `LossKernel.summarise`. All three are means over the training rows.
         """
         _, whole, shrink, shrunk = self._assess(self.point, correlations)
         shrunk += (1 - shrink) * ((1 - shrink) * sums[1] + sums[2])

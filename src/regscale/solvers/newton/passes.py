@@ -28,7 +28,7 @@ class Pass:
     anchors: Indices
 
     def __call__(self, data: Dataset, folds: Indices) -> tuple[Floats, Floats, Floats]:
-        """Return the sums of `Kernel.summarise`, the gradients and the Hessians."""
+        """Return the sums of `LossKernel.summarise`, the gradients and the Hessians."""
         with np.errstate(over="ignore", invalid="ignore"):  # a trial that overflows is cut back
             return self._sum(data, folds)
 

@@ -7,7 +7,7 @@ import numpy as np
 from regscale._ext import dense
 from regscale._ext.newton import Columns, DenseColumns, NewtonPath, SparseColumns
 from regscale.data.dataset import Dataset
-from regscale.data.types import Floats, Indices
+from regscale.data.types import Floats, Indices, Matrix
 from regscale.losses import Loss
 from regscale.runtime.threads import poll
 from regscale.solvers.designs import Design
@@ -64,6 +64,12 @@ class NewtonSubproblem(Subproblem):
         if run.fit.scales is not None:
             self.kernel.scale = run.fit.scales[place]
 
+    def longest_full_run(self, coef: Floats) -> float:
+        """Keep runs short while the support may yet outgrow a Gram matrix."""
+        X = self.design.data.X
+        may_outgrow = _hessian_size(coef) <= self._gram_limit(X) < X.shape[1] * self.kernel.outputs
+        return 8 if may_outgrow else np.inf
+
     def solve(
         self, members: Indices, slots: Indices, coef: Floats, l1: Floats, l2: Floats, checked: bool
     ) -> Run:
@@ -104,10 +110,7 @@ class NewtonSubproblem(Subproblem):
         loaded: Indices | slice
         loaded, places = (slice(None), members) if in_place else (members, slice(None))
         norms = np.sqrt(design.curvature[loaded])
-        # An L1 term keeps the Hessian to the support, and some columns near to entering it.
-        active = outputs * len(members)
-        if has_l1:
-            active = min(active, 3 * int(np.count_nonzero(coef)) // 2 + 64)
+        active = min(outputs * len(members), _hessian_size(coef) if has_l1 else np.inf)
         columns, means, on_rows = self._columns(members, norms, in_place, active)
 
         def variables(slopes: Floats, intercepts: Floats | float) -> Floats:
@@ -140,15 +143,13 @@ class NewtonSubproblem(Subproblem):
         return path, places, len(norms), means
 
     def _columns(
-        self, members: Indices, norms: Floats, in_place: bool, active: int
+        self, members: Indices, norms: Floats, in_place: bool, active: float
     ) -> tuple[Columns, Floats, bool]:
         """Return the columns, their means there, and whether to go without a Gram matrix."""
         design, X = self.design, self.design.data.X
         if design.data.is_sparse:
             loaded = design.stored[:, members]
-            entries = loaded.nnz * active / max(len(members), 1)
-            most = min(self._largest_gram(), isqrt(int(_GRAM_PER_ENTRY * entries)))
-            on_rows = active > max(most, _SMALL_GRAM)
+            on_rows = active > self._gram_limit(loaded)
             by_rows = None if on_rows else loaded.tocsr()
             return SparseColumns(loaded, by_rows), design.stored_mean[members], on_rows
         centred = np.zeros(len(members))
@@ -160,9 +161,21 @@ class NewtonSubproblem(Subproblem):
         dense.gather(
             X, np.arange(n, dtype=np.intp), members, design.mean[members], np.ones(n), copy
         )
-        on_rows = active > max(min(self._largest_gram(), 3 * n * self.kernel.outputs), _SMALL_GRAM)
-        return DenseColumns(copy, centred, norms, True), centred, on_rows
+        return DenseColumns(copy, centred, norms, True), centred, active > self._gram_limit(X)
+
+    def _gram_limit(self, X: Matrix) -> float:
+        """Count the variables beyond which passes over columns like these beat their Hessian."""
+        n, p = X.shape
+        most = 3 * n * self.kernel.outputs
+        if self.design.data.is_sparse:
+            most = _GRAM_PER_ENTRY * X.nnz / max(p, 1)
+        return float(max(min(self._largest_gram(), most), _SMALL_GRAM))
 
     def _largest_gram(self) -> int:
         """Count the variables whose Hessian and factor are together as large as X."""
         return max(_LARGE_GRAM, isqrt(self.design.data.X.size // 2))
+
+
+def _hessian_size(coef: Floats) -> int:
+    """Count the variables that an L1 fit needs: the support, and some near to entering it."""
+    return 3 * int(np.count_nonzero(coef)) // 2 + 64
