@@ -72,11 +72,11 @@ def _recombine(
     origins: Indices,
     rng: np.random.Generator,
 ) -> Matrix:
-    """Make rows as far from the span of a wide pilot as each of its rows is from the others'.
+    """Make rows outside the span of a wide pilot, as new rows would be.
 
-    A dense row keeps what the other rows explain. The rest is put together from many rows, one set
-    of related columns at a time, so tails and local correlation stay. A sparse row cannot be split
-    like that, and swaps whole sets in proportion to what is unexplained.
+    A dense row keeps its common factors. The rest is put together from many rows, one set of
+    related columns at a time, so tails and local correlation stay. A sparse row cannot be split
+    like that. It swaps whole sets, as often as a pilot's row lies outside the span of the others.
     """
     n_rows = X.shape[0]
     if sparse.issparse(X):
@@ -90,18 +90,20 @@ def _recombine(
             donors = np.where(swapped, rng.integers(n_rows, size=len(origins)), origins)
             parts.append(X[:, columns].tocsr()[donors].tocsc())
         return sparse.hstack(parts, format="csc")[:, np.argsort(np.concatenate(sets))]
-    # Centred rows sum to zero, and so would explain each other. A constant column undoes that.
-    inverse = _inverse(design.kernel + design.kernel.diagonal().mean())
-    centred = X - X.mean(axis=0)
-    novel = (inverse / inverse.diagonal()[:, None]) @ centred
-    # The variances of the two parts should add up to the column's.
-    total, kept = np.sum(centred**2, axis=0), np.sum((centred - novel) ** 2, axis=0)
+    factors, centred = _common_factors(design), X - X.mean(axis=0)
+    novel = centred - factors @ (factors.T @ centred)
     by_column = (X - novel).T.take(origins, axis=1)
-    novel *= np.sqrt(np.maximum(total - kept, 0) / np.maximum(np.sum(novel**2, axis=0), 1e-300))
     for columns in _related_sets(design, indicators, X.shape[1]):
         donors = rng.integers(n_rows, size=len(origins))
         by_column[columns] += novel.T[columns].take(donors, axis=1)
     return by_column.T
+
+
+def _common_factors(design: Standardised) -> Floats:
+    """Return the principal components clear of the noise, by Gavish and Donoho's rule."""
+    values, vectors = symmetric_eigen(design.kernel)
+    margin = np.polyval([0.56, -0.95, 1.82, 1.43], len(values) / len(design.columns))
+    return vectors[:, values > max(margin**2 * np.median(values), 1e-13 * values[-1])]
 
 
 def _inverse(kernel: Floats) -> Floats:
