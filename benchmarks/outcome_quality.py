@@ -93,9 +93,9 @@ def classes():
             losses.append([peer_log_loss(train, test, target)])
             for model in "lasso", "ridge":
                 fit(train, test, f"{target} --model {model}")
-                chances = rs.load_model("model.json").predict_proba(test)
-                order = np.argsort(rs.load_model("model.json").classes_)
-                losses[-1].append(log_loss(test[target], chances[:, order]))
+                saved = rs.load_model("model.json")
+                chances = saved.predict_proba(test)[:, np.argsort(saved.classes_)]
+                losses[-1].append(log_loss(test[target], chances))
         peer, lasso, ridge = np.mean(losses, axis=0)
         print(f"  {name:24}{lasso / peer:8.3f}{ridge / peer:8.3f}", flush=True)
 

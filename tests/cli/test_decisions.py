@@ -138,3 +138,10 @@ def test_an_error_that_is_mostly_one_rows_says_so(run):
     for command in "fit t.csv --target price --out m.json", "score m.json t.csv":
         assert "of the squared error (2,345, predicted as" in run(command).err
     assert run("score m.json houses.csv").err == ""
+
+
+def test_one_group_stops_only_the_choice_of_alpha(run):
+    houses().assign(agent="Ann").to_csv("t.csv", index=False)
+    command = "fit t.csv --target price --group agent --out m.json"
+    assert "has only one value" in run(command).refusal
+    assert "on shuffled folds" in run(f"{command} --alpha 1").text

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.calibration import calibration_curve
 from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
 
 from regscale.losses.classes import BinomialLoss
@@ -31,6 +32,13 @@ def test_held_out_predictions_are_scikit_learns():
     found = predict_held_out(*scorer_of(y=Y), 7.0)
     assert_allclose(found.eta, cross_val_predict(Ridge(7.0), X, Y, cv=KFold(3)))
     assert_allclose(found.rows.y, Y)
+
+
+def test_the_auc_never_compares_the_scores_of_two_folds():
+    labels = np.arange(90) % 30 < np.repeat([3, 10, 25], 30)
+    scorer, model = scorer_of(y=labels, family="binomial")
+    folds = np.split(np.c_[labels, (found := predict_held_out(scorer, model, 1e4)).eta], 3)
+    assert found.scores()["auc"] == pytest.approx(np.mean([roc_auc_score(*f.T) for f in folds]))
 
 
 def test_the_fit_with_no_columns_is_the_training_rate():

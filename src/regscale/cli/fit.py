@@ -46,6 +46,8 @@ class Evidence:
 def run(arguments: Namespace) -> Report:
     """Fit at --alpha, or at the alpha that cross-validation prefers."""
     data = load_training_set(arguments)
+    if arguments.alpha is not None:  # the folds choose nothing, so they must not stop the fit
+        data = data.without_constant_splits()
     recipe, evidence = data.recipe, _test(data)
     alpha, is_chosen = evidence.alpha, arguments.alpha is None
     coefs, intercept = _solve(data, alpha)

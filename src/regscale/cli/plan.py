@@ -58,10 +58,6 @@ def _goal(arguments: Namespace) -> tuple[dict[str, Any], str | None]:
     return {"risk": 1 - arguments.auc if arguments.rmse is None else arguments.rmse**2}, metric
 
 
-def _rows(n: float) -> str:
-    return figure(n) if math.isfinite(n) else "no limit"
-
-
 def _today(data: TrainingSet, risk: float) -> str:
     given = f"{data.wording.phrase(risk)} for {data.modelled}"
     return f"Today's {data.n_rows:,} rows give {given}.{describe.base_rate(data)}"
@@ -82,7 +78,7 @@ def _answer(data: TrainingSet, result: Plan) -> list[str]:
     sure = f"{100 * result.assurance:g}% sure"
     assured = f"No size makes it {sure}. {chance}"
     if math.isfinite(result.n_assured):
-        assured = f"To be {sure}, plan for {_rows(result.n_assured)}. {chance}"
+        assured = f"To be {sure}, plan for {figure(result.n_assured)}. {chance}"
     if result.n <= today:
         is_doubtful = result.n_assured > today and not is_budget
         first = f"You {'probably ' * is_doubtful}have enough rows already {aim}."
@@ -92,10 +88,13 @@ def _answer(data: TrainingSet, result: Plan) -> list[str]:
         return [f"No number of rows is expected {aim} with this model. {chance} {advice}", now]
     low, high = result.n_interval
     extra = float(f"{result.n:.3g}") - today  # so that the figures shown add up
-    more = f"{_rows(extra) if extra > 0 else 'hardly any'} more than you have"
+    more = f"{figure(extra) if extra > 0 else 'hardly any'} more than you have"
+    span = f"is {figure(low)} to {figure(high)} rows"
+    if math.isinf(high):
+        span = f"starts at {figure(low)} rows and has no upper limit"
     first = (
-        f"You need about {_rows(result.n)} rows {aim}: {more}. The {100 * result.level:g}% "
-        f"interval is {_rows(low)} to {_rows(high)} rows."
+        f"You need about {figure(result.n)} rows {aim}: {more}. The {100 * result.level:g}% "
+        f"interval {span}."
     )
     second = assured
     if is_budget:

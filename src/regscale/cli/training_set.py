@@ -26,6 +26,7 @@ from regscale.tables.readers.table import Table
 from regscale.tables.recipe import Audit, Recipe
 
 _FOLDS = 5
+_SPLITS = ("group", "time")
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +95,18 @@ class TrainingSet:
     @property
     def has_own_splits(self) -> bool:
         """Whether --group or --time takes the place of shuffled folds."""
-        return "group" in self.others or "time" in self.others
+        return any(role in self.others for role in _SPLITS)
 
     def with_flags(self, **flags: Any) -> "TrainingSet":
         """Return the same rows, as if some flags had other values."""
         return replace(self, arguments=Namespace(**vars(self.arguments) | flags))
+
+    def without_constant_splits(self) -> "TrainingSet":
+        """Return the same rows, with shuffled folds in place of a group or a time of one value."""
+        constant = {r: None for r in _SPLITS if r in self.others and not np.ptp(self.others[r])}
+        recipe = replace(self.recipe, required=replace(self.recipe.required, **constant))  # type: ignore[arg-type]
+        others = {role: values for role, values in self.others.items() if role not in constant}
+        return replace(self, recipe=recipe, others=others)
 
     def options(self) -> dict[str, Any]:
         """Return the keywords that `forecast`, `plan`, `sweep` and `cv_path` share."""
@@ -120,9 +128,7 @@ class TrainingSet:
 
     def splits(self) -> dict[str, Any]:
         """Return the keywords for the splits that --group and --time ask for."""
-        distinct = {
-            r: len(np.unique(self.others[r])) for r in ("group", "time") if r in self.others
-        }
+        distinct = {r: len(np.unique(self.others[r])) for r in _SPLITS if r in self.others}
         for role in (role for role in distinct if distinct[role] < 2):
             name = self.recipe.required.others[role].name
             raise ValueError(f"{name!r} has only one value, so it cannot split the rows")

@@ -1,7 +1,7 @@
 """How good predictions are, in the terms that a report uses."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Predicted:
     loss: Loss
     rows: Dataset
     eta: Floats
+    fold_starts: tuple[int, ...] = ()  # after the first, if several fits made the predictions
 
     @classmethod
     def of(cls, loss: Loss, y: Floats, eta: Floats, **rest: Any) -> "Predicted":
@@ -36,13 +37,11 @@ class Predicted:
 
     def scores(self) -> dict[str, float]:
         """Return every metric that suits the outcomes. ``auc`` is the AUC itself, if defined."""
-        found = dict.fromkeys(self.loss.metrics, np.nan)
-        for name in found:
-            with suppress(ValueError):  # an AUC needs two classes
-                found[name] = float(METRICS[name].risk(self.loss, self.rows, self.eta[None])[0])
+        names = [name for name in self.loss.metrics if name != "auc"]
+        found = {n: float(METRICS[n].risk(self.loss, self.rows, self.eta[None])[0]) for n in names}
         y, shares = self.rows.y, self.rows.shares()
         if self.rows.classes is not None:
-            return found | {"auc": 1 - found["auc"], "base_rate": base_class(self.rows)[1]}
+            return found | {"auc": self._auc(), "base_rate": base_class(self.rows)[1]}
         mean = float(weighted_mean(y, shares))
         totals = {"mean": mean, "mean_prediction": float(self.loss.mean(self.eta) @ shares)}
         return found | squared_error_scores(found["mse"], float(shares @ (y - mean) ** 2)) | totals
@@ -72,6 +71,15 @@ class Predicted:
             curves.append(np.array([predicted, observed, np.sqrt(variance)]))
         return curves
 
+    def _auc(self) -> float:
+        """Average over the folds that hold two classes. Two fits' scores are not comparable."""
+        risks = []
+        for part in np.split(np.arange(self.rows.n_rows, dtype=np.intp), self.fold_starts):
+            if np.ptp(self.rows.y[part]):
+                rows, eta = self.rows.take(part), self.eta[None, ..., part]
+                risks.append(METRICS["auc"].risk(self.loss, rows, eta)[0])
+        return float(1 - np.mean(risks)) if risks else np.nan
+
 
 def base_class(rows: Dataset) -> tuple[int, float]:
     """Return the last of two classes, or the commonest of more, with its share of the weight."""
@@ -96,7 +104,8 @@ def predict_held_out(scorer: Scorer, model: Model, alpha: float) -> Predicted:
     rows = np.concatenate(tested)
     weights = None if data.weights is None else data.weights[rows]
     eta = np.concatenate(etas, axis=-1)
-    return Predicted.of(model.loss, data.y[rows], eta, weights=weights, classes=data.classes)
+    pooled = Predicted.of(model.loss, data.y[rows], eta, weights=weights, classes=data.classes)
+    return replace(pooled, fold_starts=tuple(accumulate(map(len, tested[:-1]))))
 
 
 def risk_interval(tested: CrossValidation, level: float) -> tuple[float, float]:
