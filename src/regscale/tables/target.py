@@ -69,10 +69,12 @@ def learn_classes(required: Required, roles: Roles, cells: Cells | None, tally: 
         )
     if len(classes) == 1:
         raise ValueError(f"the target {name!r} is constant: {classes[0]!r} in every row")
-    if roles.family == _TWO_CLASSES and len(classes) > 2:
+    family = roles.family or (_TWO_CLASSES if len(classes) == 2 else _MANY_CLASSES)
+    outcome = replace(required.outcome, family=family, classes=classes)
+    if len(classes) > 2 and not outcome.outputs:
         rarest = min(classes, key=counts.__getitem__)
         raise ValueError(
-            f"--family {_TWO_CLASSES} takes two classes, and {name!r} has {len(classes)} "
+            f"--family {family} takes two classes, and {name!r} has {len(classes)} "
             f"({listing(classes)}), the rarest at {cells.locate(first_row(cells, rarest))}; "
             f"correct it, or use --family {_MANY_CLASSES}"
         )
@@ -82,8 +84,7 @@ def learn_classes(required: Required, roles: Roles, cells: Cells | None, tally: 
             complaint = f"is a class with only {counts[label]} of the rows"
             doubt = Doubt("rare", complaint, "too few to learn or test it", "is it mistyped?")
             tally.note(doubt, cells, first_row(cells, label))
-    family = roles.family or (_TWO_CLASSES if len(classes) == 2 else _MANY_CLASSES)
-    return replace(required, outcome=replace(required.outcome, family=family, classes=classes))
+    return replace(required, outcome=outcome)
 
 
 def advise(roles: Roles, outcome: Outcome, y: Floats) -> tuple[list[str], list[str]]:
