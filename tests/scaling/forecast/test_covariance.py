@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from regscale.scaling.forecast.moments.covariance import Spectrum, noise_inflation, noise_shape
+from regscale.scaling.forecast.moments.covariance import Eigenbasis, noise_inflation, noise_shape
 
 
 def spectrum_of(X):
-    return Spectrum.of(np.cov(X.T), len(X) - 1)
+    return Eigenbasis.of(np.cov(X.T), len(X) - 1)
 
 
 @pytest.mark.parametrize("n", [60, 110, 300])

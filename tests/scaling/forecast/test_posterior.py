@@ -6,7 +6,7 @@ from scipy.special import gammaln
 
 from regscale._ext import gibbs
 from regscale.scaling.forecast.moments import posterior
-from regscale.scaling.forecast.moments.covariance import Spectrum
+from regscale.scaling.forecast.moments.covariance import Eigenbasis
 
 VARIANCES = np.array([0.003, 0.3])
 
@@ -53,7 +53,9 @@ def test_kernel_samples_the_exact_posterior():
 def test_chain_samples_the_exact_posterior(n, p):
     X, y, moments = rows(n, p, 0.8)
     values, vectors = np.linalg.eigh(moments[:-1, :-1])
-    chain = posterior.Chain(moments, Spectrum(vectors, values, values), n, np.random.default_rng(2))
+    chain = posterior.MomentChain(
+        moments, Eigenbasis(vectors, values, values), n, np.random.default_rng(2)
+    )
     chain._variances, chain._labels = VARIANCES, np.zeros(p, dtype=np.intp)
     drawn = np.column_stack(chain.draw(5000, n)).mean(axis=0)
     assert drawn == pytest.approx(exact_means(X, y, 1, posterior._DIFFUSE_SHARES), abs=0.025)

@@ -45,7 +45,7 @@ def test_the_chain_samples_the_exact_posterior(n, p, steps):
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))
     y, precisions = X[:, 0] + rng.normal(size=n), rng.uniform(1, 4, n)
     design = Standardised(Dataset(X, y), Indicators.of(X))
-    chain = posterior.Chain(design, LADDER, rng)
+    chain = posterior.RowChain(design, LADDER, rng)
     chain._backgrounds = np.array([0.003, 0.03, 0.3])
     residuals, drawn = y.copy(), []
     for _ in range(steps):
@@ -69,7 +69,7 @@ def test_sparse_columns_take_the_steps_of_dense_ones():
     full.Z[:] = thin.Z.toarray()
     found = []
     for design in (thin, full):
-        chain, residuals = posterior.Chain(design, LADDER, np.random.default_rng(1)), y.copy()
+        chain, residuals = posterior.RowChain(design, LADDER, np.random.default_rng(1)), y.copy()
         for _ in range(5):
             chain.draw_each(residuals, precisions)
         assert residuals == pytest.approx(y - design.Z @ chain.coef)

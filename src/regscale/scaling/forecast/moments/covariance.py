@@ -16,7 +16,7 @@ _DOF_TOLERANCE = 0.01  # relative error of the equations, against one e-fold of 
 
 
 @dataclass(frozen=True, eq=False)
-class Spectrum:
+class Eigenbasis:
     """Eigenvectors of the columns' correlations, with the rising variances along them."""
 
     vectors: Floats
@@ -24,7 +24,7 @@ class Spectrum:
     population: Floats
 
     @classmethod
-    def of(cls, correlations: Floats, dof: float) -> "Spectrum":
+    def of(cls, correlations: Floats, dof: float) -> "Eigenbasis":
         """Decompose the correlations of ``dof`` independent rows."""
         values, vectors = _decompose(correlations)
         return cls(vectors, values, _unspread(values, dof))

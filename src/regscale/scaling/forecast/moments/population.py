@@ -7,9 +7,9 @@ import numpy as np
 from regscale.data.moments import Moments
 from regscale.data.types import Floats
 from regscale.models.model import Model
-from regscale.scaling.forecast.moments.covariance import Spectrum, noise_inflation, noise_shape
+from regscale.scaling.forecast.moments.covariance import Eigenbasis, noise_inflation, noise_shape
 from regscale.scaling.forecast.moments.pilot import Pilot
-from regscale.scaling.forecast.moments.posterior import NOISE_FLOOR, Chain
+from regscale.scaling.forecast.moments.posterior import NOISE_FLOOR, MomentChain
 from regscale.scaling.forecast.simulation import Population
 from regscale.solvers.options import Fit
 
@@ -87,8 +87,8 @@ def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
 def normal_population(pilot: Pilot, model: Model, rng: np.random.Generator) -> NormalPopulation:
     """Draw from the posterior, after a first look at the residuals has said what a row is worth."""
     dof = pilot.n_rows - 1.0
-    spectrum = Spectrum.of(pilot.correlations[:-1, :-1], dof)
-    chain = Chain(pilot.correlations, spectrum, dof, rng)
+    spectrum = Eigenbasis.of(pilot.correlations[:-1, :-1], dof)
+    chain = MomentChain(pilot.correlations, spectrum, dof, rng)
     trial = chain.draw(_BURN_IN + _RESIDUAL_DRAWS, dof)[0][_BURN_IN:]
     products = pilot.scores(trial, rng)
     unexplained = max(pilot.mean_square(trial), NOISE_FLOOR)

@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 from regscale._ext import gibbs
 from regscale.data.types import Floats
 from regscale.runtime.threads import poll
-from regscale.scaling.forecast.moments.covariance import Spectrum
+from regscale.scaling.forecast.moments.covariance import Eigenbasis
 
 NOISE_FLOOR = 1e-12  # of y's variance; moments cannot resolve a smaller residual
 _PASSES = 12  # between draws
@@ -37,7 +37,7 @@ class _Conditional(NamedTuple):
     log_density: float  # of the log noise variance
 
 
-class Chain:
+class MomentChain:
     """A Gibbs sampler on the correlations of ``(X, y)``, started from the likeliest ridge fit.
 
     Integrating out a diffuse part ``g`` times as variable as the sampling error multiplies both
@@ -45,7 +45,7 @@ class Chain:
     """
 
     def __init__(
-        self, correlations: Floats, spectrum: Spectrum, dof: float, rng: np.random.Generator
+        self, correlations: Floats, spectrum: Eigenbasis, dof: float, rng: np.random.Generator
     ) -> None:
         self._moments, self._rng = correlations.copy(order="C"), rng
         seen = spectrum.sample > 0

@@ -52,7 +52,7 @@ def draw_posterior(
     """Yield a draw a round. To the pilot, a coefficient of ``least_variance`` is zero."""
     lowest = np.floor(np.log10(least_variance))
     ladder = 10.0 ** np.arange(lowest, np.log10(noise.largest_variance) + 0.5)
-    chains = [Chain(design, ladder, rng) for _ in noise.start]
+    chains = [RowChain(design, ladder, rng) for _ in noise.start]
     eta = np.zeros((len(chains), design.Z.shape[0])) + offset
     intercepts = noise.start - eta.mean(axis=1)
     eta += intercepts[:, None]
@@ -77,7 +77,7 @@ def draw_posterior(
             yield Draw(coefs, intercepts + noise.shift, copy(noise))
 
 
-class Chain:
+class RowChain:
     """The coefficients of one output. Each step updates the working residuals in place."""
 
     def __init__(self, design: Standardised, ladder: Floats, rng: np.random.Generator) -> None:
