@@ -67,7 +67,9 @@ cdef class LineSearch:
         eta is linear along the step, so no trial reads X.
         """
         cdef Py_ssize_t trial, k
-        cdef double slope, t, share, low = 0, high = 1, enough = -0.01 * falling
+        cdef double slope, t, share, low = 0, high = 1
+        # Where the loss turns linear, the step must reach the row that stops it.
+        cdef double enough = -falling * (0.01 if self.objective.loss.scale > 0 else 0.2)
         if self.change is None:
             with gil:
                 self.change = np.empty_like(self.eta)

@@ -67,8 +67,8 @@ cdef class ProximalNewton:
             before, margin = self.objective.violation, 0 if self.steps else self.margin(tol)
             self.steps += 1
             self.objective.penalty.l1 = l1 * (1 - margin)
-            if margin:
-                self.model.minimise(forcing, step_tol, self.proposal)
+            if margin or self.model.step_is_estimate:
+                self.model.minimise(min(forcing, 0.3), step_tol, self.proposal)
             length = self.search.advance(self.proposal)
             if margin:  # the model is judged by what it aimed at
                 self.contraction = self.objective.largest_violation() / before
@@ -94,7 +94,8 @@ cdef class ProximalNewton:
         cdef double penalty = self.objective.total - self.objective.mean_loss, share = 0
         if self.objective.penalty.l1 == 0 or not penalty > 0 or not self.model.descent.exact:
             return 0
-        cdef double step = self.relative_step(), negligible = min(tol, LARGEST_BIAS) / 2
+        cdef double step = self.objective.relative_change(self.proposal)
+        cdef double negligible = min(tol, LARGEST_BIAS) / 2
         if step < negligible and not self.objective.has_free:
             share = (1 - self.objective.shrink) * negligible / (step + 1e-300)
         if self.objective.loss.scale > 0:
@@ -124,19 +125,9 @@ cdef class ProximalNewton:
     cdef bint is_near(self, double step_tol) noexcept nogil:
         if self.objective.has_free and self.contraction > 0.5:
             return False  # only the model vouches for these variables, and it has just been wrong
-        return self.model.step_is_sure and self.relative_step() <= step_tol
-
-    cdef double relative_step(self) noexcept nogil:
-        """Return the next step over the coefficients, in their units or their norms' if more."""
-        cdef Py_ssize_t j
-        cdef double step, raw = 1e-300, scaled = 1e-300, raw_step = 0, scaled_step = 0
-        for j in range(self.objective.size):
-            step = fabs(self.proposal[j] - self.objective.w[j])
-            scaled_step = larger(scaled_step, step * self.objective.norm[j])
-            if j < self.objective.n_slopes:
-                raw_step, raw = larger(raw_step, step), larger(raw, fabs(self.objective.w[j]))
-                scaled = larger(scaled, fabs(self.objective.w[j]) * self.objective.norm[j])
-        return larger(raw_step / raw, scaled_step / scaled)
+        return self.model.step_is_sure and (
+            self.objective.relative_change(self.proposal) <= step_tol
+        )
 
     cdef bint runs_away(self, double gained) noexcept nogil:
         return (

@@ -19,7 +19,7 @@ cdef class QuadraticModel:
     cdef Hessian hessian
     cdef QuadraticProblem problem
     cdef Descent descent
-    cdef double[::1] l1_weight, l2_weight, nearness
+    cdef double[::1] l1_weight, l2_weight, nearness, scratch
     cdef double[:, ::1] vectors
     cdef Py_ssize_t[::1] labels  # of the members' blocks
     cdef Py_ssize_t max_iter
@@ -27,17 +27,18 @@ cdef class QuadraticModel:
     cdef double damping  # the floor of the rows' curvatures, over their mean
     cdef double least_pivot
     cdef bint step_is_sure  # whether the last step is the model's true one, or surely short
+    cdef bint step_is_estimate  # and so not one to take
     cdef bint is_fresh  # whether the Hessian was built at this very w
 
     def __init__(self, Objective objective, bint on_rows, Py_ssize_t max_iter, double hardness):
         self.objective, self.max_iter, self.hardness = objective, max_iter, hardness
         self.hessian = (RowHessian if on_rows else GramHessian)(objective)
-        self.nearness = np.empty(objective.size)
+        self.nearness, self.scratch = np.empty((2, objective.size))
         self.waste, self.damping, self.least_pivot = INFINITY, FIRST_DAMPING, 1
 
     cdef int prepare(self, bint certified) except -1 nogil:
         """Rebuild the Hessian, if that is due or it lacks a variable that must move."""
-        cdef bint due = self.waste > self.hessian.cost() and (self.hessian.updates or not certified)
+        cdef bint due = self.waste > self.hessian.cost() and not certified
         self.rank()
         if self.hessian.size and not (due or self.lacks_variable()):
             return 0
@@ -134,14 +135,14 @@ cdef class QuadraticModel:
 
         That is by `forcing`, and on until the coefficients would be within `step_tol`.
         """
-        cdef Py_ssize_t a
         cdef bint finishing, solved
         cdef double move = self.centre_at(), enough = self.problem.accuracy_for(step_tol)
         cdef double accuracy = larger(min(forcing * move, enough / 2), LEAST_FORCING * move)
         self.descent.settled = accuracy * accuracy
         self.descent.begin(False)
         self.step_is_sure = move <= enough
-        while not self.descent.is_spent():
+        self.step_is_estimate = forcing >= 1 and self.estimate_step(step_tol)
+        while not (self.step_is_estimate or self.descent.is_spent()):
             finishing = self.hessian.updates and self.problem.blocks is None and (
                 self.objective.has_free or self.descent.may_finish_exactly()
             )
@@ -153,9 +154,11 @@ cdef class QuadraticModel:
                 # Rounding can defeat an exact step, which is then tried again with more jitter.
                 solved = self.problem.largest_move <= LEAST_FORCING * move
                 self.step_is_sure |= solved
-                if (solved and not self.problem.wrong_support) or (
-                    self.descent.iterations > MOST_ROUNDS
-                ):
+                # The step that certifies a solution must be whole. Others are followed by more.
+                solved &= not self.problem.wrong_support or (
+                    forcing < 1 and self.problem.largest_move <= accuracy / 2
+                )
+                if solved or self.descent.iterations > MOST_ROUNDS:
                     break
             elif self.descent.progress <= self.descent.settled:
                 break
@@ -165,13 +168,49 @@ cdef class QuadraticModel:
             self.hessian.single, self.waste = False, INFINITY
             self.prepare(False)
             return self.minimise(forcing, step_tol, out)
-        copy(self.objective.w, out)
-        for a in range(self.hessian.size):
-            out[self.hessian.members[a]] = self.problem.w[a]
+        self.write(out)
         self.hessian.move_intercepts(out)
         if self.objective.outputs > 1:
             self.remove_shifts(out)
         return 0
+
+    cdef bint estimate_step(self, double step_tol) noexcept nogil:
+        """Find the step by one solve with the factor in hand, if that shows it to be negligible.
+
+        Signs are not minded, and a variable that would enter is taken to be as collinear as any.
+        """
+        cdef Py_ssize_t a, k, count = self.descent.step.factor.count
+        cdef double[::1] step = self.descent.step.direction
+        if count == 0 or self.objective.has_free or self.objective.loss.scale > 0:
+            return False
+        if self.descent.step.factor.l2 != self.problem.penalty.l2:
+            return False
+        cdef double conditioning = min(self.descent.step.factor.least_pivot(), 0.1)
+        for a in range(self.hessian.size):
+            if self.descent.step.factor.is_member[a] != self.descent.step.wants(a):
+                return False
+        for k in range(count):
+            step[k] = self.descent.step.slope_of(self.descent.step.factor.members[k])
+        self.descent.step.factor.solve(step)
+        for a in range(self.hessian.size):
+            if self.problem.w[a] == 0 and self.problem.violations[a] > 0:
+                self.problem.w[a] = copysign(self.problem.violations[a], self.hessian.target[a]) / (
+                    conditioning * self.hessian.diagonal[a] + self.problem.penalty.ridge(a) + 1e-300
+                )
+        for k in range(count):
+            self.problem.w[self.descent.step.factor.members[k]] += step[k]
+        self.write(self.scratch)
+        if self.objective.relative_change(self.scratch) > step_tol:
+            copy(self.hessian.origin, self.problem.w)
+            return False
+        self.step_is_sure = self.descent.exact = True
+        return True
+
+    cdef void write(self, double[::1] out) noexcept nogil:
+        cdef Py_ssize_t a
+        copy(self.objective.w, out)
+        for a in range(self.hessian.size):
+            out[self.hessian.members[a]] = self.problem.w[a]
 
     cdef double centre_at(self) noexcept nogil:
         """Start the quadratic solver at the objective's w. Returns its `largest_move` there."""

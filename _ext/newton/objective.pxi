@@ -149,6 +149,18 @@ cdef class Objective:
                 largest = self.violations[j] / self.norm[j]
         return largest
 
+    cdef double relative_change(self, const double[::1] end) noexcept nogil:
+        """Return a step over the coefficients, in their units or their norms' if more."""
+        cdef Py_ssize_t j
+        cdef double step, raw = 1e-300, scaled = 1e-300, raw_step = 0, scaled_step = 0
+        for j in range(self.size):
+            step = fabs(end[j] - self.w[j])
+            scaled_step = larger(scaled_step, step * self.norm[j])
+            if j < self.n_slopes:
+                raw_step, raw = larger(raw_step, step), larger(raw, fabs(self.w[j]))
+                scaled = larger(scaled, fabs(self.w[j]) * self.norm[j])
+        return larger(raw_step / raw, scaled_step / scaled)
+
     cdef void assess(self) noexcept nogil:
         """Find the objective, the largest KKT violation, and the duality gap.
 

@@ -67,19 +67,22 @@ cdef class SupportStep:
                 total += 1
         return self.factor.extend(total)
 
+    cdef inline double slope_of(self, Py_ssize_t j) noexcept nogil:
+        """Return minus the objective's derivative in a coefficient that keeps its sign."""
+        return (
+            self.problem.storage.correlation(j)
+            - self.problem.penalty.ridge(j) * self.problem.w[j]
+            - copysign(self.problem.penalty.lasso(j), self.problem.w[j])
+        )
+
     cdef int take(self) except -1 nogil:
         """Step to the minimum, dropping each coefficient that reaches zero on the way."""
-        cdef Py_ssize_t position, j
+        cdef Py_ssize_t position
         cdef double before = self.problem.keep()
         if not self.follow_support():
             return 0
         for position in range(self.factor.count):
-            j = self.factor.members[position]
-            self.slope[position] = (
-                self.problem.storage.correlation(j)
-                - self.problem.penalty.ridge(j) * self.problem.w[j]
-                - copysign(self.problem.penalty.lasso(j), self.problem.w[j])
-            )
+            self.slope[position] = self.slope_of(self.factor.members[position])
         while self.factor.count and self.advance():
             self.problem.meter.spend(2.0 * self.factor.count * self.factor.count)
         if not self.problem.judge(before):

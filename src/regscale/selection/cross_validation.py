@@ -123,7 +123,8 @@ def cv_path(
     X, y, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
     family, offset, blocks
         As in `lasso_path`. Weights count in the held-out error too.
-    model : {"lasso", "ridge", "elastic_net", "huber", "subset"}, default "lasso"
+    model : str, default "lasso"
+        "lasso", "ridge", "elastic_net", "huber", "relaxed_lasso", "group_lasso" or "subset".
         Alpha means what it does in that model's path function. For "subset" it is the size, so the
         alphas rise, and ``alpha_1se`` is the smallest within a standard error.
     metric : str, optional

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from regscale._ext.newton import DenseColumns
 from regscale.data.dataset import check_dataset
 from regscale.models.table import FAMILIES
 
@@ -27,3 +28,9 @@ def test_values_are_right_to_rounding(family, y):
     # A count's loss is a difference of terms of its own size.
     slack = 1e-15 * (family != "binomial" and y)
     assert_allclose(FAMILIES[family]().values(data, ETA[None])[0], exact, rtol=1e-15, atol=slack)
+
+
+def test_more_rows_than_blas_can_count_are_refused():
+    endless = np.broadcast_to(0.0, (2**31, 1))  # which takes no memory
+    with pytest.raises(ValueError, match="2,147,483,648 rows or columns, and BLAS takes at most"):
+        DenseColumns(endless, np.zeros(1), np.ones(1), False)

@@ -59,6 +59,7 @@ class NewtonSolver(Solver):
         with single_threaded_blas():
             run = subproblem.solve(free, free, coefs[0][..., free], zero, zero, checked=True)
         subproblem.resume(run, 0)
+        subproblem.release()  # the paths that copy it must not share a buffer
         coefs[..., free] = run.fit.coefs
         fit = replace(run.fit, coefs=coefs, intercepts=run.fit.intercepts - coefs @ design.mean)
         return _NullFit(

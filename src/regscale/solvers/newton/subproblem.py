@@ -39,6 +39,7 @@ class NewtonSubproblem(Subproblem):
         self.findings = {"hardness": 0.0, "null_objective": 0.0}
         self.tolerances = options.tol, 0.0  # of the gap, and of the coefficients
         self._gradients: Floats | None = None
+        self.release()
         n, p = data.X.shape
         # Tall X is copied only in part, and beyond that is read where it lies.
         room = max(data.X.size * data.X.dtype.itemsize // 8 // 3, _SPARE_ENTRIES)
@@ -47,6 +48,10 @@ class NewtonSubproblem(Subproblem):
             self._copied = p
         self.largest_set = 0 if data.X.size < _SMALL_PROBLEM else min(self._copied, p // 2)
         self.longest_run = max(8, room // (2 * n * prod(self.outputs)) // 8 * 8)
+
+    def release(self) -> None:
+        """Drop the copy of the working columns."""
+        self._held: tuple[Indices, Floats] = np.empty(0, dtype=np.intp), np.empty((0, 0))
 
     def first_residuals(self, members: Indices, coef: Floats) -> Floats:
         """Return minus the gradient at the start, scaled as the design's rows, for each output."""
@@ -154,14 +159,28 @@ class NewtonSubproblem(Subproblem):
             return SparseColumns(loaded, by_rows), design.stored_mean[members], on_rows
         centred = np.zeros(len(members))
         if in_place:
+            self.release()
             direct = X.dtype == np.float64 and X.flags.forc and not design.has_large_mean
             return DenseColumns(X, design.mean, norms, direct), centred, False
-        n = len(self.shares)
-        copy = np.empty((n, len(members)), order="F")
-        dense.gather(
-            X, np.arange(n, dtype=np.intp), members, design.mean[members], np.ones(n), copy
-        )
+        copy = self._copy(members)
         return DenseColumns(copy, centred, norms, True), centred, active > self._gram_limit(X)
+
+    def _copy(self, members: Indices) -> Floats:
+        """Return the members' columns, centred. Those that the last run held are not read again."""
+        (held, buffer), n = self._held, len(self.shares)
+        fresh = np.ones(len(members), dtype=bool)
+        if len(members) > len(buffer):
+            self.release()  # so that the two buffers never take memory together
+            del buffer
+            buffer = np.empty((max(min(2 * len(members), self._copied), len(members)), n))
+        else:
+            fresh[: len(held)] = held[: len(members)] != members[: len(held)]
+        X, rows, ones = self.design.data.X, np.arange(n, dtype=np.intp), np.ones(n)
+        for first, end in np.flatnonzero(np.diff(fresh, prepend=False, append=False)).reshape(-1, 2):
+            part = members[first:end]
+            dense.gather(X, rows, part, self.design.mean[part], ones, buffer[first:end].T)
+        self._held = members.copy(), buffer
+        return buffer[: len(members)].T if len(members) else np.empty((n, 0))
 
     def _gram_limit(self, X: Matrix) -> float:
         """Count the variables beyond which passes over columns like these beat their Hessian."""
