@@ -74,14 +74,17 @@ cdef class NewtonPath:
         double[:, ::1] solutions,
         double[:, ::1] figures,
         double[:, :, ::1] gradients,
+        double budget,
     ):
         """Fill a row of ``solutions`` for each pair of penalties, and of ``gradients`` if given.
 
         ``figures`` gets a column: the gap, the largest that counts as converged, the objective,
-        the steps taken, the loss's scale, and whether the outcomes are separated.
+        the steps taken, the loss's scale, and whether the outcomes are separated. More work than
+        ``budget`` raises TimeoutError.
         """
         cdef Py_ssize_t t
         cdef double stride
+        self.objective.meter.__init__(self.objective.meter.poll, budget)
         with nogil:
             for t in range(l1.shape[0]):
                 self.objective.penalty.l1, self.objective.penalty.l2 = l1[t], l2[t]

@@ -54,7 +54,10 @@ cdef class ProximalNewton:
             forcing = 1 if certified else 0.3 * self.allowed / self.gap
             self.model.minimise(forcing, step_tol, self.proposal)
             self.gap += self.free_gap()
-            if self.gap <= self.allowed and self.is_near(step_tol):
+            # However loose tol is, the last penalty's solution is kept only if it is very near.
+            if self.gap <= self.allowed and self.is_near(
+                step_tol if self.steps else min(step_tol, sqrt(tol) / 10)
+            ):
                 return 0
             if idle == PATIENCE and self.gap <= larger(
                 self.allowed, COARSEST_ROUNDING * self.null_objective

@@ -3,6 +3,7 @@
 cdef double LEAST_DAMPING = 1e-14, FIRST_DAMPING = 1e-8
 cdef double FRESH_CONTRACTION = 0.01  # of the KKT violation, by a step with a new Hessian
 cdef double LEAST_FORCING = 0.02  # the model itself is not much better than this
+cdef double LOOSE = 2e-3  # twice the default error of the coefficients
 cdef double LEAST_SINGLE_PIVOT = 100 * SINGLE_ERROR
 cdef Py_ssize_t MOST_ROUNDS = 64  # of exact steps; rounding could keep a support changing
 
@@ -38,7 +39,7 @@ cdef class QuadraticModel:
 
     cdef int prepare(self, bint certified) except -1 nogil:
         """Rebuild the Hessian, if that is due or it lacks a variable that must move."""
-        cdef bint due = self.waste > self.hessian.cost() and not certified
+        cdef bint due = self.waste > self.hessian.cost() and (self.hessian.updates or not certified)
         self.rank()
         if self.hessian.size and not (due or self.lacks_variable()):
             return 0
@@ -177,7 +178,8 @@ cdef class QuadraticModel:
     cdef bint estimate_step(self, double step_tol) noexcept nogil:
         """Find the step by one solve with the factor in hand, if that shows it to be negligible.
 
-        Signs are not minded, and a variable that would enter is taken to be as collinear as any.
+        Signs are not minded. A variable that would enter may be far more collinear than any member,
+        and only a loose tolerance takes it to be no more so.
         """
         cdef Py_ssize_t a, k, count = self.descent.step.factor.count
         cdef double[::1] step = self.descent.step.direction
@@ -188,6 +190,8 @@ cdef class QuadraticModel:
         cdef double conditioning = min(self.descent.step.factor.least_pivot(), 0.1)
         for a in range(self.hessian.size):
             if self.descent.step.factor.is_member[a] != self.descent.step.wants(a):
+                return False
+            if self.problem.w[a] == 0 and self.problem.violations[a] > 0 and step_tol < LOOSE:
                 return False
         for k in range(count):
             step[k] = self.descent.step.slope_of(self.descent.step.factor.members[k])

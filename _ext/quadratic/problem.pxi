@@ -12,19 +12,24 @@ cdef inline double soft_threshold(double value, double threshold) noexcept nogil
 
 @cython.final
 cdef class Meter:
-    """Counts work, and now and then lets Python deliver an interrupt."""
+    """Counts work, and now and then lets Python deliver an interrupt.
 
-    cdef double work, next_poll
+    Work beyond the budget raises TimeoutError.
+    """
+
+    cdef double work, next_poll, budget
     cdef object poll
 
-    def __init__(self, poll):
-        self.poll, self.next_poll = poll, WORK_BETWEEN_POLLS
+    def __init__(self, poll, double budget=INFINITY):
+        self.poll, self.budget, self.next_poll = poll, budget, min(WORK_BETWEEN_POLLS, budget)
 
     cdef int spend(self, double cost) except -1 nogil:
         self.work += cost
         if self.work > self.next_poll:
-            self.next_poll = self.work + WORK_BETWEEN_POLLS
+            self.next_poll = min(self.work + WORK_BETWEEN_POLLS, self.budget)
             with gil:
+                if self.work > self.budget:
+                    raise TimeoutError
                 self.poll()
         return 0
 

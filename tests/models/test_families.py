@@ -89,6 +89,18 @@ def test_the_gap_bounds_the_excess_objective(family, l1_ratio, tol, max_iter):
     assert (path.gaps <= tol * reached).all() or max_iter == 1
 
 
+@each_family
+@pytest.mark.parametrize("shared", [0, 30])
+def test_a_loose_tol_has_true_gaps_on_wide_data_however_collinear(family, shared):
+    X, y, _ = glm_problem(7, family, 200, 700)
+    X += shared * X[:, :1]
+    options = {"family": family, "alphas": np.geomspace(0.1, 0.003, 24)}
+    path, tight = (rs.lasso_path(X, y, tol=tol, **options) for tol in (1e-3, 1e-9))
+    reached, best = (objectives(X, y, each, family=family) for each in (path, tight))
+    assert (reached - best <= path.gaps).all()
+    assert (path.gaps <= 1e-3 * reached).all()
+
+
 def test_running_out_of_steps_warns():
     X, y, _ = glm_problem(2, "poisson", 400, 15)
     with pytest.warns(rs.ConvergenceWarning, match="missed tol"):

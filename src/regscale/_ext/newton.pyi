@@ -42,4 +42,5 @@ class NewtonPath:
         solutions: Floats,
         figures: Floats,
         gradients: Floats | None,
+        budget: float,
     ) -> None: ...

@@ -61,7 +61,7 @@ class Moments:
                 mean, covariance = _of_sparse(data if rows is None else data.take(rows), shares)
             else:
                 mean, covariance = _of_dense(
-                    data, np.arange(count) if rows is None else rows, shares
+                    data, np.arange(count, dtype=np.intp) if rows is None else rows, shares
                 )
         variances = covariance.diagonal()
         if rows is None or not np.isfinite(variances).all():
@@ -119,7 +119,9 @@ def _rough_mean(data: Dataset, rows: Indices, shares: Floats) -> Floats:
     heaviest = shares.argmax()
     if len(rows) * data.n_columns**2 < _CHEAP_PRODUCTS:
         return np.concatenate([data.X[rows[heaviest]], data.y[rows[heaviest], None]])
-    sample = np.append(np.arange(0, len(rows), 1 + len(rows) // _SHIFT_SAMPLE), heaviest)
+    sample = np.append(
+        np.arange(0, len(rows), 1 + len(rows) // _SHIFT_SAMPLE, dtype=np.intp), heaviest
+    )
     sampled = np.column_stack([data.X[rows[sample]], data.y[rows[sample]]])
     return weighted_mean(sampled, shares[sample] / shares[sample].sum())
 
@@ -176,5 +178,5 @@ def _by_dense_blocks(data: Dataset) -> tuple[Floats, Floats]:
     for start in range(0, data.n_rows, step):
         part = slice(start, start + step)
         block = Dataset(data.X[part].toarray(), data.y[part], shares[part])
-        total = merge([total, Moments.of(block, np.arange(block.n_rows))])
+        total = merge([total, Moments.of(block, np.arange(block.n_rows, dtype=np.intp))])
     return total.mean, total.second_moments(centred=True)

@@ -148,12 +148,12 @@ def _deal_rows(
     for _ in range(repeats):
         places = rng.permutation(n)
         if strata is not None:  # one class is dealt after another
-            places[np.lexsort((places, strata))] = np.arange(n)
+            places[np.lexsort((places, strata))] = np.arange(n, dtype=np.intp)
         fold = places % n_folds
         for k in range(n_folds):
             test, train = np.flatnonzero(fold == k), np.flatnonzero(fold != k)
             splits.append(Split(Subset(rows=test), [Subset(rows=train)]))
-    return _folds(splits, [], loose=np.arange(n))
+    return _folds(splits, [], loose=np.arange(n, dtype=np.intp))
 
 
 def _deal_cells(
@@ -164,7 +164,7 @@ def _deal_cells(
     shuffled = rng.permutation(n)
     loose = shuffled[: n % count]
     cells = list(np.sort(shuffled[n % count :].reshape(count, -1), axis=1))
-    loose_fold = np.arange(len(loose)) % n_folds
+    loose_fold = np.arange(len(loose), dtype=np.intp) % n_folds
     splits = []
     for _ in range(repeats):
         fold = rng.permutation(count) % n_folds
@@ -210,8 +210,8 @@ def _deal_summary(summary: Summary, n_folds: int, repeats: int, rng: np.random.G
     sizes = np.array([[block.n_rows for block in level] for level in summary.blocks], dtype=np.intp)
     if n_folds > sizes.shape[1]:
         raise ValueError(f"cv={n_folds} is more than the {sizes.shape[1]} folds a summary allows")
-    numbers = np.arange(sizes.size).reshape(sizes.shape)
-    fold = np.arange(sizes.shape[1]) % n_folds
+    numbers = np.arange(sizes.size, dtype=np.intp).reshape(sizes.shape)
+    fold = np.arange(sizes.shape[1], dtype=np.intp) % n_folds
     splits = []
     for _ in range(repeats):
         dealt = rng.permuted(numbers, axis=1)
@@ -284,7 +284,7 @@ def _follow_splits(
     atoms = _atoms(pairs, n)
     if atoms is None:
         splits = [Split(Subset(rows=test), [Subset(rows=train)]) for train, test in pairs]
-        return _folds(splits * repeats, [], loose=np.arange(n))
+        return _folds(splits * repeats, [], loose=np.arange(n, dtype=np.intp))
     # Atoms may differ in kind, as the folds of sorted rows do, so every stripe cuts across all.
     # What does not divide evenly goes to one last stripe.
     n_stripes = _power_of_two(most_cells // (int(atoms.max()) + 1))

@@ -88,7 +88,9 @@ class Scorer:
         """Return all the data, without another pass over it."""
         if not self._cells and isinstance(self.source, Dataset):
             return self.source
-        total = self._moments([], Subset(np.arange(len(self._cells)), self.folds.loose))
+        total = self._moments(
+            [], Subset(np.arange(len(self._cells), dtype=np.intp), self.folds.loose)
+        )
         if isinstance(self.source, Dataset):
             require_representable(self.source, total.scatter.diagonal() / total.weight)
         return total

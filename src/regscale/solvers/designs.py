@@ -107,7 +107,7 @@ class DenseDesign(Design):
         if size > self.largest_gram:
             self._gram = None
         elif self._gram is None:
-            self._gram, self._size, slots = np.empty((0, 0)), 0, np.arange(size)
+            self._gram, self._size, slots = np.empty((0, 0)), 0, np.arange(size, dtype=np.intp)
         if self._gram is not None and size > len(self._gram):
             capacity = self._capacity(size, self.largest_gram)
             self._gram = _grown(self._gram[: self._size, : self._size], capacity, capacity)

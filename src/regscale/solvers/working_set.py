@@ -170,12 +170,14 @@ class WorkingSetPath:
         if size > len(vacant) > len(newcomers) + size // 4:
             # So many slots would stay idle that it pays to move the last members down.
             size -= len(vacant) - len(newcomers)
-            moved = np.setdiff1d(np.arange(size, len(members)), vacant, assume_unique=True)
+            moved = np.setdiff1d(
+                np.arange(size, len(members), dtype=np.intp), vacant, assume_unique=True
+            )
             newcomers = np.append(newcomers, members[moved])
             values = np.append(values, coef[..., moved], axis=-1)
         vacant = vacant[vacant < size][: len(newcomers)]
         added = len(newcomers) - len(vacant)
-        slots = np.concatenate([vacant, np.arange(size, size + added)])
+        slots = np.concatenate([vacant, np.arange(size, size + added, dtype=np.intp)])
         self.members = np.concatenate([members[:size], newcomers[:added]])
         self.coef = np.concatenate([coef[..., :size], values[..., :added]], axis=-1)
         self.members[slots], self.coef[..., slots] = newcomers, values
@@ -234,7 +236,7 @@ def _bridge(l1: Floats, l2: Floats, entry: float) -> tuple[Floats, Floats, Indic
     """Insert penalties into long steps. Returns each one's place in the given list, or -1."""
     above = np.minimum(np.append(entry, l1[:-1]), entry)
     long_steps = np.flatnonzero((l1 > 0) & (l1 < _STEEPEST_STEP * above))
-    places = np.arange(len(l1))
+    places = np.arange(len(l1), dtype=np.intp)
     for t in long_steps[::-1]:
         count = min(int((np.log(l1[t]) - np.log(above[t])) / np.log(_STEEPEST_STEP)), _MOST_BRIDGES)
         bridges = np.geomspace(above[t], l1[t], count + 2)[1:-1]

@@ -11,12 +11,16 @@ from regscale.data.types import Floats, Indices, Matrix
 from regscale.losses import Loss
 from regscale.runtime.threads import poll
 from regscale.solvers.designs import Design
-from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.options import DEFAULT_TOL, Fit, FitOptions
 from regscale.solvers.working_set import Run, Subproblem
 
 _SPARE_ENTRIES = 2**20  # that a copy of some columns, or a run's gradients, may always take
 _SMALL_PROBLEM = 50_000  # entries of X, for which screening costs more than it saves
 _SMALL_GRAM, _LARGE_GRAM = 256, 2048  # variables
+# A penalty solved on a Hessian costs about this many passes over the support's part of it, and one
+# more for every so many rows, which is its share of the rebuilding.
+_GRAM_PASSES, _ROWS_PER_PASS = 100, 10
+_GRADIENT_PASSES = 6  # over the working columns, that a penalty takes either way
 _GRAM_PER_ENTRY = 10  # a sparse Hessian is formed if it has at most this many entries for each of X
 
 
@@ -39,6 +43,9 @@ class NewtonSubproblem(Subproblem):
         self.findings = {"hardness": 0.0, "null_objective": 0.0}
         self.tolerances = options.tol, 0.0  # of the gap, and of the coefficients
         self._gradients: Floats | None = None
+        self._tries_rows = (
+            options.tol > DEFAULT_TOL and not data.is_sparse and not design.may_form_gram
+        )
         self.release()
         n, p = data.X.shape
         # Tall X is copied only in part, and beyond that is read where it lies.
@@ -79,12 +86,28 @@ class NewtonSubproblem(Subproblem):
         self, members: Indices, slots: Indices, coef: Floats, l1: Floats, l2: Floats, checked: bool
     ) -> Run:
         """Solve from ``coef``, and keep the gradients if they are to be ``checked``."""
-        path, places, width, means = self._load(members, coef, l1[-1] > 0)
+        support, n = 1.0 * np.count_nonzero(coef), len(self.shares)
+        # A support nearly as large as the rows has a Hessian no smaller than its columns. Passes
+        # over those are then quicker, unless they prove collinear, but less accurate.
+        if self._tries_rows and l1[-1] > 0 and support >= max(0.4 * n, _SMALL_GRAM / 3):
+            by_gram = support**2 * (_GRAM_PASSES + n / _ROWS_PER_PASS)
+            by_gram = len(l1) * (by_gram + _GRADIENT_PASSES * n * coef.size)
+            try:
+                return self._solve(members, coef, l1, l2, checked, by_gram)
+            except TimeoutError:
+                self._tries_rows = False
+        return self._solve(members, coef, l1, l2, checked, np.inf)
+
+    def _solve(
+        self, members: Indices, coef: Floats, l1: Floats, l2: Floats, checked: bool, budget: float
+    ) -> Run:
+        path, places, width, means = self._load(members, coef, l1[-1] > 0, budget < np.inf)
         count, outputs = len(l1), self.kernel.outputs
         solutions, figures = np.empty((count, outputs * (width + 1))), np.empty((6, count))
+        self._gradients = None
         if checked:
             self._gradients = np.empty((count, outputs, len(self.shares)))
-        path.run(l1, l2, *self.tolerances, solutions, figures, self._gradients)
+        path.run(l1, l2, *self.tolerances, solutions, figures, self._gradients, budget)
         self.findings = path.findings
         gaps, allowed, objectives, steps, scales, separated = figures
         coefs = solutions[:, : outputs * width].reshape(count, *self.outputs, width)[..., places]
@@ -107,7 +130,7 @@ class NewtonSubproblem(Subproblem):
         return gradients
 
     def _load(
-        self, members: Indices, coef: Floats, has_l1: bool
+        self, members: Indices, coef: Floats, has_l1: bool, on_rows: bool = False
     ) -> tuple[NewtonPath, Indices | slice, int, Floats]:
         """Start a kernel. Also return its width, and the members' places and means in it."""
         design, outputs = self.design, self.kernel.outputs
@@ -116,7 +139,9 @@ class NewtonSubproblem(Subproblem):
         loaded, places = (slice(None), members) if in_place else (members, slice(None))
         norms = np.sqrt(design.curvature[loaded])
         active = min(outputs * len(members), _hessian_size(coef) if has_l1 else np.inf)
-        columns, means, on_rows = self._columns(members, norms, in_place, active)
+        columns, means, on_rows = self._columns(
+            members, norms, in_place, np.inf if on_rows else active
+        )
 
         def variables(slopes: Floats, intercepts: Floats | float) -> Floats:
             joined = np.empty(outputs * (len(norms) + 1))
@@ -176,7 +201,9 @@ class NewtonSubproblem(Subproblem):
         else:
             fresh[: len(held)] = held[: len(members)] != members[: len(held)]
         X, rows, ones = self.design.data.X, np.arange(n, dtype=np.intp), np.ones(n)
-        for first, end in np.flatnonzero(np.diff(fresh, prepend=False, append=False)).reshape(-1, 2):
+        for first, end in np.flatnonzero(np.diff(fresh, prepend=False, append=False)).reshape(
+            -1, 2
+        ):
             part = members[first:end]
             dense.gather(X, rows, part, self.design.mean[part], ones, buffer[first:end].T)
         self._held = members.copy(), buffer
