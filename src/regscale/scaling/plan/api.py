@@ -13,7 +13,7 @@ from regscale.scaling.plan.goals import check_goal
 from regscale.scaling.plan.result import Plan
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
-_LEAST_SHOWN = 10  # times today's rows, in the picture
+_SHOWN = 10  # the picture reaches this many times today's rows, and at most so many times n
 
 
 def plan(
@@ -98,9 +98,10 @@ def plan(
     assured = max(assured, n) if assurance >= 0.5 else assured
     span = interval(sizes.scenarios, n, level)
     floor = learning.describe(learning.curve(np.inf), level)
-    shown = np.array([_LEAST_SHOWN * today, n, assured, *span])
+    shown = np.array([_SHOWN * today, n, assured, *span])
+    shown = shown[np.isfinite(shown)].clip(max=_SHOWN * (n if n < np.inf else _SHOWN * today))
     fields: dict[str, Any] = learning.describe(learning.curve(n), level)
-    fields["_band"] = learning.band(today, shown[np.isfinite(shown)].max(), level)
+    fields["_band"] = learning.band(today, shown.max(), level)
     fields |= conclude(learning, chosen, scored, n if n < np.inf else today)
     fields |= {"floor": floor["risk"], "floor_interval": floor["risk_interval"]}
     return Plan(
