@@ -56,6 +56,7 @@ class RowPopulation(Population):
     origins: Indices  # the pilot's row behind each
     train: Indices  # places in the pool, with repeats
     test: Indices
+    n_varying: int  # columns
     metric: Metric
     truths: list[Floats]  # linear predictors, shaped (output, row)
     noises: list[Noise]
@@ -68,9 +69,7 @@ class RowPopulation(Population):
         places = self.train if size <= len(self.train) else np.append(self.train, self.test)
         repeats, rest = divmod(size, len(places))
         samples = []
-        for _ in range(
-            2 if min(size, len(self.origins)) * self.pool.n_columns <= _SMALL_SAMPLE else 1
-        ):
+        for _ in range(2 if min(size, len(self.origins)) * self.n_varying <= _SMALL_SAMPLE else 1):
             counts, first = np.full(len(places), repeats), rng.integers(len(places) - rest + 1)
             counts[first : first + rest] += 1
             copies = np.bincount(places, counts).astype(np.intp)
@@ -174,6 +173,7 @@ def row_population(
         origins=origins,
         train=places[:n_train],
         test=places[n_train:],
+        n_varying=len(design.columns),
         metric=metric,
         truths=truths,
         noises=[draw.noise for draw in draws],
