@@ -281,8 +281,10 @@ def test_a_huge_target_warns_and_tends_to_the_noise(pilot):
 
 
 def test_given_alphas_are_the_only_candidates_and_warn_at_their_edge(pilot):
-    found = forecast(*pilot, alphas=[0.001, 1.0, 0.05])
-    assert (found.alpha, found.alphas.tolist()) == (0.05, [1.0, 0.05, 0.001])
+    alphas = [1.0, 0.2, 0.001]
+    assert brute_force(plain, 80, alphas, estimator(Lasso), 20).argmin() == 1
+    found = forecast(*pilot, n=80, alphas=[0.001, 1.0, 0.2])
+    assert (found.alpha, found.alphas.tolist()) == (0.2, alphas)
     with pytest.warns(rs.GridEdgeWarning, match="0.5"):
         forecast(*pilot, alphas=[1.0, 0.5])
 

@@ -39,7 +39,7 @@ def exact_mean(Z, y, precisions, backgrounds, ratios):
     return sums / total
 
 
-@pytest.mark.parametrize(("n", "p", "steps"), [(16, 3, 2000), (4, 5, 9000)])
+@pytest.mark.parametrize(("n", "p", "steps"), [(16, 3, 2000), (4, 5, 27_000)])
 def test_the_chain_samples_the_exact_posterior(n, p, steps):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))
