@@ -245,7 +245,7 @@ def test_the_grid_reaches_a_useful_column_on_a_tiny_scale(model):
 def test_a_summary_stands_for_the_rows(population):
     X, y, weights = population(np.random.default_rng(0), 5000)
     rows = forecast(X, y, n=[200, 50_000], sample_weight=weights)
-    summary = forecast(rs.summarize(X, y, sample_weight=weights), n=[200, 50_000])
+    summary = forecast(rs.summarize(X, y, sample_weight=weights, random_state=0), n=[200, 50_000])
     assert summary.n_today == 5000
     assert summary.risk == pytest.approx(rows.risk, rel=0.06)
     assert (rows.alpha_range[:, 0] < summary.alpha).all()
