@@ -9,6 +9,7 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 DEBUG = os.environ.get("REGSCALE_DEBUG") == "1"
 # Separate folders, so that neither kind of build reuses the other's generated C or objects.
@@ -33,22 +34,36 @@ extensions = [
 ]
 extensions.append(Extension(SHARED, ["_cyutility.c"], extra_compile_args=FLAGS))
 
+
+class BuildKernels(build_ext):
+    """Runs Cython only for a build: an sdist or a request for metadata needs no C."""
+
+    def run(self):
+        """Translate the kernels to C, and compile that."""
+        translated = cythonize(
+            extensions,
+            build_dir=str(BUILD),
+            include_path=["_ext", "src"],
+            shared_utility_qualified_name=SHARED,
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": DEBUG,
+                "initializedcheck": DEBUG,
+                "wraparound": False,
+                "cdivision": True,
+                # Kernels are neither pickled nor inspected, and this code would be slow to compile.
+                "auto_pickle": False,
+                "binding": False,
+            },
+        )
+        sources = {each.name: each.sources for each in translated}
+        for extension in self.extensions:
+            extension.sources = sources[extension.name]
+        super().run()
+
+
 setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir=str(BUILD),
-        include_path=["_ext", "src"],
-        shared_utility_qualified_name=SHARED,
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": DEBUG,
-            "initializedcheck": DEBUG,
-            "wraparound": False,
-            "cdivision": True,
-            # Kernels are neither pickled nor inspected, and this code would be slow to compile.
-            "auto_pickle": False,
-            "binding": False,
-        },
-    ),
+    ext_modules=extensions,
+    cmdclass={"build_ext": BuildKernels},
     options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},
 )

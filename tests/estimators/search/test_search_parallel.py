@@ -28,9 +28,7 @@ def test_workers_do_not_change_the_result(backend):
         assert_same(run(n_jobs=2), run())
 
 
-def test_runs_on_a_dask_cluster(tmp_path):
-    distributed = pytest.importorskip("distributed")
-
+def test_runs_on_a_dask_cluster(cluster, tmp_path):
     shipments = []
 
     class CountedRows(np.ndarray):
@@ -42,17 +40,8 @@ def test_runs_on_a_dask_cluster(tmp_path):
         (tmp_path / f"{os.getpid()}.pid").touch()
         return model.score(X, y)
 
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        # The scheduler serves a status page even without a dashboard: keep it on loopback too.
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=str(tmp_path / "dask"),
-    )
-    with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
-        workers = set(client.run(os.getpid).values())
+    workers = set(cluster.run(os.getpid).values())
+    with cluster.as_current(), joblib.parallel_config(backend="dask", client=cluster):
         remote = run(X.view(CountedRows), n_jobs=-1, scoring=scorer)
     assert len(workers) == 2
     assert workers <= {int(path.stem) for path in tmp_path.glob("*.pid")}

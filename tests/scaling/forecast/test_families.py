@@ -37,10 +37,11 @@ def peer_risk(family, metric, alpha, train, test):
     """The test risk of scikit-learn's fit with the penalty of ``ridge_path``."""
     (X, y, exposure), (new, truth, new_exposure) = train, test
     if family in (binomial, multinomial):
-        chances = LogisticRegression(C=1 / alpha).fit(X, y).predict_proba(new)
+        fitted = LogisticRegression(C=1 / alpha).fit(X, y)
+        chances, truth = fitted.predict_proba(new), np.searchsorted(fitted.classes_, truth)
         if metric == "auc":
             return 1 - metrics.roc_auc_score(truth, chances[:, 1])
-        return metrics.log_loss(truth, chances)
+        return -np.log(chances[np.arange(len(truth)), truth]).mean()
     if family is gamma:
         fitted = GammaRegressor(alpha=alpha / len(y)).fit(X, y)
         return metrics.mean_gamma_deviance(truth, fitted.predict(new))

@@ -64,7 +64,7 @@ def estimator(kind, scale=None, **options):
     def fit(alpha, X, y, weights):
         divisor = 1 if scale is None else scale(X)
         fitted = kind(alpha, **options).fit(X / divisor, y, sample_weight=weights)
-        return lambda new: new / divisor @ fitted.coef_ + fitted.intercept_
+        return lambda new: new @ (fitted.coef_ / divisor) + fitted.intercept_
 
     return fit
 
