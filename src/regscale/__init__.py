@@ -7,6 +7,7 @@ from regscale import _absent, _released, theory  # noqa: F401
 from regscale.data.summary import Summary
 from regscale.models.paths import enet_path, huber_path, lasso_path, ridge_path
 from regscale.models.subsets import subset_path
+from regscale.models.units import convert_penalty
 from regscale.runtime.warnings import (
     ConvergenceWarning,
     ForecastWarning,
@@ -18,7 +19,6 @@ from regscale.scaling.plan.api import plan
 from regscale.scaling.sweeps import sweep
 from regscale.selection.cross_validation import cv_path
 from regscale.streaming.one_pass import summarize
-from regscale.theory.units import convert_penalty
 
 if TYPE_CHECKING:
     from regscale.estimators.bayesian import BayesianLinearRegression

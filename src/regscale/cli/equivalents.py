@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from regscale.cli.training_set import TrainingSet
-from regscale.theory.units import convert_penalty
+from regscale.models.units import convert_penalty
 
 _IN_R = {"gamma": 'Gamma(link = "log")'}  # the other families have the same names there
 

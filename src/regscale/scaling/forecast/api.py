@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_number, real_array
 from regscale.models.arguments import check_alphas
+from regscale.models.table import DEFAULT_FAMILY
 from regscale.runtime.warnings import GridEdgeWarning, warn
 from regscale.scaling.forecast.curves import RiskCurve
 from regscale.scaling.forecast.estimate import conclude, estimate_learning_curve
@@ -25,7 +26,7 @@ def forecast(
     *,
     n: ArrayLike,
     model: str = "lasso",
-    family: str = "gaussian",
+    family: str = DEFAULT_FAMILY,
     metric: str | None = None,
     level: float = 0.9,
     cv: Any = None,

@@ -8,6 +8,7 @@ import numpy as np
 from regscale import plots
 from regscale.data.results import describe
 from regscale.data.types import Floats
+from regscale.models.table import DEFAULT_FAMILY
 from regscale.selection.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class Forecast:
     model: str
     method: str
     reliable: bool
-    family: str = "gaussian"
+    family: str = DEFAULT_FAMILY
     metric: str = "mse"
     cv_risk: float = np.nan
     _measured: Floats | None = None  # see `LearningCurve`

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_number
+from regscale.models.table import DEFAULT_FAMILY
 from regscale.scaling.forecast.estimate import conclude, estimate_learning_curve
 from regscale.scaling.forecast.learning_curve import interval
 from regscale.scaling.plan.goals import check_goal
@@ -28,7 +29,7 @@ def plan(
     level: float = 0.9,
     assurance: float = 0.8,
     model: str = "lasso",
-    family: str = "gaussian",
+    family: str = DEFAULT_FAMILY,
     metric: str | None = None,
     cv: Any = None,
     groups: ArrayLike | None = None,

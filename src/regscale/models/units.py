@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats
-from regscale.data.validation import check_flag, real_array
+from regscale.data.validation import check_choice, check_flag, real_array
+from regscale.models.table import FAMILIES
 from regscale.theory.arguments import non_negative_array, positive_array, require_broadcast
 
-_FAMILIES = ("gaussian", "binomial", "multinomial", "poisson", "gamma")
 # Given a look-up of n, noise_variance and y_scale, what one unit of a term is worth in l1 or l2.
 _Unit = Callable[[Callable[[str], Floats]], Floats | float]
 
@@ -140,7 +140,7 @@ def convert_penalty(
     context = {key: positive_array(x, key) for key, x in optional.items() if x is not None}
     require_broadcast(**values, **context)
     y_scale = "y_std" if check_flag(fit_intercept, "fit_intercept") else "y_rms"
-    if not _is_gaussian(family, of_classes=old.inverse or new.inverse):
+    if not _is_least_squares(family, of_classes=old.inverse or new.inverse):
         context[y_scale] = np.ones(())
 
     def given(name: str) -> Floats:
@@ -170,12 +170,12 @@ def _convention(name: str, argument: str) -> _Convention:
     return _CONVENTIONS[name]
 
 
-def _is_gaussian(family: str | None, *, of_classes: bool) -> bool:
+def _is_least_squares(family: str | None, *, of_classes: bool) -> bool:
+    """Say whether the loss is the one for which glmnet rescales y."""
     if family is None:
         return not of_classes
-    if not isinstance(family, str) or family not in _FAMILIES:
-        raise ValueError(f"family must be one of {', '.join(_FAMILIES)}; got {family!r}")
-    return family == "gaussian"
+    check_choice(family, "family", tuple(FAMILIES))
+    return FAMILIES[family].uses_moments
 
 
 def _check_penalty(
