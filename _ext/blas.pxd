@@ -36,14 +36,6 @@ cdef inline void axpy(Py_ssize_t size, double a, const double* x, double* y) noe
         y[i] += a * x[i]
 
 
-cdef inline void rotate(
-    Py_ssize_t size, double* x, double* y, double cosine, double sine
-) noexcept nogil:
-    """(x, y) = (cosine x + sine y, cosine y - sine x)"""
-    cdef int n = <int>size, one = 1
-    cython_blas.drot(&n, x, &one, y, &one, &cosine, &sine)
-
-
 cdef inline void add_gram(
     bint transposed, Py_ssize_t size, Py_ssize_t depth, const double* a, Py_ssize_t a_stride,
     double* c,
@@ -85,6 +77,15 @@ cdef inline void add_product(
         cython_blas.dgemv(trans, &m, &k, &one, <double*>a, &lda, <double*>b, &step, &one, c, &step)
 
 
+cdef inline void multiply_upper(
+    Py_ssize_t size, Py_ssize_t count, const double* a, Py_ssize_t stride, double* b
+) noexcept nogil:
+    """Overwrite `count` columns B with A B, for an upper triangle A. Both have this stride."""
+    cdef int m = <int>size, n = <int>count, lda = <int>stride
+    cdef double one = 1
+    cython_blas.dtrmm(b"L", b"U", b"N", b"N", &m, &n, &one, <double*>a, &lda, b, &lda)
+
+
 cdef inline bint cholesky(Py_ssize_t size, double* a, Py_ssize_t a_stride) noexcept nogil:
     """Overwrite the lower triangle of A with its factor. False if A is not positive definite."""
     cdef int n = <int>size, lda = <int>a_stride, info = 0
@@ -101,27 +102,6 @@ cdef inline bint eigen(
     return info == 0
 
 
-cdef inline void solve_lower(
-    bint transposed, Py_ssize_t size, const double* a, Py_ssize_t a_stride, double* x
-) noexcept nogil:
-    """Overwrite x with the solution of L z = x (or L' z = x if transposed)."""
-    cdef int n = <int>size, lda = <int>a_stride, one = 1
-    cdef char* trans = b"T" if transposed else b"N"
-    cdef Py_ssize_t j
-    cdef const double* diagonal
-    if size >= SHORT:
-        cython_blas.dtrsv(b"L", trans, b"N", &n, <double*>a, &lda, x, &one)
-    elif transposed:
-        for j in range(size - 1, -1, -1):
-            diagonal = a + j * (a_stride + 1)
-            x[j] = (x[j] - dot(size - 1 - j, diagonal + 1, x + j + 1)) / diagonal[0]
-    else:
-        for j in range(size):
-            diagonal = a + j * (a_stride + 1)
-            x[j] /= diagonal[0]
-            axpy(size - 1 - j, -x[j], diagonal + 1, x + j + 1)
-
-
 cdef inline void extend_cholesky(
     Py_ssize_t size, Py_ssize_t extra, double* a, Py_ssize_t a_stride
 ) noexcept nogil:
@@ -129,10 +109,5 @@ cdef inline void extend_cholesky(
     cdef int n = <int>size, m = <int>extra, lda = <int>a_stride
     cdef double one = 1, minus_one = -1
     cdef double* corner = a + size * a_stride + size
-    cdef Py_ssize_t i
-    if extra <= 3:  # too few to repay the repacking of L11
-        for i in range(extra):
-            cython_blas.dtrsv(b"L", b"N", b"N", &n, a, &lda, a + size + i, &lda)
-    else:
-        cython_blas.dtrsm(b"R", b"L", b"T", b"N", &m, &n, &one, a, &lda, a + size, &lda)
+    cython_blas.dtrsm(b"R", b"L", b"T", b"N", &m, &n, &one, a, &lda, a + size, &lda)
     cython_blas.dsyrk(b"L", b"N", &m, &n, &minus_one, a + size, &lda, &one, corner, &lda)

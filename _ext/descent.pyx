@@ -116,6 +116,8 @@ cdef class LeastSquaresPath:
 
     cdef double shortfall(self) noexcept nogil:
         """Return the factor by which the KKT violations must still fall, or one."""
+        if self.problem.largest_move == 0:
+            return 1
         cdef double accuracy = self.problem.accuracy_for(coefficient_tol(self.tol))
         return accuracy / self.problem.largest_move if accuracy < self.problem.largest_move else 1
 

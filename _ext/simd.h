@@ -7,6 +7,8 @@
 #ifndef REGSCALE_SIMD_H
 #define REGSCALE_SIMD_H
 
+#include <math.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -24,6 +26,23 @@
 #else
 #define SIMD_INLINE __inline
 #endif
+
+/* A vector, for sums that the compiler would not vectorise unasked. It needs no alignment. */
+#if defined(__GNUC__)
+#define LANES 4
+typedef double lanes __attribute__((vector_size(32), aligned(8), may_alias));
+typedef int64_t lane_bits __attribute__((vector_size(32)));
+#define LANES_ABS(v) ((lanes)((lane_bits)(v) & INT64_MAX))
+#define LANES_TOTAL(v) (((v)[0] + (v)[2]) + ((v)[1] + (v)[3]))
+#define UNROLLED _Pragma("GCC unroll 8") for
+#else
+#define LANES 1
+typedef double lanes;
+#define LANES_ABS(v) fabs(v)
+#define LANES_TOTAL(v) (v)
+#define UNROLLED for
+#endif
+#define LANES_AT(place) (*(lanes *)(place))
 
 #define SIMD_LN2_HIGH 0x1.62e42fee00000p-1 /* times an exponent, this is exact */
 #define SIMD_LN2_LOW 0x1.a39ef35793c76p-33

@@ -17,6 +17,7 @@ from scipy.linalg cimport cython_blas, cython_lapack
 import numpy as np
 
 cimport blas
+cimport level2
 
 cdef enum:
     BLOCK = 256  # columns at a time, which stay in cache
@@ -45,11 +46,11 @@ def regress(
     inverse = factor_array.copy()
     with nogil:
         cython_lapack.dtrtri(b"L", b"N", &k, &inverse[0, 0], &stride, &info)
-        blas.solve_lower(False, k, &factor[0, 0], stride, &out[0, 0])
+        level2.solve_forward(k, &factor[0, 0], stride, &out[0, 0])
         for i in range(k):
             out[1, i] = out[0, i]
             out[2, i] = blas.dot(k - i, &inverse[i, i], &inverse[i, i])
-        blas.solve_lower(True, k, &factor[0, 0], stride, &out[1, 0])
+        level2.solve_backward(k, &factor[0, 0], stride, &out[1, 0])
     return factor_array, vectors[0, :k], vectors[1, :k], vectors[2, :k]
 
 

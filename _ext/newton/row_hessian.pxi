@@ -129,7 +129,7 @@ cdef class RowHessian(Hessian):
                         j, &self.rows.weights[k, 0], &self.rows.coupling[other, 0]
                     )
                 )
-            blas.solve_lower(False, outputs, &self.factor[0, 0], outputs, &self.rows.means[a, 0])
+            level2.solve_forward(outputs, &self.factor[0, 0], outputs, &self.rows.means[a, 0])
             self.diagonal[a] -= blas.dot(outputs, &self.rows.means[a, 0], &self.rows.means[a, 0])
             self.diagonal[a] = larger(self.diagonal[a], 1e-12 * square)
             self.objective.meter.spend(outputs * self.rows.read_cost)
@@ -157,7 +157,7 @@ cdef class RowHessian(Hessian):
         Hessian.aim(self, correlations)
         if self.has_intercepts:
             copy(correlations[self.objective.n_slopes:], self.start)
-            blas.solve_lower(False, outputs, &self.factor[0, 0], outputs, &self.start[0])
+            level2.solve_forward(outputs, &self.factor[0, 0], outputs, &self.start[0])
             for a in range(self.size):
                 self.target[a] -= blas.dot(outputs, &self.rows.means[a, 0], &self.start[0])
 
@@ -165,5 +165,5 @@ cdef class RowHessian(Hessian):
         cdef Py_ssize_t outputs = self.rows.outputs
         if self.has_intercepts:
             blas.axpy(outputs, -1, self.rows.level, &self.start[0])
-            blas.solve_lower(True, outputs, &self.factor[0, 0], outputs, &self.start[0])
+            level2.solve_backward(outputs, &self.factor[0, 0], outputs, &self.start[0])
             blas.axpy(outputs, 1, &self.start[0], &w[self.objective.n_slopes])

@@ -51,8 +51,8 @@ cdef class Anderson:
             mix[a] = 1
         if not blas.cholesky(DEPTH, products, DEPTH):
             return
-        blas.solve_lower(False, DEPTH, products, DEPTH, mix)
-        blas.solve_lower(True, DEPTH, products, DEPTH, mix)
+        level2.solve_forward(DEPTH, products, DEPTH, mix)
+        level2.solve_backward(DEPTH, products, DEPTH, mix)
         for a in range(DEPTH):
             total += mix[a]
         for a in range(1, DEPTH):

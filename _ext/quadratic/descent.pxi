@@ -7,7 +7,11 @@ from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.string cimport memcpy, memmove, memset
 
 cimport blas
+cimport level2
 cimport simd
+from reductions cimport (
+    add_weighted_powers, count_above, count_non_zeros, count_sign_changes, weighted_absolute
+)
 
 import numpy as np
 
@@ -83,6 +87,7 @@ cdef class Descent:
             self.exact = True
         else:
             self.progress, self.exact = self.descend(), False
+        self.problem.storage.settle()
         return 0
 
     cdef inline bint is_spent(self) noexcept nogil:
@@ -107,8 +112,9 @@ cdef class Descent:
         """
         cdef Py_ssize_t j, pick
         cdef bint moved = False
-        if self.step.factor.count < SMALL_SUPPORT and self.iterations < 8 and (
-            self.problem.storage.read_cost < CALL_COST and self.problem.penalty.l1 > 0
+        cdef const double* kept = self.problem.storage.kept_correlations()
+        if kept and self.problem.penalty.l1 > 0 and (
+            self.step.factor.count < SMALL_SUPPORT and self.iterations < 8
         ):
             for pick in range(GREEDY_PICKS):
                 j = self.problem.worst_violator()
@@ -116,7 +122,7 @@ cdef class Descent:
                     return pick > 0
             return True
         for j in range(self.problem.size):
-            if self.problem.w[j] == 0:
+            if self.problem.w[j] == 0 and (not kept or self.problem.penalty.excess(j, kept[j]) > 0):
                 moved |= self.problem.update(j) > 0
         return moved
 

@@ -4,6 +4,8 @@
 # step then runs far along the null direction, and stops where it first zeroes a coefficient.
 cdef double LEAST_JITTER = 1e-13
 cdef double BLOCKED_COST = 0.4  # of a multiply-add in a BLAS level-3 routine
+cdef enum:
+    FEW_COLUMNS = 24  # too few to repay the repacking of the factor that BLAS begins with
 
 
 cdef simd.loop modify_column(
@@ -21,12 +23,23 @@ cdef simd.loop modify_column(
         column[i] = value
 
 
+cdef simd.loop rotate_column(
+    Py_ssize_t size, const double* column, double* spill, double* out, double cosine, double sine
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double value
+    for i in range(size):
+        value = column[i]
+        out[i] = cosine * value + sine * spill[i]
+        spill[i] = cosine * spill[i] - sine * value
+
+
 @cython.final
 cdef class Factor:
     """L L' = X'X + diag(l2) on members[:count]. Column j of L is row j of `lower`."""
 
     cdef QuadraticProblem problem
-    cdef double[:, ::1] lower
+    cdef double[:, ::1] lower, new_rows
     cdef double[::1] scratch
     cdef Py_ssize_t[::1] members
     cdef unsigned char[::1] is_member
@@ -50,7 +63,7 @@ cdef class Factor:
         grown = np.empty((self.capacity, self.capacity))
         if self.count:
             grown[:self.count, :self.count] = self.lower[:self.count, :self.count]
-        self.lower = grown
+        self.lower, self.new_rows = grown, np.empty((FEW_COLUMNS, self.capacity))
         return 0
 
     cdef double extension_cost(self, double count, double extra) noexcept nogil:
@@ -58,38 +71,70 @@ cdef class Factor:
         if extra == 0:
             return 0
         return (
-            count * count
+            GROUPED_COST * count * count
             + extra * (count + extra / 2) * (self.problem.storage.cross_cost + SCATTERED_COST)
             + BLOCKED_COST * (total * total * total - count * count * count) / 6
         )
 
     cdef int extend(self, Py_ssize_t total) except -1 nogil:
         """Take in members[count:total]. Returns 0, and is left empty, if rounding defeats it."""
-        cdef Py_ssize_t i, k, j, old = self.count
+        cdef Py_ssize_t end, before
+        cdef bint factored
         if total > self.capacity:
             self.reserve(total)
-        for i in range(old, total):
-            j = self.members[i]
-            self.is_member[j] = True
-            self.problem.storage.cross(j, self.members, i, &self.scratch[0])
-            for k in range(i):
-                self.lower[k, i] = self.scratch[k]
-            self.lower[i, i] = (
-                self.problem.storage.curvature[j] * (1 + self.jitter)
-                + self.problem.penalty.ridge(j)
-            )
-            self.problem.meter.spend(i * self.problem.storage.cross_cost)
-        # Panels bound the time between polls.
         while self.count < total:
-            k = min(total - self.count, 256)
-            if self.count:
-                blas.extend_cholesky(self.count, k, &self.lower[0, 0], self.capacity)
-            if not blas.cholesky(k, &self.lower[self.count, self.count], self.capacity):
+            before, end = self.count, min(total, self.count + 256)  # bounds the time between polls
+            factored = self.add_rows(end) if end - before <= FEW_COLUMNS else self.add_panel(end)
+            if not factored:
                 self.stiffen()
                 return 0
-            self.count += k
-            self.problem.meter.spend(BLOCKED_COST * k * self.count * self.count / 2)
+            self.count = end
+            self.problem.meter.spend(self.extension_cost(before, end - before))
         return 1
+
+    cdef void read_row(self, Py_ssize_t i, double* out) noexcept nogil:
+        """Read row i of the Hessian as far as the diagonal, for a new member."""
+        cdef Py_ssize_t j = self.members[i]
+        self.is_member[j] = True
+        self.problem.storage.cross(j, self.members, i, out)
+        out[i] = (
+            self.problem.storage.curvature[j] * (1 + self.jitter) + self.problem.penalty.ridge(j)
+        )
+
+    cdef bint add_rows(self, Py_ssize_t end) noexcept nogil:
+        cdef Py_ssize_t i, k, old = self.count
+        cdef double* row
+        for i in range(old, end):
+            self.read_row(i, &self.new_rows[i - old, 0])
+        level2.solve_forward_many(
+            old, &self.lower[0, 0], self.capacity, end - old, &self.new_rows[0, 0], self.capacity
+        )
+        for i in range(old, end):
+            row = &self.new_rows[i - old, 0]
+            for k in range(old, i):
+                row[k] = (row[k] - blas.dot(k, row, &self.new_rows[k - old, 0])) / self.lower[k, k]
+            row[i] -= blas.dot(i, row, row)
+            if not row[i] > 0:
+                return False
+            row[i] = self.lower[i, i] = sqrt(row[i])
+        for k in range(end):
+            for i in range(max(k + 1, old), end):
+                self.lower[k, i] = self.new_rows[i - old, k]
+        return True
+
+    cdef bint add_panel(self, Py_ssize_t end) noexcept nogil:
+        cdef Py_ssize_t i, k, band, first, last, old = self.count
+        for band in range((end - old + FEW_COLUMNS - 1) // FEW_COLUMNS):
+            first = old + band * FEW_COLUMNS
+            last = min(first + FEW_COLUMNS, end)
+            for i in range(first, last):
+                self.read_row(i, &self.new_rows[i - first, 0])
+            for k in range(last):
+                for i in range(max(k, first), last):
+                    self.lower[k, i] = self.new_rows[i - first, k]
+        if old:
+            blas.extend_cholesky(old, end - old, &self.lower[0, 0], self.capacity)
+        return blas.cholesky(end - old, &self.lower[old, old], self.capacity)
 
     cdef void stiffen(self) noexcept nogil:
         """Start again with more jitter, after a factorisation or a step went wrong."""
@@ -115,11 +160,10 @@ cdef class Factor:
             )
         for k in range(position + 1, last + 1):
             radius = sqrt(self.lower[k, k] * self.lower[k, k] + spill[k] * spill[k])
-            blas.rotate(
-                last + 1 - k, &self.lower[k, k], &spill[k],
+            rotate_column(
+                last + 1 - k, &self.lower[k, k], &spill[k], &self.lower[k - 1, k - 1],
                 self.lower[k, k] / radius, spill[k] / radius,
             )
-            memcpy(&self.lower[k - 1, k - 1], &self.lower[k, k], (last + 1 - k) * sizeof(double))
             self.members[k - 1] = self.members[k]
 
     cdef void modify(self, double* added, double* removed) noexcept nogil:
@@ -148,5 +192,5 @@ cdef class Factor:
         return least * least
 
     cdef void solve(self, double[::1] vector) noexcept nogil:
-        blas.solve_lower(False, self.count, &self.lower[0, 0], self.capacity, &vector[0])
-        blas.solve_lower(True, self.count, &self.lower[0, 0], self.capacity, &vector[0])
+        level2.solve_forward(self.count, &self.lower[0, 0], self.capacity, &vector[0])
+        level2.solve_backward(self.count, &self.lower[0, 0], self.capacity, &vector[0])

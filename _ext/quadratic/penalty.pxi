@@ -35,6 +35,19 @@ cdef inline GapTerms gap_of(GapSums sums) noexcept nogil:
     )
 
 
+cdef simd.loop find_violations(
+    Py_ssize_t size, Py_ssize_t bounded, double l1, double l2, const double* l1_weight,
+    const double* l2_weight, const double* w, const double* correlations, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double g, threshold, at_zero, elsewhere
+    for j in range(size):
+        g, threshold = correlations[j], l1 * l1_weight[j]
+        at_zero = larger((g if j < bounded else fabs(g)) - threshold, 0)
+        elsewhere = fabs(g - l2 * l2_weight[j] * w[j] - copysign(threshold, w[j]))
+        out[j] = at_zero if w[j] == 0 else elsewhere
+
+
 cdef class PenaltyTerm:
     """l1_j is l1 times a weight, and so is l2_j. The first `bounded` variables are non-negative."""
 
@@ -65,6 +78,12 @@ cdef class PenaltyTerm:
         return j < self.bounded or (self.is_separable and self.lasso(j) > 0)
 
     @cython.final
+    cdef inline bint all_have_kinks(self) noexcept nogil:
+        return self.is_separable and self.l1 > 0 and (
+            count_non_zeros(self.size, &self.l1_weight[0]) == self.size
+        )
+
+    @cython.final
     cdef inline double clip(self, Py_ssize_t j, double value, double reference) noexcept nogil:
         """Keep an extrapolation from `reference` on the piece of the penalty where that lies."""
         return same_side(value, reference) if reference == 0 or self.has_kink(j) else value
@@ -75,12 +94,11 @@ cdef class PenaltyTerm:
         return (correlation if j < self.bounded else fabs(correlation)) - self.lasso(j)
 
     cdef double value(self, const double[::1] w) noexcept nogil:
-        cdef Py_ssize_t j
-        cdef double absolute = 0, square = 0
-        for j in range(self.size):
-            absolute += self.l1_weight[j] * fabs(w[j])
-            square += self.l2_weight[j] * w[j] * w[j]
-        return self.l1 * absolute + self.l2 * square / 2
+        cdef double total = 0, square = 0
+        if self.l2 != 0:
+            add_weighted_powers(self.size, &self.l2_weight[0], &w[0], 0, &total, &square)
+        total = weighted_absolute(self.size, &self.l1_weight[0], &w[0])
+        return self.l1 * total + self.l2 * square / 2
 
     cdef double change(self, const double[::1] start, const double[::1] end) noexcept nogil:
         """Return value(end) - value(start), with the digits that a small step has."""
@@ -108,11 +126,10 @@ cdef class PenaltyTerm:
         self, const double[::1] w, const double[::1] correlations, double[::1] out
     ) noexcept nogil:
         """Find the KKT violations: the entries of the objective's least subgradient, unsigned."""
-        cdef Py_ssize_t j
-        for j in range(self.size):
-            out[j] = larger(self.excess(j, correlations[j]), 0) if w[j] == 0 else fabs(
-                correlations[j] - self.ridge(j) * w[j] - copysign(self.lasso(j), w[j])
-            )
+        find_violations(
+            self.size, self.bounded, self.l1, self.l2, &self.l1_weight[0], &self.l2_weight[0],
+            &w[0], &correlations[0], &out[0],
+        )
 
     cdef void nearness(
         self, const double[::1] w, const double[::1] correlations, double[::1] out

@@ -2,11 +2,13 @@
 # So both can be carried on to the next penalty without touching a column.
 
 
-cdef void continue_line(double[::1] now, double[::1] earlier, double stride) noexcept nogil:
+cdef simd.loop continue_line(
+    Py_ssize_t size, double* now, double* earlier, double stride
+) noexcept nogil:
     """Go `stride` times the last step further, and remember where that started."""
     cdef Py_ssize_t i
     cdef double value
-    for i in range(now.shape[0]):
+    for i in range(size):
         value = now[i]
         now[i] = value + stride * (value - earlier[i])
         earlier[i] = value
@@ -28,19 +30,18 @@ cdef class PathPredictor:
 
         Returns whether the guess and both solutions have the same signs.
         """
-        cdef Py_ssize_t j
+        cdef Py_ssize_t j, size = self.problem.size
         cdef double before = self.problem.objective()
-        cdef bint steady = stride > 0
-        for j in range(self.problem.size):
-            steady &= ((self.w[j] > 0) == (self.problem.w[j] > 0))
-            steady &= ((self.w[j] < 0) == (self.problem.w[j] < 0))
+        cdef double* w = &self.problem.w[0]
+        cdef bint steady = stride > 0 and not count_sign_changes(size, w, &self.w[0])
         self.problem.is_fresh = False
-        continue_line(self.problem.w, self.w, stride)
-        continue_line(self.problem.storage.state, self.state, stride)
-        for j in range(self.problem.size):
-            if self.problem.w[j] != self.problem.penalty.clip(j, self.problem.w[j], self.w[j]):
-                self.problem.storage.move(j, -self.problem.w[j])
-                self.problem.w[j], steady = 0, False
+        continue_line(size, w, &self.w[0], stride)
+        continue_line(self.state.shape[0], &self.problem.storage.state[0], &self.state[0], stride)
+        if count_sign_changes(size, w, &self.w[0]):
+            for j in range(size):
+                if w[j] != self.problem.penalty.clip(j, w[j], self.w[j]):
+                    self.problem.storage.move(j, -w[j])
+                    w[j], steady = 0, False
         if self.problem.objective() <= before:
             return steady
         copy(self.w, self.problem.w)

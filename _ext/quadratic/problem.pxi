@@ -65,8 +65,11 @@ cdef class QuadraticProblem:
         self.storage.reset(self.w)
         self.is_fresh = True
         self.magnitude = sqrt(self.storage.target_square)
-        for j in range(self.size):
-            self.magnitude += self.norm[j] * fabs(self.storage.displacement(self.w, j))
+        if self.storage.origin:
+            for j in range(self.size):
+                self.magnitude += self.norm[j] * fabs(self.storage.displacement(self.w, j))
+        else:
+            self.magnitude += weighted_absolute(self.size, &self.norm[0], &self.w[0])
         self.noise = 4 * DBL_EPSILON * self.magnitude
 
     cdef inline double rounding(self) noexcept nogil:
@@ -96,17 +99,18 @@ cdef class QuadraticProblem:
         return stiffness * (new - old) * (new - old)
 
     cdef Py_ssize_t support(self) noexcept nogil:
-        cdef Py_ssize_t j, count = 0
-        for j in range(self.size):
-            count += self.w[j] != 0
-        return count
+        return count_non_zeros(self.size, &self.w[0])
 
     cdef Py_ssize_t worst_violator(self) noexcept nogil:
-        """Return the zero coefficient that would gain most by moving, or -1 if none would."""
+        """Return the zero coefficient that would gain most by moving, or -1 if none would.
+
+        The storage must keep its correlations.
+        """
         cdef Py_ssize_t j, best = -1
         cdef double excess, most = 0
+        cdef const double* correlations = self.storage.kept_correlations()
         for j in range(self.size):
-            excess = self.penalty.excess(j, self.storage.correlation(j))
+            excess = self.penalty.excess(j, correlations[j])
             if excess > most * self.norm[j] and self.w[j] == 0 and self.norm[j] > 0:
                 best, most = j, excess / self.norm[j]
         return best
@@ -134,13 +138,18 @@ cdef class QuadraticProblem:
         cdef Py_ssize_t j
         cdef double violation
         self.wrong_support, self.largest_move = False, 0
-        for j in range(self.size):
-            self.correlations[j] = self.storage.correlation(j)
+        cdef const double* kept = self.storage.kept_correlations()
+        if kept:
+            memcpy(&self.correlations[0], kept, self.size * sizeof(double))
+        else:
+            for j in range(self.size):
+                self.correlations[j] = self.storage.correlation(j)
         self.penalty.violations(self.w, self.correlations, self.violations)
-        for j in range(self.size):
-            violation = self.violations[j]
-            if violation > 2 * self.noise * self.norm[j] and self.norm[j] > 0:
-                self.wrong_support |= self.w[j] == 0
+        if count_above(self.size, &self.violations[0], 2 * self.noise, &self.norm[0]):
+            for j in range(self.size):
+                violation = self.violations[j]
+                violation *= (violation > 2 * self.noise * self.norm[j]) & (self.norm[j] > 0)
+                self.wrong_support |= (self.w[j] == 0) & (violation > 0)
                 if violation > self.largest_move * self.norm[j]:
                     self.largest_move = violation / self.norm[j]
         return self.meter.spend(self.size * self.storage.read_cost)

@@ -1,12 +1,14 @@
 # The three ways to hold a least-squares problem. The descent sees only these column operations.
 #
 # Rows are already centred and scaled, so the loss is |y - X w|² / 2. A storage keeps whatever
-# state makes `correlation` cheap; `move` and `reset` keep it in step with w.
+# state makes `correlation` cheap; `move` and `reset` keep it in step with w. Moves may wait to be
+# applied together, so `settle` comes before any direct use of the state.
 #
 # Costs, here and in the other parts, count multiply-adds of a BLAS level-1 loop.
 
 cdef double CALL_COST = 60  # of entering a BLAS routine or a short loop
 cdef double SCATTERED_COST = 5  # of a multiply-add through an index
+cdef double GROUPED_COST = 0.5  # of a multiply-add in a loop of level2.h
 
 
 cdef inline double gathered_dot(
@@ -40,6 +42,13 @@ cdef class Storage:
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
         """Account for w[j] += step."""
 
+    cdef void settle(self) noexcept nogil:
+        """Apply the moves that are waiting."""
+
+    cdef const double* kept_correlations(self) noexcept nogil:
+        """Return every correlation as of now, or NULL if each would have to be computed."""
+        return NULL
+
     cdef void clear(self) noexcept nogil:
         """Account for w at the origin."""
 
@@ -59,6 +68,7 @@ cdef class Storage:
         for j in range(self.size):
             if self.displacement(w, j) != 0:
                 self.move(j, self.displacement(w, j))
+        self.settle()
 
 
 @cython.final
@@ -67,6 +77,9 @@ cdef class GramStorage(Storage):
 
     cdef const double[:, ::1] gram
     cdef const double[::1] target
+    cdef const double* waiting_rows[level2.MOST_ROWS]
+    cdef double waiting_steps[level2.MOST_ROWS]
+    cdef int waiting
 
     def __init__(self, gram, const double[::1] target, double target_square):
         self.size = blas.checked(target.shape[0])
@@ -74,20 +87,52 @@ cdef class GramStorage(Storage):
         self.curvature = gram.diagonal()[:self.size].copy()
         self.state = np.empty(self.size)
         self.read_cost = self.cross_cost = SCATTERED_COST
-        self.move_cost = CALL_COST + self.size
+        self.move_cost = (CALL_COST + self.size) * GROUPED_COST
 
     cdef double correlation(self, Py_ssize_t j) noexcept nogil:
-        return self.state[j]
+        cdef int k
+        cdef double found = self.state[j]
+        for k in range(self.waiting):
+            found -= self.waiting_steps[k] * self.waiting_rows[k][j]
+        return found
 
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
-        blas.axpy(self.size, -step, &self.gram[j, 0], &self.state[0])
+        self.waiting_rows[self.waiting], self.waiting_steps[self.waiting] = &self.gram[j, 0], step
+        self.waiting += 1
+        if self.waiting == level2.MOST_ROWS:
+            self.settle()
+
+    cdef void settle(self) noexcept nogil:
+        level2.subtract_rows(
+            self.size, self.waiting, self.waiting_rows, self.waiting_steps, &self.state[0]
+        )
+        self.waiting = 0
+
+    cdef const double* kept_correlations(self) noexcept nogil:
+        self.settle()
+        return &self.state[0]
 
     cdef void clear(self) noexcept nogil:
         copy(self.target, self.state)
+        self.waiting = 0
+
+    cdef void reset(self, const double[::1] w) noexcept nogil:
+        cdef Py_ssize_t j
+        cdef double step
+        self.clear()
+        for j in range(self.size):  # without a branch on the step, which would be hard to predict
+            step = self.displacement(w, j)
+            self.waiting_rows[self.waiting] = &self.gram[j, 0]
+            self.waiting_steps[self.waiting] = step
+            self.waiting += step != 0
+            if self.waiting == level2.MOST_ROWS:
+                self.settle()
+        self.settle()
 
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
         cdef Py_ssize_t j
         cdef double explained = 0
+        self.settle()
         if self.origin:
             for j in range(self.size):
                 explained += (w[j] - self.origin[j]) * (self.target[j] + self.state[j])
@@ -173,6 +218,18 @@ cdef class SparseStorage(Storage):
         self.state, self.spread = np.empty(self.n_rows + 1), np.zeros(self.n_rows)
         self.read_cost = CALL_COST + SCATTERED_COST * values.shape[0] / self.size
         self.move_cost = self.cross_cost = self.read_cost
+
+    def residuals(self, const double[:, ::1] coefs, const double[::1] unit):
+        """Return the residual of each row of coefficients. `unit` is u. This uses the state."""
+        found = np.empty((coefs.shape[0], self.n_rows))
+        cdef double[:, ::1] out = found
+        cdef Py_ssize_t t
+        with nogil:
+            for t in range(coefs.shape[0]):
+                self.reset(coefs[t])
+                copy(self.state[:self.n_rows], out[t])
+                blas.axpy(self.n_rows, self.state[self.n_rows], &unit[0], &out[t, 0])
+        return found
 
     cdef inline double product(self, Py_ssize_t j, const double[::1] vector) noexcept nogil:
         cdef Py_ssize_t first = self.starts[j], count = self.starts[j + 1] - first

@@ -24,12 +24,18 @@ cdef class SupportStep:
             not self.problem.penalty.has_kink(j) and self.problem.norm[j] > 0
         )
 
-    cdef double cost(self, bint* afresh) noexcept nogil:
-        """Estimate the cost of a step, and say whether a new factor is cheaper than updates."""
-        cdef Py_ssize_t j, position, wanted = 0, staying = 0
-        cdef double update = 0
+    cdef Py_ssize_t count_wanted(self) noexcept nogil:
+        cdef Py_ssize_t j, wanted = 0
+        if not self.only_free and self.problem.penalty.all_have_kinks():
+            return self.problem.support()
         for j in range(self.problem.size):
             wanted += self.wants(j)
+        return wanted
+
+    cdef double cost(self, bint* afresh) noexcept nogil:
+        """Estimate the cost of a step, and say whether a new factor is cheaper than updates."""
+        cdef Py_ssize_t position, wanted = self.count_wanted(), staying = 0
+        cdef double update = 0
         if wanted > self.largest:
             return INFINITY
         for position in range(self.factor.count):
@@ -41,13 +47,13 @@ cdef class SupportStep:
         cdef double rebuild = self.factor.extension_cost(0, wanted)
         afresh[0] = self.factor.l2 != self.problem.penalty.l2 or rebuild < update
         return (rebuild if afresh[0] else update) + wanted * (
-            wanted + self.problem.storage.read_cost + self.problem.storage.move_cost
+            GROUPED_COST * wanted + self.problem.storage.read_cost + self.problem.storage.move_cost
         )
 
     cdef double upkeep(self, double support, double entered) noexcept nogil:
         """Estimate the cost of one penalty with the factor in hand: two steps, and its changes."""
-        cdef double step = support * (support + self.problem.storage.move_cost)
-        return 2 * step + 0.7 * support * support * fabs(entered)
+        cdef double step = support * (GROUPED_COST * support + self.problem.storage.move_cost)
+        return 2 * step + GROUPED_COST * support * support * fabs(entered)
 
     cdef int follow_support(self) except -1 nogil:
         """Make the factor's members the wanted columns. Returns 0 if that cannot be done."""
@@ -62,7 +68,7 @@ cdef class SupportStep:
                 self.factor.remove(position)
         total = self.factor.count
         for j in range(self.problem.size):
-            if self.wants(j) and not self.factor.is_member[j]:
+            if not self.factor.is_member[j] and self.wants(j):
                 self.factor.members[total] = j
                 total += 1
         return self.factor.extend(total)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import check_dataset
-from regscale.data.moments import Moments, merge
+from regscale.data.moments import Moments, measure_sets, merge
 
 FORMS = [np.ascontiguousarray, np.asfortranarray, sparse.csr_array, sparse.csc_matrix]
 
@@ -39,6 +39,25 @@ def test_merged_blocks_match_numpy(seed, n, p, density, form):
         assert_allclose(moments.mean, np.average(Z, axis=0, weights=weights), atol=1e-13)
         assert_allclose(moments.second_moments(centred=True), covariance, atol=1e-13)
     assert_allclose(column_statistics(data).variance, covariance.diagonal()[:-1], atol=1e-13)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_sets_measured_together_match_numpy_on_any_number_of_threads(form):
+    X, y, weights = table(0, 3000, 70, 1)
+    labels = np.random.default_rng(0).choice(6, 3000, p=[0.5, 0.3, 0.19, 0.005, 0.005, 0])
+    X[labels == 1] += 1e6
+    weights[labels == 4] = 0
+    data = check_dataset(form(X), y, weights)
+    sets = [np.flatnonzero(labels == k) for k in range(6)]
+    found = measure_sets(data, sets)
+    assert [(each.n_rows, each.weight) for each in found] == [
+        (len(rows), weights[rows].sum()) for rows in sets
+    ]
+    for moments, rows in zip(found[:4], sets, strict=False):
+        covariance = np.cov(X[rows].T, y[rows], aweights=weights[rows], ddof=0)
+        assert_allclose(moments.second_moments(centred=True), covariance, atol=1e-12)
+    for one, other in zip(found, measure_sets(data, sets, threads=4), strict=True):
+        assert_array_equal(one.scatter, other.scatter)
 
 
 @pytest.mark.parametrize("form", FORMS)

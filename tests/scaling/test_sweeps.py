@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
 
 import regscale as rs
+from regscale._ext import dense
 from regscale.data.dataset import check_dataset
-from regscale.data.moments import Moments
 from regscale.scaling.sweeps import Subsamples
 from regscale.selection.folds import make_folds
 
@@ -100,9 +100,9 @@ def test_the_seed_fixes_the_result_at_any_n_jobs(entry, shape):
 )
 def test_a_tall_sweep_reads_the_rows_about_once(folds, monkeypatch):
     X, y = regression(0, 100_003, 3)
-    read, measure = [], Moments.of
+    read, measure = [], dense.add_moments
     monkeypatch.setattr(
-        Moments, "of", lambda data, rows: read.append(len(rows)) or measure(data, rows)
+        dense, "add_moments", lambda *given: read.append(len(given[2])) or measure(*given)
     )
     monkeypatch.delattr("regscale.data.dataset.Dataset.take")
     rs.sweep(X, y, alphas=20, random_state=0, **folds)

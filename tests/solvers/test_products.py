@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from regscale._ext import screening
+from regscale._ext import panels as kernel
 from regscale.solvers.products import TransposedProduct
 
 LAYOUTS = [np.ascontiguousarray, np.asfortranarray, lambda X: np.repeat(X, 2, axis=0)[::-2, ::-1]]
 
 
-@pytest.mark.parametrize("panels", sorted({False, screening.HAS_PANELS}))
+@pytest.mark.parametrize("panels", sorted({False, kernel.HAS_PANELS}))
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("shifted", [False, True])
 @pytest.mark.parametrize("shape", [(1, 1), (37, 2111), (4100, 13)])
 def test_every_route_matches_numpy(panels, layout, dtype, shifted, shape, monkeypatch):
-    monkeypatch.setattr(screening, "HAS_PANELS", panels)
+    monkeypatch.setattr(kernel, "HAS_PANELS", panels)
     rng = np.random.default_rng(0)
     X = layout(rng.normal(size=shape).astype(dtype))
     shift = rng.normal(size=shape[1]) * shifted

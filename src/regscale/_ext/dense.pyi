@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,23 @@ _Matrix = NDArray[np.floating[Any]]
 def gather(
     X: _Matrix, rows: _Indices, columns: _Indices, shift: _Floats, scale: _Floats, out: _Floats
 ) -> None: ...
-def add_scatter(
+def add_moments(
     X: _Matrix,
     y: _Floats,
     rows: _Indices,
-    roots: _Floats,
-    shift: _Floats,
+    shares: _Floats,
+    starts: _Indices,
     height: int,
-    scatter: _Floats,
+    limit: float,
+    means: _Floats,
+    sums: _Floats,
+    poll: Callable[[], None],
 ) -> None: ...
 def column_sums(
     X: _Matrix, weights: _Floats, shift: _Floats, first: _Floats, second: _Floats
 ) -> None: ...
-def centre_scatter(sums: _Floats, covariance: _Floats) -> None: ...
+def centre_sums(sums: _Floats, mean: _Floats) -> None: ...
+def merge(
+    weights: list[float], means: list[_Floats], scatters: list[_Floats]
+) -> tuple[_Floats, _Floats]: ...
+def residual_scatters(scatter: _Floats, coefs: _Floats) -> _Floats: ...

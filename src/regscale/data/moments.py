@@ -1,7 +1,8 @@
 """Centred second moments of a block of rows. Those of disjoint blocks merge exactly."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -14,12 +15,11 @@ from regscale.data.centring import (
 )
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices
-from regscale.runtime.threads import poll
+from regscale.runtime.threads import map_threads, poll
 
 _BUFFER_ROWS = 256  # deep enough for syrk to reach full speed, small enough to stay in cache
+_FEWEST_BUFFER_ROWS, _BUFFER_ENTRIES = 128, 2**21
 _PRODUCTS_BETWEEN_POLLS = 2**32
-_SHIFT_SAMPLE = 32
-_CHEAP_PRODUCTS = 10**6  # quicker to multiply twice, at worst, than to take that sample
 # A product costs about this many times more in a sparse multiplication than in syrk.
 SPARSE_PRODUCT_COST = 50
 
@@ -50,24 +50,10 @@ class Moments:
     @classmethod
     def of(cls, data: Dataset, rows: Indices | None = None) -> "Moments":
         """Measure the given rows (all by default), reading each once."""
-        count = data.n_rows if rows is None else len(rows)
-        weights = data.weights if rows is None or data.weights is None else data.weights[rows]
-        weight = float(count if weights is None else weights.sum())
-        if weight == 0:
-            return cls.empty(data.n_columns, count)
-        shares = np.full(count, 1 / count) if weights is None else weights / weight
-        with np.errstate(over="ignore", invalid="ignore"):
-            if data.is_sparse:
-                mean, covariance = _of_sparse(data if rows is None else data.take(rows), shares)
-            else:
-                mean, covariance = _of_dense(
-                    data, np.arange(count, dtype=np.intp) if rows is None else rows, shares
-                )
-        variances = covariance.diagonal()
-        if rows is None or not np.isfinite(variances).all():
-            require_representable(data, variances)
-        covariance *= weight
-        return cls(count, weight, mean, covariance)
+        if rows is not None:
+            return measure_sets(data, [rows])[0]
+        (whole,) = _measure(data, [np.arange(data.n_rows, dtype=np.intp)], 1, checked=True)
+        return whole
 
     def select(self, columns: Indices) -> "Moments":
         """Keep some columns of X, and the target."""
@@ -81,9 +67,8 @@ class Moments:
 
     def mean_squared_error(self, coefs: Floats, intercepts: Floats) -> Floats:
         """Score each row of ``coefs``, with its intercept, on these rows."""
-        directions = np.column_stack([-coefs, np.ones(len(coefs))])
-        spread = np.einsum("ij,ij->i", directions @ self.scatter, directions) / self.weight
-        bias = directions @ self.mean - intercepts
+        spread = dense.residual_scatters(self.scatter, coefs) / self.weight
+        bias = self.mean[-1] - coefs @ self.mean[:-1] - intercepts
         return np.asarray(np.maximum(spread, 0) + bias**2)
 
 
@@ -95,55 +80,76 @@ def merge(blocks: Iterable[Moments]) -> Moments:
     if len(filled) <= 1:
         only = (filled or blocks)[0]
         return Moments(n_rows, only.weight, only.mean, only.scatter)
-    weights = np.array([block.weight for block in filled])
-    means = np.array([block.mean for block in filled])
-    mean = weighted_mean(means, weights / weights.sum())
-    offsets = (means - mean) * np.sqrt(weights)[:, None]
-    scatter = offsets.T @ offsets
-    for block in filled:
-        scatter += block.scatter
-    return Moments(n_rows, float(weights.sum()), mean, scatter)
+    weights = [float(block.weight) for block in filled]
+    scatters = [np.ascontiguousarray(block.scatter) for block in filled]
+    mean, scatter = dense.merge(weights, [block.mean for block in filled], scatters)
+    return Moments(n_rows, sum(weights), mean, scatter)
 
 
-def _of_dense(data: Dataset, rows: Indices, shares: Floats) -> tuple[Floats, Floats]:
-    """Multiply about the mean of a few rows, and again about the true mean if that was far off."""
-    shift = _rough_mean(data, rows, shares)
-    offset, covariance = _about(shift, data, rows, shares)
-    if (offset**2 > CANCELLATION_LIMIT * covariance.diagonal()).any():
-        shift = shift + offset
-        offset, covariance = _about(shift, data, rows, shares)
-    return shift + offset, covariance
+def measure_sets(data: Dataset, sets: Sequence[Indices], threads: int = 1) -> list[Moments]:
+    """Measure each set of rows. Rising rows are read fastest."""
+    if len(sets) == 1:
+        return _measure(data, sets, 1)
+    # Sets that are measured together share their reading of X, but each needs a buffer.
+    most = 1 if data.is_sparse else _BUFFER_ENTRIES // (_FEWEST_BUFFER_ROWS * (data.n_columns + 2))
+    together = min(max(most, 1), len(sets))
+    step = min(together, -(-len(sets) // threads))
+    groups = [sets[start : start + step] for start in range(0, len(sets), step)]
+    found = map_threads(lambda group: _measure(data, group, together), groups, threads)
+    return [moments for group in found for moments in group]
 
 
-def _rough_mean(data: Dataset, rows: Indices, shares: Floats) -> Floats:
-    heaviest = shares.argmax()
-    if len(rows) * data.n_columns**2 < _CHEAP_PRODUCTS:
-        return np.concatenate([data.X[rows[heaviest]], data.y[rows[heaviest], None]])
-    sample = np.append(
-        np.arange(0, len(rows), 1 + len(rows) // _SHIFT_SAMPLE, dtype=np.intp), heaviest
+def _measure(
+    data: Dataset, sets: Sequence[Indices], together: int, checked: bool = False
+) -> list[Moments]:
+    """Size the buffers for ``together`` sets, so that rounding does not depend on the grouping."""
+    weights = [np.ones(len(rows)) if data.weights is None else data.weights[rows] for rows in sets]
+    totals = [float(each.sum()) for each in weights]
+    filled = [k for k, total in enumerate(totals) if total > 0]
+    rows, shares = [sets[k] for k in filled], [weights[k] / totals[k] for k in filled]
+    if data.is_sparse:
+        with np.errstate(over="ignore", invalid="ignore"):
+            pairs = list(map(_of_sparse, [data] if checked else map(data.take, rows), shares))
+    else:
+        pairs = _of_dense(data, rows, shares, together)
+    found = {}
+    for k, (mean, covariance) in zip(filled, pairs, strict=True):
+        variances = covariance.diagonal()
+        if checked or not np.isfinite(variances).all():
+            require_representable(data, variances)
+        covariance *= totals[k]
+        found[k] = Moments(len(sets[k]), totals[k], mean, covariance)
+    return [found.get(k) or Moments.empty(data.n_columns, len(sets[k])) for k in range(len(sets))]
+
+
+def _of_dense(
+    data: Dataset, sets: list[Indices], shares: list[Floats], together: int
+) -> list[tuple[Floats, Floats]]:
+    if not sets:
+        return []
+    width, counts = data.n_columns + 2, [len(rows) for rows in sets]
+    height = max(_BUFFER_ROWS, 2**14 // width)
+    height = min(height, max(_BUFFER_ENTRIES // (together * width), _FEWEST_BUFFER_ROWS))
+    means, sums = np.empty((len(sets), width - 1)), np.zeros((len(sets), width, width))
+    dense.add_moments(
+        data.X,
+        data.y,
+        np.concatenate(sets),
+        np.concatenate(shares),
+        np.array([0, *accumulate(counts)], dtype=np.intp),
+        min(height, max(counts)),
+        CANCELLATION_LIMIT,
+        means,
+        sums,
+        poll,
     )
-    sampled = np.column_stack([data.X[rows[sample]], data.y[rows[sample]]])
-    return weighted_mean(sampled, shares[sample] / shares[sample].sum())
+    return list(zip(means, map(_covariance_in, sums), strict=True))
 
 
-def _about(shift: Floats, data: Dataset, rows: Indices, shares: Floats) -> tuple[Floats, Floats]:
-    """Return the mean less ``shift``, and the covariance."""
-    width = data.n_columns + 2
-    height = min(len(rows), max(_BUFFER_ROWS, 2**14 // width))
-    sums = np.zeros((width, width))
-    roots = np.sqrt(shares)
-    step = max(_BUFFER_ROWS, _PRODUCTS_BETWEEN_POLLS // width**2)
-    for start in range(0, len(rows), step):
-        poll()
-        part = slice(start, start + step)
-        dense.add_scatter(data.X, data.y, rows[part], roots[part], shift, height, sums)
-    return _centre(sums)
-
-
-def _centre(sums: Floats) -> tuple[Floats, Floats]:
-    covariance = np.empty((len(sums) - 1,) * 2)
-    dense.centre_scatter(sums, covariance)
-    return sums[:-1, -1], covariance
+def _covariance_in(sums: Floats) -> Floats:
+    """Find the covariance that the kernel has left at the start of its sums."""
+    size = len(sums) - 1
+    return sums.reshape(-1)[: size * size].reshape(size, size)
 
 
 def _of_sparse(data: Dataset, shares: Floats) -> tuple[Floats, Floats]:
@@ -167,7 +173,9 @@ def _by_non_zeros(data: Dataset, shares: Floats, products: float) -> tuple[Float
         poll()
         part = slice(start, start + step)
         sparse_rows.add_scatter(X.data, X.indices, starts[start:], data.y[part], shares[part], sums)
-    return _centre(sums)
+    offset = np.zeros(data.n_columns + 1)
+    dense.centre_sums(sums, offset)
+    return offset, _covariance_in(sums)
 
 
 def _by_dense_blocks(data: Dataset) -> tuple[Floats, Floats]:

@@ -42,7 +42,7 @@ def require_finite(array: NDArray[Any], name: str) -> None:
             if math.isfinite(array.sum()):  # needs no mask of the array's size
                 return
     finite = np.isfinite(array)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         index = [int(i) for i in np.unravel_index(np.argmin(finite), array.shape)]
         raise not_finite(name, float(array[tuple(index)]), index)
 

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from regscale.data.types import Floats, Indices, Mask
 from regscale.penalties.elastic_net import Penalty
@@ -43,27 +41,19 @@ class BlockPenalty(Penalty):
     def _sizes(self) -> Indices:
         return np.bincount(self.blocks)
 
-    @cached_property
-    def _summing(self) -> Any:
-        p = len(self.blocks)
-        return sparse.csr_array((np.ones(p), (self.blocks, np.arange(p))))
-
     def weights(self, variance: Floats) -> tuple[Floats, Floats]:
         """Return each column's multiplier within its block's norm, and its multiplier of l2."""
         l1_weight, l2_weight = super().weights(variance)
         return l1_weight * np.sqrt(self._sizes)[self.blocks], l2_weight
 
-    def entry_levels(self, correlations: Floats, inverse_weight: Floats) -> Floats:
-        """Return the l1 at which each column's block would enter."""
-        squares = np.einsum("j...k,j...k,j->j...", correlations, correlations, inverse_weight**2)
-        return np.asarray(np.sqrt(self._summing @ squares)[self.blocks])
-
-    def largest_entry(
-        self, correlations: Floats, inverse_weight: Floats, shape: tuple[int, int]
+    def entry_levels(
+        self, correlations: Floats, inverse_weight: Floats, columns: Indices | slice
     ) -> Floats:
-        """Return the highest of `entry_levels` at each penalty."""
-        by_penalty = correlations[:, : shape[0] * shape[1]].reshape(-1, *shape)
-        return np.asarray(self.entry_levels(by_penalty, inverse_weight).max(axis=0))
+        """Return the l1 at which each column's block would enter. The blocks must be whole."""
+        squares = np.einsum("j...k,j...k,j->j...", correlations, correlations, inverse_weight**2)
+        sums, blocks = np.zeros((len(self._sizes), *squares.shape[1:])), self.blocks[columns]
+        np.add.at(sums, blocks, squares)
+        return np.asarray(np.sqrt(sums[blocks]))
 
     def block_labels(self, columns: Indices | slice) -> Indices:
         """Return the block of each of these columns."""

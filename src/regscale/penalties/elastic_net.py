@@ -5,7 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from regscale._ext.screening import largest_correlations
 from regscale.data.types import Floats, Indices, Mask
 
 
@@ -43,8 +42,10 @@ class Penalty:
         variance = np.where(variance > 0, variance, 1.0)
         return factor * np.sqrt(variance), factor * variance
 
-    def entry_levels(self, correlations: Floats, inverse_weight: Floats) -> Floats:
-        """Return the l1 at which each column would enter: its dual norm.
+    def entry_levels(
+        self, correlations: Floats, inverse_weight: Floats, columns: Indices | slice
+    ) -> Floats:
+        """Return the l1 at which each of these columns would enter: its dual norm.
 
         The first axis is of columns. The last is of outputs, and is the only one to go.
         """
@@ -52,21 +53,11 @@ class Penalty:
         sizes = sizes[..., 0] if sizes.shape[-1] == 1 else sizes.max(axis=-1)
         return np.asarray((sizes.T * inverse_weight).T)
 
-    def largest_entry(
-        self, correlations: Floats, inverse_weight: Floats, shape: tuple[int, int]
-    ) -> Floats:
-        """Return the highest of `entry_levels` at each penalty.
-
-        Each row of ``correlations`` starts with an array of ``shape``: (penalty, output).
-        """
-        largest = largest_correlations(correlations, inverse_weight, self.positive)
-        return np.asarray(largest[: shape[0] * shape[1]].reshape(shape).max(axis=1))
-
     def dual_norm(self, correlations: Floats, variance: Floats) -> float:
         """Return the least l1 that holds the penalised columns at zero, given (column, output)."""
         weight = self.weights(variance)[0]
         inverse = np.divide(1, weight, out=np.zeros(len(weight)), where=weight > 0)
-        return float(self.entry_levels(correlations, inverse).max())
+        return float(self.entry_levels(correlations, inverse, slice(None)).max())
 
     def block_labels(self, columns: Indices | slice) -> Indices | None:
         """Return the block of each of these columns, or None if each stands alone."""

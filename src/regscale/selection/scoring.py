@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from regscale.data.centring import require_representable
 from regscale.data.dataset import Dataset
-from regscale.data.moments import Moments, merge
+from regscale.data.moments import Moments, measure_sets, merge
 from regscale.data.source import Source, require_rows
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Indices
@@ -80,9 +80,7 @@ class Scorer:
         if isinstance(source, Summary):
             self._cells = [block for level in source.blocks for block in level]
         elif loss.uses_moments and _moments_pay(source, self.folds, self.n_solutions):
-            self._cells = map_threads(
-                lambda rows: Moments.of(source, rows), self.folds.cells, validation.threads
-            )
+            self._cells = measure_sets(source, self.folds.cells, validation.threads)
 
     def everything(self) -> Dataset | Moments:
         """Return all the data, without another pass over it."""

@@ -11,7 +11,7 @@ from math import isqrt
 import numpy as np
 from scipy import sparse
 
-from regscale._ext import dense
+from regscale._ext import dense, panels
 from regscale._ext.descent import DenseStorage, GramStorage, SparseStorage, Storage
 from regscale.data.centring import (
     column_statistics,
@@ -21,11 +21,13 @@ from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices
 from regscale.runtime.threads import poll
 from regscale.solvers.centred import CentredRows
+from regscale.solvers.cosines import Cosines, QuantisedCosines, inverse
 from regscale.solvers.products import TransposedProduct
 
 # Costs, in multiply-adds of a matrix product: of the bookkeeping of a run, of reading an entry
 # of X from memory, and of copying one to the working set.
 _RUN_OVERHEAD, _READ_COST, _GATHER_COST = 1e7, 8, 100
+_QUANTISING_COST = 24  # of rounding an entry to 16 bits
 _IDLE_COST = 3e4  # of carrying a column that stays at zero through a run
 _BATCH_ENTRIES = 2**20
 
@@ -35,7 +37,7 @@ class Design(CentredRows, ABC):
 
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
         super().__init__(data, column_statistics(data), fit_intercept)
-        self.weight = data.weight
+        self.weight, self.norms = data.weight, np.sqrt(self.curvature)
         self.target_mean = float(weighted_mean(data.y, data.shares())) if fit_intercept else 0.0
         self.y = (data.y - self.target_mean) * self.roots
         self.target_square = float(self.y @ self.y)
@@ -63,8 +65,23 @@ class Design(CentredRows, ABC):
         """
 
     @abstractmethod
+    def correlations_of(self, columns: Indices, residuals: Floats) -> Floats:
+        """Multiply some columns by each row of ``residuals``, giving (column, residual)."""
+
+    @abstractmethod
+    def cosines(self, residuals: Floats) -> Cosines:
+        """Estimate `correlations`, at less cost. The next call may overwrite the result."""
+
+    def expect(self, n_residuals: int) -> None:
+        """Prepare for `cosines` of about this many residuals."""
+
+    @abstractmethod
     def spare_columns(self, size: int) -> int:
         """Count the newcomers to a set of ``size`` that cost as much as one more run would."""
+
+    def best_order(self, members: Indices) -> Indices | None:
+        """Return the order in which passes over these columns are quickest, if it matters."""
+        return None
 
     @abstractmethod
     def load(self, members: Indices, slots: Indices) -> Storage:
@@ -83,6 +100,7 @@ class DenseDesign(Design):
         # Residuals sum to zero, so a modest mean can stay in X while it is multiplied.
         self._product = TransposedProduct(data.X, self.mean if self.has_large_mean else None)
         self._rows = np.arange(data.n_rows, dtype=np.intp)
+        self._quantised: QuantisedCosines | None = None
         self._size = 0
         self._columns = np.empty((0, data.n_rows))
         self._gram: Floats | None = np.empty((0, 0))
@@ -91,6 +109,32 @@ class DenseDesign(Design):
     def correlations(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``."""
         return self._product(residuals, self.roots)
+
+    def correlations_of(self, columns: Indices, residuals: Floats) -> Floats:
+        """Multiply some columns by each row of ``residuals``, giving (column, residual)."""
+        products = np.empty((len(columns), len(residuals)))
+        step = max(8, _BATCH_ENTRIES // (8 * len(self._rows)))
+        for start in range(0, len(columns), step):
+            poll()
+            part = columns[start : start + step]
+            batch = np.empty((len(part), len(self._rows)))
+            dense.gather(self.data.X, self._rows, part, self.mean[part], self.roots, batch.T)
+            products[start : start + step] = batch @ residuals.T
+        return products
+
+    def cosines(self, residuals: Floats) -> Cosines:
+        """Estimate `correlations`, at less cost. The next call may overwrite the result."""
+        if self._quantised is not None:
+            return self._quantised(residuals)
+        exact = self.correlations(residuals)[:, : len(residuals)]
+        return Cosines.of_correlations(exact, residuals, self.norms)
+
+    def expect(self, n_residuals: int) -> None:
+        """Prepare for `cosines` of about this many residuals."""
+        # Tall X soon has all its columns in the working set, and is then no longer checked.
+        pays = n_residuals >= _QUANTISING_COST and not self.may_form_gram
+        if pays and panels.HAS_PANELS and self._quantised is None:
+            self._quantised = QuantisedCosines(self.data.X, self.mean, self.norms, self.roots)
 
     def spare_columns(self, size: int) -> int:
         """Count the newcomers that cost as much as one more run would."""
@@ -159,34 +203,45 @@ class SparseDesign(Design):
         super().__init__(replace(data, X=data.X.tocsc()), fit_intercept)
         self.stored = X = self.stored.tocsc()
         self._X = sparse.csc_array((X.data * self.roots[X.indices], X.indices, X.indptr), X.shape)
+        self._inverse_norms = inverse(self.norms)
+        self._lengths = np.minimum(np.diff(X.indptr), 255).astype(np.uint8)  # sorts in linear time
 
     def correlations(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``."""
         return np.asarray(self._X.T @ residuals.T)
 
+    def correlations_of(self, columns: Indices, residuals: Floats) -> Floats:
+        """Multiply some columns by each row of ``residuals``, giving (column, residual)."""
+        return np.asarray(self._X[:, columns].T @ residuals.T)
+
+    def cosines(self, residuals: Floats) -> Cosines:
+        """Estimate `correlations`, at less cost."""
+        return Cosines.of_sparse(self._X, residuals, self._inverse_norms)
+
     def spare_columns(self, size: int) -> int:
         """Count the newcomers that cost as much as one more run would."""
         return self.data.n_columns // 16 + 64
 
+    def best_order(self, members: Indices) -> Indices:
+        """Sort by length, so that the processor can predict where each column's loop ends."""
+        return np.argsort(self._lengths[members], kind="stable")
+
     def load(self, members: Indices, slots: Indices) -> Storage:
         """Work on the columns ``members``."""
-        self._loaded = loaded = self._X[:, members]
-        self._loaded_offset = self.stored_mean[members]
-        return SparseStorage(
+        loaded = self._X[:, members]
+        self._storage = SparseStorage(
             loaded.data,
             loaded.indices.astype(np.intc, copy=False),
             loaded.indptr.astype(np.intp, copy=False),
-            self._loaded_offset,
+            self.stored_mean[members],
             self.curvature[members],
             self.y,
         )
+        return self._storage
 
     def residuals(self, coefs: Floats) -> Floats:
         """Return ``y - X w`` for each row of coefficients of the loaded columns."""
-        residuals = np.outer(self.roots, coefs @ self._loaded_offset)
-        residuals += self.y[:, None]
-        residuals -= self._loaded @ coefs.T
-        return residuals.T
+        return self._storage.residuals(np.ascontiguousarray(coefs), self.roots)
 
 
 def design_of(data: Dataset, fit_intercept: bool) -> Design:

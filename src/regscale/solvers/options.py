@@ -89,7 +89,8 @@ def warn_of_doubts(fits: Iterable[Fit | Doubts], options: FitOptions) -> None:
     fits = list(fits)
     counts = [Doubts.of(fit) if isinstance(fit, Fit) else fit for fit in fits]
     # Cross-validation, which keeps only counts, scores such a fit as what it is.
-    if any(isinstance(fit, Fit) and np.any(fit.unrelaxed) for fit in fits):
+    unrelaxed = (fit.unrelaxed for fit in fits if isinstance(fit, Fit))
+    if any(mask is not None and mask.any() for mask in unrelaxed):
         warn(
             "at some alphas the chosen columns separate the outcomes, so no refit exists; "
             "the penalised fit is given there, whatever relax is"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regscale._ext import screening
+from regscale._ext import panels
 from regscale.data.types import Floats, Matrix
 from regscale.runtime.threads import poll
 
@@ -15,24 +15,24 @@ class TransposedProduct:
 
     def __init__(self, X: Matrix, shift: Floats | None) -> None:
         self._X, self._shift = X, shift
-        self._blas_ready = shift is None and X.dtype == np.float64 and X.flags.forc
+        self._blas_ready = shift is None and X.dtype == np.float64 and X.itemsize in X.strides
         self._buffer = np.empty(0)
 
     def __call__(self, residuals: Floats, scale: Floats) -> Floats:
         """Multiply by each row of ``residuals * scale``. The result may end in columns of zeros."""
         (n, p), count = self._X.shape, len(residuals)
-        use_panels = screening.HAS_PANELS and self._shift is None and count > 1
-        width = -(-count // screening.WIDTH) * screening.WIDTH if use_panels else count
+        use_panels = panels.HAS_PANELS and self._shift is None and count > 1
+        width = -(-count // panels.WIDTH) * panels.WIDTH if use_panels else count
         if len(self._buffer) < p * width:
             self._buffer = np.empty(p * width)
         out = self._buffer[: p * width].reshape(p, width)
-        residuals = screening.pack(residuals, scale) if use_panels else residuals * scale
+        residuals = panels.pack(residuals, scale) if use_panels else residuals * scale
         step = max(_TILE_SIDE, _ENTRIES_BETWEEN_POLLS // n)
         for start in range(0, p, step):
             poll()
             part = slice(start, start + step)
             if use_panels:
-                screening.multiply(self._X[:, part], residuals, out[part])
+                panels.multiply(self._X[:, part], residuals, out[part])
             elif self._blas_ready:
                 out[part] = (residuals @ self._X[:, part]).T
             else:

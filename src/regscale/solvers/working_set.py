@@ -6,7 +6,9 @@ from math import prod
 
 import numpy as np
 
+from regscale._ext.screening import EntryLevels
 from regscale.data.types import Floats, Indices, Mask
+from regscale.solvers.cosines import Cosines
 from regscale.solvers.designs import Design
 from regscale.solvers.options import Fit, FitOptions, concatenate
 from regscale.solvers.screening import Screen
@@ -77,9 +79,9 @@ class WorkingSetPath:
         subproblem: Subproblem,
         options: FitOptions,
         start: Floats | None,
-        correlations: Floats | None = None,
+        cosines: Cosines | None = None,
     ) -> None:
-        """``correlations`` are those at the start, as (column, output), if they are known."""
+        """``cosines`` are those at the start, if they are known."""
         self.subproblem, self.penalty = subproblem, options.penalty
         self.design = design = subproblem.design
         weight = options.penalty.weights(design.variance)[0]
@@ -92,10 +94,7 @@ class WorkingSetPath:
         self.members = np.flatnonzero((self.usable & ~self.penalised) | _in_use(start))
         self.members = self._whole_blocks(self.members)
         self.coef = start[..., self.members]
-        if correlations is None:
-            residuals = subproblem.first_residuals(self.members, self.coef)
-            correlations = design.correlations(residuals)[:, : len(residuals)]
-        self.screen = Screen(correlations, options.penalty, self.inverse_weight)
+        self._first_cosines = cosines
         self.stalled = False  # whether the last run gave no solution
 
     def solve(self, l1: Floats, l2: Floats) -> Fit | None:
@@ -104,12 +103,16 @@ class WorkingSetPath:
         Gives up, with ``None``, on seeing that the whole Gram matrix would be cheaper.
         """
         coefs = _zeros((len(l1), *self.subproblem.outputs, len(self.usable)))
+        self.screen = self._first_screen(int(np.count_nonzero(l1)))
         l1, l2, places = _bridge(l1, l2, self.screen.entry)
         parts, done = [], 0
         while done < len(l1):
             if self.subproblem.yields_to_gram(len(self.members), self.screen, l1[done:]):
                 return None
             length, slots = self._plan(l1[done:])
+            if (order := self.design.best_order(self.members)) is not None:
+                self.members, self.coef = self.members[order], self.coef[..., order]
+                slots = np.arange(len(order), dtype=np.intp)
             part = slice(done, done + length)
             checked = len(self.members) < self.n_usable
             run = self.subproblem.solve(self.members, slots, self.coef, l1[part], l2[part], checked)
@@ -120,6 +123,15 @@ class WorkingSetPath:
             self.stalled = len(gaps) == 0
             done += len(gaps)
         return replace(concatenate(parts), coefs=coefs)
+
+    def _first_screen(self, n_penalties: int) -> Screen:
+        design, outputs, cosines = self.design, prod(self.subproblem.outputs), self._first_cosines
+        if self.subproblem.largest_set > 0:
+            design.expect(n_penalties * outputs)
+        if cosines is None:
+            cosines = design.cosines(self.subproblem.first_residuals(self.members, self.coef))
+        reach, blocks = design.norms * self.inverse_weight, self.penalty.block_labels(slice(None))
+        return Screen(cosines, EntryLevels(reach, blocks, outputs, self.penalty.positive))
 
     def _plan(self, l1: Floats) -> tuple[int, Indices]:
         """Choose the longest run whose likely newcomers fit, and admit them."""
@@ -186,22 +198,23 @@ class WorkingSetPath:
     def _check(self, run: Run, l1: Floats) -> Floats:
         """Return the full problem's gaps, up to the first solution that another column violates."""
         residuals = self.subproblem.residuals(run)
-        correlations = self.design.correlations(residuals)
-        outsiders = self.inverse_weight.copy()
-        outsiders[self.members] = 0
+        cosines = self.design.cosines(residuals)
+        bounds = self.screen.doubtful(cosines, l1)
+        bounds[self.members] = 0
         # Only some of an idle block's columns may have given up their slots.
-        if (companions := self.penalty.companions(np.flatnonzero(outsiders))) is not None:
-            outsiders = self.inverse_weight * companions
-        shape = len(l1), prod(self.subproblem.outputs)
-        largest = self.penalty.largest_entry(correlations, outsiders, shape)
+        doubtful = self._whole_blocks((bounds > 1).nonzero()[0])
+        if len(doubtful) == 0:
+            self.screen.learn(cosines, l1, _NONE, np.empty(0))
+            return run.fit.gaps
+        exact = self.design.correlations_of(doubtful, residuals).reshape(len(doubtful), len(l1), -1)
+        levels = self.penalty.entry_levels(exact, self.inverse_weight[doubtful], doubtful)
         # Shrinking the dual point by this factor makes it feasible for the outsiders too. The
         # dual is concave and is zero at zero, so it keeps at least that share of its value.
-        shrink = l1 / np.maximum(largest, l1)
+        shrink = l1 / np.maximum(levels.max(axis=0), l1)
         gaps = shrink * run.fit.gaps + (1 - shrink) * run.objectives
         failed = np.flatnonzero((shrink < 1 - _ROUNDING) | ((shrink < 1) & (gaps > run.allowed)))
         accepted = int(failed[0]) if len(failed) else len(l1)
-        by_penalty = correlations[:, : len(residuals)].reshape(len(correlations), len(l1), -1)
-        self.screen.learn(by_penalty, l1, accepted)
+        self.screen.learn(cosines, l1, doubtful, (levels / l1)[:, accepted:].max(axis=1, initial=0))
         return np.asarray(gaps[:accepted])
 
     def _store(self, coefs: Floats, run: Run, gaps: Floats, places: Indices) -> Fit:

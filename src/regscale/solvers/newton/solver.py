@@ -14,6 +14,7 @@ from regscale.data.source import require_rows
 from regscale.data.types import Floats
 from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.base import Scales, Solver
+from regscale.solvers.cosines import Cosines
 from regscale.solvers.designs import Design, design_of
 from regscale.solvers.newton.rotation import Rotation, may_rotate, rotation_pays
 from regscale.solvers.newton.subproblem import NewtonSubproblem
@@ -138,15 +139,15 @@ class NewtonSolver(Solver):
             coef = feasible_start(start.coef, design.curvature, self.options.penalty.positive)
             if start.intercept is not None and self.options.fit_intercept:
                 subproblem.level = start.intercept + coef @ design.mean
-        known = None if start is not None else self._correlations if l1[0] > 0 else _no_screen(coef)
+        known = None
+        if l1[0] == 0:  # every column enters, whatever its correlation
+            nothing = np.zeros((len(design.norms), len(null.residuals)))
+            known = Cosines.of_correlations(nothing, null.residuals, design.norms)
+        elif start is None:
+            known = Cosines.of_correlations(self._correlations, null.residuals, design.norms)
         fit = WorkingSetPath(subproblem, self.options, coef, known).solve(l1, l2)
         assert fit is not None
         return fit, subproblem.findings["least_pivot"]
-
-
-def _no_screen(coef: Floats) -> Floats:
-    """Stand in for the correlations where, without an L1 term, every column enters."""
-    return np.zeros((coef.shape[-1], 1))
 
 
 def _with_mean_rows(data: Dataset, y: Floats) -> Dataset:

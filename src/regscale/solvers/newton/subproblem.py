@@ -137,7 +137,7 @@ class NewtonSubproblem(Subproblem):
         in_place = len(members) > self._copied
         loaded: Indices | slice
         loaded, places = (slice(None), members) if in_place else (members, slice(None))
-        norms = np.sqrt(design.curvature[loaded])
+        norms = design.norms[loaded]
         active = min(outputs * len(members), _hessian_size(coef) if has_l1 else np.inf)
         columns, means, on_rows = self._columns(
             members, norms, in_place, np.inf if on_rows else active

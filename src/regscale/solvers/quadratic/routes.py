@@ -81,12 +81,12 @@ def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
     if not penalised.all():
         coef = solve_elastic_net(data, np.array([2 * ceiling + 1]), np.zeros(1), options).coefs[0]
     if isinstance(data, Design):
-        entry = WorkingSetPath(LeastSquaresSubproblem(data, options), options, coef).screen.entry
+        residuals = data.y - data.dot(coef) if coef.any() else data.y
+        correlations = data.correlations(residuals[None])[:, :1] * (curvature > 0)[:, None]
     else:
         second = data.second_moments(centred=options.fit_intercept)
-        entry = options.penalty.dual_norm(
-            (second[-1, :-1] - second[:-1, :-1] @ coef)[:, None], variance
-        )
+        correlations = (second[-1, :-1] - second[:-1, :-1] @ coef)[:, None]
+    entry = options.penalty.dual_norm(correlations, variance)
     return entry if entry > 1e-14 * ceiling else 0.0
 
 
@@ -95,14 +95,14 @@ def _solve_moments(
 ) -> Fit:
     variance, curvature, target_square, _ = scales_of(moments, options)
     second = np.ascontiguousarray(moments.second_moments(centred=options.fit_intercept))
-    start = np.zeros(len(variance)) if start is None else start
+    positive = options.penalty.positive
     run, _ = descend(
         GramStorage(second, second[-1, :-1], target_square),
         l1,
         l2,
         options.penalty.weights(variance),
         slice(None),
-        feasible_start(start, curvature, options.penalty.positive),
+        np.zeros(len(variance)) if start is None else feasible_start(start, curvature, positive),
         options,
         largest_factor=moments.n_columns,
     )

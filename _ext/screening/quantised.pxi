@@ -1,0 +1,150 @@
+# Cosines between columns and residuals, to within a proved margin, from 16-bit copies of both.
+
+cdef extern from "quantised.h" nogil:
+    enum:
+        TILE_COLUMNS
+        TILE_RESIDUALS
+    void prefetch(const void*)
+    void add_tile_product(
+        Py_ssize_t pairs, const int32_t* x, const float* x_steps, const int32_t* residuals,
+        const float* r_steps, float* out, Py_ssize_t out_stride,
+    )
+
+cdef enum:
+    BAND = 256  # rows that share a step
+
+# Each band of a column is scaled to this length. Its entries then fit in 16 bits, and by Cauchy
+# and Schwarz every partial sum of a product fits in 32.
+cdef float LENGTH = 32700
+
+
+@cython.final
+cdef class QuantisedColumns:
+    """The columns roots * (X - shift) * scale, each of length one or zero, in tiles."""
+
+    cdef int32_t[:, :, ::1] words  # (tile, pair of rows, column)
+    cdef float[:, :, ::1] steps  # (tile, band, column)
+    cdef Py_ssize_t n_rows, n_columns
+    cdef readonly double margin  # the largest error of a cosine
+
+    def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_columns):
+        cdef Py_ssize_t tiles = (n_columns + TILE_COLUMNS - 1) // TILE_COLUMNS
+        cdef Py_ssize_t bands = (n_rows + BAND - 1) // BAND
+        self.n_rows, self.n_columns = n_rows, n_columns
+        self.words = np.empty((tiles, (n_rows + 1) // 2, TILE_COLUMNS), dtype=np.int32)
+        self.steps = np.empty((tiles, bands, TILE_COLUMNS), dtype=np.float32)
+        # Rounding moves each entry by half a step, and so a band by this share of its length.
+        cdef double error = sqrt(min(n_rows, BAND)) / (2 * LENGTH)
+        self.margin = error * (2 + error) + (bands + 16) * FLT_EPSILON
+
+    def fill(
+        self, const floating[:, :] X, const double[::1] shift, const double[::1] scale,
+        const double[::1] roots, Py_ssize_t first, Py_ssize_t end,
+    ):
+        """Round the columns from first, a multiple of TILE_COLUMNS, up to end."""
+        cdef Py_ssize_t tiles = (end - first + TILE_COLUMNS - 1) // TILE_COLUMNS
+        cdef Py_ssize_t bands = self.steps.shape[1], turn, tile, band, top, left, height
+        cdef Py_ssize_t row_step = X.strides[0] // <Py_ssize_t>sizeof(floating)
+        cdef Py_ssize_t column_step = X.strides[1] // <Py_ssize_t>sizeof(floating)
+        cdef bint by_rows = fabs(column_step) < fabs(row_step)
+        cdef float[(BAND + 1) * TILE_COLUMNS] values
+        with nogil:
+            for turn in range(tiles * bands):
+                tile = first // TILE_COLUMNS + (turn % tiles if by_rows else turn // bands)
+                band = turn // tiles if by_rows else turn % bands
+                top, left = band * BAND, tile * TILE_COLUMNS
+                height = min(BAND, self.n_rows - top)
+                read_tile(
+                    height, min(TILE_COLUMNS, end - left), &X[top, left], row_step, column_step,
+                    &shift[left], &scale[left], &roots[top], values,
+                )
+                round_tile(
+                    (height + 1) // 2, values, &self.words[tile, top // 2, 0],
+                    &self.steps[tile, band, 0],
+                )
+
+    def cosines(
+        self, QuantisedColumns residuals, Py_ssize_t first, Py_ssize_t end, float[:, ::1] out
+    ):
+        """Set out[r, first:end]. Both axes of out run on to a whole tile's."""
+        cdef Py_ssize_t tile, band, group, r, top, left
+        cdef Py_ssize_t groups = (residuals.n_columns + TILE_RESIDUALS - 1) // TILE_RESIDUALS
+        with nogil:
+            for r in range(groups * TILE_RESIDUALS):
+                memset(&out[r, first], 0, (min(end, out.shape[1]) - first) * sizeof(float))
+            for tile in range(first // TILE_COLUMNS, min(end, out.shape[1]) // TILE_COLUMNS):
+                left = tile * TILE_COLUMNS
+                for band in range(self.steps.shape[1]):
+                    top = band * BAND
+                    for group in range(groups):
+                        r = group * TILE_RESIDUALS
+                        add_tile_product(
+                            (min(BAND, self.n_rows - top) + 1) // 2,
+                            &self.words[tile, top // 2, 0], &self.steps[tile, band, 0],
+                            &residuals.words[r // TILE_COLUMNS, top // 2, r % TILE_COLUMNS],
+                            &residuals.steps[r // TILE_COLUMNS, band, r % TILE_COLUMNS],
+                            &out[r, left], out.shape[1],
+                        )
+
+
+TILE_SHAPE = TILE_RESIDUALS, TILE_COLUMNS
+
+
+cdef simd.loop read_tile(
+    Py_ssize_t height, Py_ssize_t width, const floating* x, Py_ssize_t row_step,
+    Py_ssize_t column_step, const double* shift, const double* scale, const double* roots,
+    float* out,
+) noexcept nogil:
+    """Copy some rows in float32, with zeros to their right and in one row below."""
+    cdef Py_ssize_t i, j
+    cdef const floating* line
+    cdef float[BAND] column
+    memset(out + height * TILE_COLUMNS, 0, TILE_COLUMNS * sizeof(float))
+    if width < TILE_COLUMNS:
+        memset(out, 0, height * TILE_COLUMNS * sizeof(float))
+    if column_step == 1 and width == TILE_COLUMNS:
+        for i in range(height):
+            line = x + i * row_step
+            prefetch(line + 2 * TILE_COLUMNS)
+            prefetch(line + 2 * TILE_COLUMNS + 8)
+            for j in range(TILE_COLUMNS):
+                out[i * TILE_COLUMNS + j] = (line[j] - shift[j]) * roots[i] * scale[j]
+        return
+    for j in range(width):
+        line = x + j * column_step
+        for i in range(height):
+            column[i] = (line[i * row_step] - shift[j]) * roots[i] * scale[j]
+        for i in range(height):
+            out[i * TILE_COLUMNS + j] = column[i]
+
+
+cdef simd.loop round_tile(
+    Py_ssize_t pairs, const float* values, int32_t* words, float* steps
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef float[2 * TILE_COLUMNS] squares
+    cdef float[TILE_COLUMNS] inverse
+    cdef const float* rows
+    memset(squares, 0, sizeof(squares))
+    for i in range(pairs):
+        rows = values + 2 * TILE_COLUMNS * i
+        for j in range(2 * TILE_COLUMNS):
+            squares[j] += rows[j] * rows[j]
+    for j in range(TILE_COLUMNS):
+        # The floor keeps a step clear of underflow. What it rounds away is far within the margin.
+        steps[j] = sqrtf(squares[j] + squares[j + TILE_COLUMNS] + <float>1e-24) / LENGTH
+        inverse[j] = 1 / steps[j]
+    for i in range(pairs):
+        rows = values + 2 * TILE_COLUMNS * i
+        for j in range(TILE_COLUMNS):
+            words[i * TILE_COLUMNS + j] = (
+                rounded(rows[j] * inverse[j]) | rounded(rows[j + TILE_COLUMNS] * inverse[j]) << 16
+            )
+
+
+cdef inline uint32_t rounded(float value) noexcept nogil:
+    """Return the nearest integer's low 16 bits: adding 1.5 * 2^23 leaves them in the mantissa."""
+    cdef uint32_t bits
+    value += <float>12582912
+    memcpy(&bits, &value, sizeof(bits))
+    return bits & 0xFFFFu
