@@ -1,7 +1,8 @@
-"""A made-up table of house sales, for the tests of the command line and of the manual."""
+"""Made-up tables, for the tests of the command line and of the manual."""
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 
 def houses(n=300, seed=0):
@@ -18,5 +19,23 @@ def houses(n=300, seed=0):
             "area": np.where(rng.random(n) < 0.03, np.nan, area),
             "rooms": rooms,
             "price": price.round(2),
+        }
+    )
+
+
+def customers(n=300, seed=0):
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=(2, n)).round(3)
+    years = rng.uniform(0.2, 3, n).round(2)
+    return pd.DataFrame(
+        {
+            "a": a,
+            "b": b,
+            "years": years,
+            "w": rng.integers(1, 4, n),
+            "left": np.where(rng.random(n) < expit(2 * a - 1), "yes", "no"),
+            "grade": np.array(["low", "mid", "top"])[np.digitize(a + rng.normal(size=n), [-1, 1])],
+            "claims": rng.poisson(years * np.exp(0.6 * a)),
+            "cost": np.exp(8 + a + 0.5 * rng.normal(size=n)).round(2),
         }
     )

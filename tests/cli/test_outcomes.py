@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import expit
+from sample_tables import customers
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.pipeline import make_pipeline
@@ -17,24 +17,6 @@ from sklearn.preprocessing import StandardScaler
 
 import regscale as rs
 from regscale.tables.readers import sampling
-
-
-def customers(n=300, seed=0):
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(2, n)).round(3)
-    years = rng.uniform(0.2, 3, n).round(2)
-    return pd.DataFrame(
-        {
-            "a": a,
-            "b": b,
-            "years": years,
-            "w": rng.integers(1, 4, n),
-            "left": np.where(rng.random(n) < expit(2 * a - 1), "yes", "no"),
-            "grade": np.array(["low", "mid", "top"])[np.digitize(a + rng.normal(size=n), [-1, 1])],
-            "claims": rng.poisson(years * np.exp(0.6 * a)),
-            "cost": np.exp(8 + a + 0.5 * rng.normal(size=n)).round(2),
-        }
-    )
 
 
 def table(target, *others, n=300, seed=0, name="t.csv"):
@@ -216,8 +198,8 @@ def test_a_class_that_the_sample_lacks_is_still_learnt(run, monkeypatch):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("left --stream", "a target of classes needs the rows in memory"),
-        ("claims --family poisson --stream", "--family poisson needs the rows in memory"),
+        ("left --stream --metric auc", "--metric auc needs the rows in memory"),
+        ("left --stream --model relaxed_lasso", "--model relaxed_lasso needs the rows in memory"),
         ("cost --metric mae --stream", "--metric mae needs the rows in memory"),
         ("left --model huber", "cannot fit the binomial family"),
         ("left --model subset", "use one of lasso"),

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from glm_oracle import FAMILIES, glm_problem, objectives, worst_violation
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import regscale as rs
 from regscale._ext import blocks
@@ -81,6 +82,22 @@ def test_cross_validation_is_that_of_the_same_folds_in_memory(family, model):
     splits = [(folds != k, folds == k) for k in range(3)]
     loaded = rs.cv_path(X, y, cv=splits, alphas=streamed.alphas, tol=1e-10, **options)
     assert_allclose(streamed.fold_risk, loaded.fold_risk, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::regscale.GridEdgeWarning")
+def test_sparse_rare_levels_and_a_class_that_a_fold_lacks():
+    rng, folds = np.random.default_rng(0), np.empty(600, dtype=np.intp)
+    blocks.deal(np.random.default_rng(0).integers(2**63), 0, 1, 3, folds)
+    levels, year = np.minimum(rng.zipf(1.7, 600), 30), rng.normal(2000, 1, 600)
+    X = np.column_stack([year, levels[:, None] == np.arange(1, 31)])
+    y = (rng.logistic(size=600) < year - 2000 + (levels == 2)).astype(int)
+    y[[7, 503]] = 2
+    assert len(set(folds[[7, 503]])) == 1
+    options = {"family": "multinomial", "model": "ridge", "alphas": [10, 0.01], "standardize": True}
+    parts = lazy(X, 400).map_blocks(sparse.csr_array)
+    streamed = rs.cv_path(parts, y, cv=3, random_state=0, tol=1e-8, **options)
+    loaded = rs.cv_path(X, y, cv=[(folds != k, folds == k) for k in range(3)], tol=1e-10, **options)
+    assert_allclose(streamed.fold_risk, loaded.fold_risk, rtol=1e-3)
 
 
 @pytest.mark.parametrize(

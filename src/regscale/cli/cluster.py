@@ -1,22 +1,28 @@
 """Reading a table on a Dask cluster, whose workers see the files at the same paths."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from tqdm import tqdm
 
 from regscale.cli.reading import show_progress
+from regscale.data.chunks import Chunk
+from regscale.data.stream import join_lists
 from regscale.data.summary import Summary
-from regscale.data.types import Floats, Matrix
+from regscale.tables.encoded import EncodedTable
 from regscale.tables.readers.parts import FilePart
 from regscale.tables.readers.table import Table
-from regscale.tables.recipe import Audit, Recipe
+from regscale.tables.recipe import Recipe, TrainingRows
 
-_PATIENCE_SECONDS = 10
+_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 30  # without any worker: long enough for one that died to be started again
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,36 +33,67 @@ class Cluster:
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         """Apply a function on the workers, yielding the results in order."""
+        from regscale.runtime.cluster import wait_for  # needs Dask
+
         futures = self.client.map(function, items, pure=False)[::-1]
         bar = partial(tqdm, desc="checking", unit=" parts", leave=False, delay=0.3)
         try:
             for _ in bar(range(len(futures)), disable=not show_progress()):
-                yield futures.pop().result()
+                yield wait_for(futures.pop(), self.client, _PATIENCE_SECONDS)
         except FileNotFoundError as error:
             raise ValueError(f"a worker cannot find {error.filename}; share the folder") from None
 
-    def summarize(self, table: Table, recipe: Recipe, audit: Audit, **options: Any) -> Summary:
-        """Summarise the table, with the folds that streaming it here would give.
 
-        Those depend on each row's position among the rows used, so a first pass counts them.
-        """
-        from regscale.streaming.cluster import summarize_parts  # needs Dask
+class ClusterTable:
+    """Offers what `EncodedTable` does, with one of those for each part of the rows, on a worker.
 
-        threads = sum(self.client.nthreads().values())
+    A row's fold depends on its position among the rows used, so a first pass counts them.
+    """
+
+    def __init__(self, cluster: Cluster, recipe: Recipe, table: Table, keeps: bool) -> None:
+        self._client, self._width, self.audit = cluster.client, recipe.width, recipe.new_audit()
+        threads = sum(self._client.nthreads().values()) or 1
         parts = table.split(-(-table.n_rows // threads))
-        lengths = []
-        for found in self.map(partial(_audit, recipe), parts):
-            audit.update(found)
-            lengths.append(found.rows_used)
-        readers = [partial(_pairs, recipe, part) for part in parts]
+        self._parts = self._client.map(partial(_encode, recipe, keeps), parts, pure=False)
+        self._lengths, self.keeps = list[int](), keeps
+        for audit, is_kept in cluster.map(attrgetter("audit", "keeps"), self._parts):
+            self.audit.update(audit)
+            self._lengths.append(audit.rows_used)
+            self.keeps &= is_kept
+
+    def summarize(self, **options: Any) -> Summary:
+        """Summarise the rows, with the blocks that one stream of them all would give."""
+        import dask
+
+        from regscale.streaming.cluster import summarize_parts
+
         return summarize_parts(
-            readers,
-            recipe.width,
-            client=self.client,
-            lengths=lengths,
+            list(map(dask.delayed(_reader), self._parts)),
+            self._width,
+            client=self._client,
+            lengths=self._lengths,
             progress=show_progress(),
+            patience=_PATIENCE_SECONDS,
             **options,
         )
+
+    def reduce(self, measure: Callable[..., Any], merge: Callable[..., Any]) -> Any:
+        """Make a pass as a `Reducer` does, in one Dask reduction."""
+        return self._reduce(partial(EncodedTable.reduce, measure=measure, merge=merge), merge)
+
+    def sample(self, key: int, share: float) -> list[TrainingRows]:
+        """Return a random share of the rows."""
+        return list(self._reduce(partial(EncodedTable.sample, key=key, share=share), join_lists))
+
+    def _reduce(self, method: Callable[..., Any], merge: Callable[..., Any]) -> Any:
+        import dask
+
+        from regscale.runtime.cluster import reduce_tree
+
+        task, starts = dask.delayed(method, name="measure"), accumulate(self._lengths, initial=0)
+        leaves = [task(part, start=next(starts)) for part in self._parts]
+        label = "pass" if show_progress() else None
+        return reduce_tree(leaves, merge, label, self._client, _PATIENCE_SECONDS)
 
 
 @contextmanager
@@ -70,12 +107,12 @@ def connect(address: str) -> Iterator[Cluster]:
             'run pip install ".[dask]" in the regscale source folder'
         ) from None
     try:
-        client = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"cannot reach the scheduler at {address}: {error}") from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
             raise ValueError(f"the scheduler at {address} has no workers; start one") from None
         try:
@@ -84,12 +121,11 @@ def connect(address: str) -> Iterator[Cluster]:
             raise ValueError(f"the cluster could not finish the job: {error}") from None
 
 
-def _audit(recipe: Recipe, part: FilePart) -> Audit:
-    audit = recipe.new_audit()
-    for _ in recipe.apply(part.batches(recipe.names), audit):
-        pass
-    return audit
+def _encode(recipe: Recipe, keeps: bool, part: FilePart) -> EncodedTable:
+    encoded = EncodedTable(recipe, part, keeps)
+    deque(encoded, maxlen=0)
+    return encoded
 
 
-def _pairs(recipe: Recipe, part: FilePart) -> Iterator[tuple[Matrix, Floats]]:
-    return recipe.chunks(recipe.apply(part.batches(recipe.names), recipe.new_audit()))
+def _reader(part: EncodedTable) -> Callable[[], Iterator[Chunk]]:
+    return part.weighted_chunks

@@ -4,7 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from regscale.cli import describe
-from regscale.cli.loading import load_training_set
+from regscale.cli.loading import open_training_set
+from regscale.cli.methods import Method
 from regscale.cli.output import Report, figure, paragraph, table
 from regscale.cli.risks import null_name
 from regscale.cli.training_set import TrainingSet
@@ -18,10 +19,14 @@ _NULL = "mean"
 
 def run(arguments: Namespace) -> Report:
     """Rank the tuned models and the fit with no columns."""
-    data = load_training_set(arguments)
+    with open_training_set(arguments) as data:
+        return _compare(data)
+
+
+def _compare(data: TrainingSet) -> Report:
     rivals = {rival.arguments.model: rival for rival in _suitable(data)}
     models = [rival.model for rival in rivals.values()]
-    trials, null = compare_models(data.source, models, data.validation(), arguments.rule)
+    trials, null = compare_models(data.source, models, data.validation(), data.arguments.rule)
     ranked = dict(
         sorted([*zip(rivals, trials, strict=True), (_NULL, null)], key=lambda p: p[1].risk)
     )
@@ -55,6 +60,8 @@ def _suitable(data: TrainingSet) -> Iterator[TrainingSet]:
             or data.metric.name not in kind.loss.metrics
             or (data.y is None and not kind.loss.uses_moments)
         ):
+            continue
+        if kind.relax and data.method is Method.PASSES:
             continue
         if kind.needs_blocks and (widest > LARGEST_BLOCK or (widest == 1 and not outcome.outputs)):
             continue  # blocks of one coefficient would repeat the lasso

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, get_args
 
+from regscale.cli.methods import Method
 from regscale.cli.output import Report, count, figure, paragraph, percent
 from regscale.cli.training_set import TrainingSet
 from regscale.data.dataset import Dataset
@@ -37,7 +38,8 @@ def finish(
         "standardize": arguments.standardize,
     }
     handling = {
-        "streamed": data.y is None,
+        "streamed": data.method is not Method.LOADED,
+        "sampled_rows": data.sampled_rows,
         "encoding": {c.name: {"kind": c.kind, "outputs": c.outputs()} for c in recipe.columns},
         "dropped_columns": recipe.dropped,
         "dropped_rows": audit.dropped_rows.of(INCOMPLETE),
@@ -45,7 +47,8 @@ def finish(
         "notes": _notes(data),
         "hints": recipe.hints,
     }
-    text = sections(lines, *(paragraph(f"Hint: {hint}") for hint in recipe.hints), _handling(data))
+    hints = (paragraph(f"Hint: {hint}") for hint in recipe.hints)
+    text = sections(lines, _sampling(data), *hints, _handling(data))
     return Report({**shared, **fields, **handling}, text, [*_warnings(data), *doubts])
 
 
@@ -85,8 +88,10 @@ def base_rate(data: TrainingSet) -> str:
     if not outcome.classes:
         return ""
     assert isinstance(data.source, Dataset)
+    assert data.source.classes is not None
     code, share = base_class(data.source)
-    return f" The base rate is {percent(share)} {outcome.classes[code]!r}."
+    label = outcome.classes[int(data.source.classes[code])]  # a sample may lack a class
+    return f" The base rate is {percent(share)} {label!r}."
 
 
 def penalty_doubts(data: TrainingSet, alpha: float) -> Iterator[str]:
@@ -99,6 +104,15 @@ def penalty_doubts(data: TrainingSet, alpha: float) -> Iterator[str]:
         )
 
 
+def _sampling(data: TrainingSet) -> list[str]:
+    if data.sampled_rows is None:
+        return []
+    return paragraph(
+        f"This rests on a uniform sample of {data.sampled_rows:,} of the {data.n_rows:,} rows, so "
+        "any figure for more rows than the sample's is a forecast. More --memory samples more."
+    )
+
+
 def _warnings(data: TrainingSet) -> Iterator[str]:
     recipe, audit = data.recipe, data.audit
     yield from recipe.doubts
@@ -106,7 +120,7 @@ def _warnings(data: TrainingSet) -> Iterator[str]:
     yield from audit.cells.messages()
     if limit := recipe.level_limit:
         pooled = listing([column.name for column in recipe.columns if column.pooled])
-        cause = "a summary within --memory" if data.y is None else "the limit of 10,000 columns"
+        cause = data.method.value
         yield (
             f"{cause} leaves room for {limit:,} levels of a column, so the rarer ones were pooled "
             f"in {pooled}; choose with --max-levels, or --drop other columns"
@@ -149,7 +163,7 @@ def _notes(data: TrainingSet) -> list[str]:
 def _handling(data: TrainingSet) -> list[str]:
     table, recipe = data.table, data.recipe
     source = table.label + (f" ({len(table.parts):,} files)" if len(table.parts) > 1 else "")
-    verb = "Streamed" if data.y is None else "Used"
+    verb = "Used" if data.method is Method.LOADED else "Streamed"
     entries, is_full = _entries(data), data.arguments.verbose
     lines = paragraph(
         f"{verb} {count(data.n_rows, 'row')} of {source} to predict {recipe.target.name} from "

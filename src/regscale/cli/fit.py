@@ -10,20 +10,22 @@ import regscale
 from regscale import plots
 from regscale.cli import describe
 from regscale.cli.equivalents import equivalents
-from regscale.cli.loading import load_training_set
+from regscale.cli.loading import open_training_set
 from regscale.cli.output import Report, count, figure, paragraph, table
 from regscale.cli.pictures import label_alpha_axis
 from regscale.cli.risks import null_name, outlier_doubts, scores_sentence
 from regscale.cli.training_set import TrainingSet
+from regscale.data.summary import Summary
 from regscale.data.types import Floats
 from regscale.models.paths import fit_path
 from regscale.models.subsets import subset_path
 from regscale.selection import conformal
 from regscale.selection.assessment import Predicted, predict_held_out, squared_error_scores
-from regscale.selection.comparison import N_ALPHAS, Trial, null_trial
+from regscale.selection.comparison import N_ALPHAS, Trial, null_trial, scorer_of
 from regscale.selection.cross_validation import CrossValidation, score_path
 from regscale.selection.effects import HALF_SAMPLES, selection_frequencies
 from regscale.selection.scoring import Scorer
+from regscale.selection.streamed_predictions import predict_stream
 from regscale.tables.model_file import TableModel, save_model
 from regscale.tables.outcome import Outcome
 from regscale.tables.ties import break_ties
@@ -40,12 +42,17 @@ class Evidence:
     trial: Trial
     null: Trial
     path: CrossValidation | None  # if alpha was chosen, or is to be drawn
-    held_out: Predicted | None  # unless the rows were streamed
+    held_out: Predicted | None  # unless one pass summarised the rows
 
 
 def run(arguments: Namespace) -> Report:
     """Fit at --alpha, or at the alpha that cross-validation prefers."""
-    data = load_training_set(arguments)
+    with open_training_set(arguments) as data:
+        return _fit(data)
+
+
+def _fit(data: TrainingSet) -> Report:
+    arguments = data.arguments
     if arguments.alpha is not None:  # the folds choose nothing, so they must not stop the fit
         data = data.without_constant_splits()
     recipe, evidence = data.recipe, _test(data)
@@ -86,7 +93,10 @@ def run(arguments: Namespace) -> Report:
         "selected": selected,
     }
     lines = describe.sections(
-        _headline(data, evidence, scores), same_lines, _largest(data, coefs, selected)
+        _headline(data, evidence, scores),
+        same_lines,
+        _largest(data, coefs, selected),
+        _sampling(data, evidence.held_out),
     )
     doubts = [
         *_doubts(data, evidence),
@@ -99,7 +109,8 @@ def run(arguments: Namespace) -> Report:
 def _test(data: TrainingSet) -> Evidence:
     arguments, model = data.arguments, data.model
     needs_path = arguments.alpha is None or arguments.plot
-    scorer = Scorer(data.source, model.loss, data.validation(), N_ALPHAS if needs_path else 1)
+    validation = data.validation()
+    scorer = scorer_of(data.source, model.loss, validation, N_ALPHAS if needs_path else 1)
     null = null_trial(scorer, model.family)
     path = score_path(scorer, model, N_ALPHAS) if needs_path else None
     if path and arguments.alpha is None:
@@ -107,7 +118,12 @@ def _test(data: TrainingSet) -> Evidence:
     else:
         trial = Trial(arguments.alpha, scorer.risks(model, np.array([arguments.alpha]))[:, 0, 0])
     assert trial.alpha is not None
-    held_out = None if data.y is None else predict_held_out(scorer, model, trial.alpha)
+    held_out = None
+    if data.stream:
+        summary = data.X if isinstance(data.X, Summary) else None
+        held_out = predict_stream(data.stream, model, trial.alpha, validation.cv, summary)
+    elif isinstance(scorer, Scorer) and data.y is not None:
+        held_out = predict_held_out(scorer, model, trial.alpha)
     return Evidence(trial.alpha, trial, null, path, held_out)
 
 
@@ -155,6 +171,15 @@ def _headline(data: TrainingSet, evidence: Evidence, scores: dict[str, float]) -
             + (f", {how}." if arguments.alpha is None else ".")
         ),
     ]
+
+
+def _sampling(data: TrainingSet, held_out: Predicted | None) -> list[str]:
+    if not data.stream or not held_out or held_out.rows.n_rows == data.n_rows:
+        return []
+    return paragraph(
+        "Alpha and the coefficients are those of every row. The scores are of a uniform sample "
+        f"of {held_out.rows.n_rows:,} held-out rows."
+    )
 
 
 def _doubts(data: TrainingSet, evidence: Evidence) -> Iterator[str]:

@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> Report:
     result = forecast(X, y, n=sizes, level=arguments.level, **options)
     answers = {n: forecast_answer(result, place) for place, n in enumerate(sizes)}
     measured = shuffled = None
-    if data.has_own_splits or target <= today:
+    if data.has_own_splits or (target <= today and data.sampled_rows is None):
         measured = _measured_answer(cv_path(X, y, **options), today, arguments.level)
     if data.has_own_splits:
         shuffled = float(cv_path(X, y, **data.options()).risk.min())
@@ -140,7 +140,8 @@ def _test_note(data: TrainingSet, measured: Answer, shuffled: float | None, targ
 def caveats(data: TrainingSet, result: Forecast | Plan) -> Iterator[str]:
     """Say why today's error is not that of other commands, and what makes a forecast rough."""
     yield (
-        "Cross-validation (fit, sweep) trains on fewer rows than today's, and gives about "
+        f"Cross-validation ({'of the sample' if data.sampled_rows else 'fit, sweep'}) trains on "
+        "fewer rows than today's, and gives about "
         f"{data.wording.figure(result.cv_risk)}."
     )
     if data.has_own_splits:

@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> Report:
     check_outputs({"--out": arguments.out}, [arguments.model_file, arguments.data])
     model, tally = read_model(arguments.model_file), Tally()
     if arguments.interval is not None and not model.outcome.residuals:
-        cause = "it was streamed, or fitted by an earlier release; fit it again, in memory"
+        cause = "it was streamed in one pass, or is of an earlier release; refit it in memory"
         if model.outcome.classes:
             cause = "it predicts classes, whose probabilities already say how sure it is"
         raise ValueError(f"{arguments.model_file} has no residuals for --interval: {cause}")

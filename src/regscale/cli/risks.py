@@ -27,12 +27,13 @@ class RiskWording:
     @property
     def label(self) -> str:
         """The name of what `value` returns."""
-        return "RMSE" if self.is_squared else self.metric.label.removeprefix("1 - ")
+        return "RMSE" if self.is_squared else self.metric.complement_of or self.metric.label
 
     def value(self, risk: float) -> float:
         """Return the RMSE for a squared error, the AUC for its complement, or else the risk."""
-        is_complement = self.metric.name == "auc"
-        return max(risk, 0) ** 0.5 if self.is_squared else 1 - risk if is_complement else risk
+        if self.is_squared:
+            return float(max(risk, 0) ** 0.5)
+        return 1 - risk if self.metric.complement_of else risk
 
     def figure(self, risk: float) -> str:
         """Show `value`."""
@@ -52,7 +53,8 @@ class RiskWording:
         span = " to ".join(map(percent, interval))
         text = f"{percent(share)}{f' ({span})' * bool(span)} of the "
         if not self.is_squared:
-            return text + ("shortfall from an AUC of 1" if self.label == "AUC" else self.label)
+            score = self.metric.complement_of
+            return text + (f"shortfall from an {score} of 1" if score else self.label)
         return f"{text}mean squared error, which is {self.root_gain(share)} of the RMSE"
 
     def root_gain(self, share: float) -> str:

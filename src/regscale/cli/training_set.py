@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from regscale.cli.methods import Method
 from regscale.cli.reading import show_progress
 from regscale.cli.risks import RiskWording
-from regscale.data.dataset import Dataset
-from regscale.data.source import Source
-from regscale.data.summary import Summary
+from regscale.data.source import Sample, Source
+from regscale.data.stream import RowStream
+from regscale.data.summary import Summary, total_moments
 from regscale.data.types import Floats
 from regscale.models.arguments import check_data, check_model
 from regscale.models.model import Model
@@ -31,20 +32,27 @@ _SPLITS = ("group", "time")
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Encoded rows, or their summary, with what was met on the way."""
+    """Encoded rows, or what stands for them, with what was met on the way."""
 
     arguments: Namespace
     table: Table
     recipe: Recipe
     audit: Audit
-    X: Floats | sparse.csr_array | Summary
+    method: Method
+    X: Floats | sparse.csr_array | Summary | Sample | None = None
     y: Floats | None = None
     others: dict[str, NDArray[Any]] = field(default_factory=dict)  # see `Required.read`
+    stream: RowStream | None = None  # if the rows are to be read again
 
     @property
     def n_rows(self) -> int:
         """Number of rows used."""
         return self.audit.rows_used
+
+    @property
+    def sampled_rows(self) -> int | None:
+        """Number of rows that stand for them all, if those are a sample."""
+        return self.source.n_rows if isinstance(self.X, Sample) else None
 
     @property
     def modelled(self) -> str:
@@ -58,8 +66,11 @@ class TrainingSet:
         return MODELS[self.arguments.model]
 
     @cached_property
-    def source(self) -> Source:
+    def source(self) -> Source | RowStream:
         """The validated data."""
+        if self.stream and self.X is None:
+            self.model.loss.check(self.stream.outcomes())
+            return self.stream
         return check_data(self.model.loss, {"X": self.X, "y": self.y, **self.options()})
 
     @cached_property
@@ -85,7 +96,8 @@ class TrainingSet:
     @property
     def mean_weight(self) -> float:
         """What a row counts for, in a penalty that is set against a sum over rows."""
-        return self.source.weight / self.n_rows if isinstance(self.source, Dataset) else 1.0
+        rows = total_moments(self.source) if isinstance(self.source, Summary) else self.source
+        return rows.weight / rows.n_rows
 
     @cached_property
     def spreads(self) -> Floats:

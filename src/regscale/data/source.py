@@ -1,5 +1,6 @@
 """What a public function accepts as its data: rows, or a summary of them."""
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from numpy.typing import ArrayLike
@@ -12,6 +13,14 @@ from regscale.data.types import Matrix
 Source: TypeAlias = Dataset | Summary
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Takes the place of an X whose rows were drawn uniformly from a table of ``of_rows``."""
+
+    X: Matrix
+    of_rows: int
+
+
 def check_source(
     X: Matrix,
     y: ArrayLike | None = None,
@@ -22,6 +31,7 @@ def check_source(
 ) -> Source:
     """Validate rows as `check_dataset` does without its scan, or a summary given as ``X``."""
     if not isinstance(X, Summary):
+        X = X.X if isinstance(X, Sample) else X
         return check_dataset(X, y, sample_weight, offset, labels=labels, scan=False)
     for name, value in (("y", y), ("sample_weight", sample_weight)):
         if value is not None:

@@ -16,9 +16,8 @@ from regscale.data.types import Floats, Matrix
 from regscale.models.arguments import Arguments, check_alphas, check_problem, count_alphas
 from regscale.models.model import Model
 from regscale.models.prediction import linear_predictors
-from regscale.models.streams import check_stream, reducer_of
+from regscale.models.streams import check_stream, reducer_of, stream_solver
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES
-from regscale.solvers.base import Solver
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
 if TYPE_CHECKING:
@@ -293,20 +292,18 @@ def huber_path(
 def _checked_path(name: str, arguments: Arguments) -> Path:
     if reducer := reducer_of(name, arguments):
         alphas = check_alphas(arguments["alphas"])
-        model, solver = check_stream(name, arguments, reducer)
-        return _solve_path(solver, solver.stream, model, alphas)
+        return fit_path(*check_stream(name, arguments, reducer), alphas)
     source, model = check_problem(name, arguments)
     return fit_path(source, model, check_alphas(arguments["alphas"], source.n_columns))
 
 
-def fit_path(source: Source, model: Model, alphas: int | Floats) -> Path:
+def fit_path(source: Source | RowStream, model: Model, alphas: int | Floats) -> Path:
     """Fit validated inputs, on an automatic grid if ``alphas`` is a count."""
-    return _solve_path(model.solver(whole(source), count_alphas(alphas)), source, model, alphas)
-
-
-def _solve_path(
-    solver: Solver, source: Source | RowStream, model: Model, alphas: int | Floats
-) -> Path:
+    solver = (
+        stream_solver(source, model)
+        if isinstance(source, RowStream)
+        else model.solver(whole(source), count_alphas(alphas))
+    )
     grid = solver.grid(alphas) if isinstance(alphas, int) else alphas
     fit = solver.fit(grid)
     warn_of_doubts([fit], model.options)

@@ -28,16 +28,26 @@ def reducer_of(name: str, arguments: Arguments) -> Reducer | None:
 
 
 def check_stream(
-    name: str, arguments: Arguments, reducer: Reducer, n_folds: int = 1, key: int = 0
-) -> tuple[Model, StreamedSolver]:
+    name: str, arguments: Arguments, reducer: Reducer, n_cells: int = 1, key: int = 0
+) -> tuple[RowStream, Model]:
     """Survey the rows, and validate them and the model."""
     loss = check_loss(name, arguments)
-    stream = RowStream(reducer, None if loss.has_classes else partial(_check, loss), n_folds, key)
-    loss.check(stream.outcomes)
+    stream = survey_stream(reducer, loss, n_cells, key)
+    loss.check(stream.outcomes())
     model = check_model(name, arguments, stream.n_columns)
     if any(model.relax):
         raise ValueError("relax needs the rows in memory; call X.compute() first")
-    return model, StreamedSolver(stream, loss, model.options)
+    return stream, model
+
+
+def survey_stream(reducer: Reducer, loss: Loss, n_cells: int, key: int) -> RowStream:
+    """Make the first pass, which checks each value for the loss."""
+    return RowStream(reducer, None if loss.has_classes else partial(_check, loss), n_cells, key)
+
+
+def stream_solver(stream: RowStream, model: Model) -> StreamedSolver:
+    """Bind a model to rows past memory."""
+    return StreamedSolver(stream, model.loss, model.options)
 
 
 def _check(loss: Loss, chunk: Dataset) -> None:

@@ -1,12 +1,16 @@
 """A tree reduction on the current Dask scheduler."""
 
+import math
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from typing import Any
 
 import dask
 
 _FAN_IN = 4  # a merge holds this many parts and its result
+_POLL_SECONDS = 0.5
 
 
 def _tree(nodes: list[Any], merge: Callable[..., Any]) -> Any:
@@ -21,8 +25,38 @@ def _current_client() -> Any:
     return getattr(dask.base.get_scheduler(), "__self__", None)
 
 
+def wait_for(
+    future: Any, client: Any, patience: float, poll: Callable[[], object] = lambda: None
+) -> Any:
+    """Return a future's result, unless the cluster has no worker for ``patience`` seconds.
+
+    Dask itself would wait for ever, since a worker may yet join.
+    """
+    last_seen, pool = time.monotonic(), ThreadPoolExecutor(1)
+    fetched = pool.submit(future.result)  # whose own timeout does not cover a lost result
+    pool.shutdown(wait=False)
+    try:
+        while not wait([fetched], _POLL_SECONDS).done:
+            poll()
+            if patience == math.inf or client.nthreads():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen >= patience:
+                raise ConnectionError(
+                    f"every worker of the cluster has gone, and none joined in {patience:g} "
+                    "seconds; start some, and run this again"
+                )
+    except BaseException:
+        client.cancel([future])
+        raise
+    return fetched.result()
+
+
 def reduce_tree(
-    leaves: list[Any], merge: Callable[..., Any], label: str | None, client: Any = None
+    leaves: list[Any],
+    merge: Callable[..., Any],
+    label: str | None,
+    client: Any = None,
+    patience: float = math.inf,
 ) -> Any:
     """Merge the results of delayed tasks, with a bar on stderr if ``label`` names one."""
     from tqdm import tqdm
@@ -32,16 +66,15 @@ def reduce_tree(
     if client is None:
         with TqdmCallback(tqdm_class=tqdm, desc=label, leave=False) if progress else nullcontext():
             return _tree(leaves, merge).compute()
-    from distributed import as_completed
-
-    # Holding a part's future would keep its result in memory to the end. So progress, and any
-    # error, is read from a tiny task that depends on each part.
-    futures = client.compute([_tree(leaves, merge), *map(dask.delayed(bool), leaves)])
+    # Holding a part's future would keep its result in memory to the end. So progress is read
+    # from a tiny task that depends on each part.
+    root, *marks = client.compute([_tree(leaves, merge), *map(dask.delayed(bool), leaves)])
     try:
-        finished = as_completed(futures, loop=client.loop)
-        for future in tqdm(finished, label, len(futures), leave=False, disable=not progress):
-            if future.status != "finished":
-                future.result()
-        return futures[0].result()
+        with tqdm(desc=label, total=len(marks), leave=False, disable=not progress) as bar:
+
+            def poll() -> None:
+                bar.update(sum(mark.done() for mark in marks) - bar.n)
+
+            return wait_for(root, client, patience, poll)
     finally:
-        client.cancel(futures)
+        client.cancel([root, *marks])

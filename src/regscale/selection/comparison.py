@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regscale.data.source import Source
+from regscale.data.stream import RowStream
 from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.models.arguments import check_model
 from regscale.models.model import Model
 from regscale.selection.cross_validation import CrossValidation, score_path, standard_error
 from regscale.selection.scoring import Scorer, Validation
+from regscale.selection.streamed import StreamScorer
 
 N_ALPHAS = 100
 RULES = ("min", "1se")
@@ -62,7 +64,16 @@ class Trial:
         )
 
 
-def null_trial(scorer: Scorer, family: str) -> Trial:
+def scorer_of(
+    source: Source | RowStream, loss: Loss, validation: Validation, n_alphas: int = N_ALPHAS
+) -> Scorer | StreamScorer:
+    """Deal the folds in the way that the data allows."""
+    if isinstance(source, RowStream):
+        return StreamScorer(source, loss, validation)
+    return Scorer(source, loss, validation, n_alphas)
+
+
+def null_trial(scorer: Scorer | StreamScorer, family: str) -> Trial:
     """Score the training rows' mean, rate or class shares on the held-out ones."""
     model = check_model("lasso", {"family": family, "standardize": True}, scorer.source.n_columns)
     fold_risk = scorer.risks(model, np.array([_EXCLUDES_ALL]))[:, 0, 0]
@@ -71,14 +82,14 @@ def null_trial(scorer: Scorer, family: str) -> Trial:
 
 
 def compare_models(
-    source: Source, models: Sequence[Model], validation: Validation, rule: str = "min"
+    source: Source | RowStream, models: Sequence[Model], validation: Validation, rule: str = "min"
 ) -> tuple[list[Trial], Trial]:
     """Tune and score each model on the same folds. Also score the fit with no columns."""
-    scorers: dict[Loss, Scorer] = {}
+    scorers: dict[Loss, Scorer | StreamScorer] = {}
     trials = []
     for model in models:
         if model.loss not in scorers:  # a copy of the generator deals the same folds again
             own = replace(validation, rng=deepcopy(validation.rng))
-            scorers[model.loss] = Scorer(source, model.loss, own, N_ALPHAS)
+            scorers[model.loss] = scorer_of(source, model.loss, own)
         trials.append(Trial.of(score_path(scorers[model.loss], model, N_ALPHAS), rule))
     return trials, null_trial(scorers[models[0].loss], models[0].family)

@@ -26,7 +26,7 @@ from regscale.models.table import DEFAULT_FAMILY
 from regscale.selection.grid import search_grid
 from regscale.selection.metrics import METRICS, Metric
 from regscale.selection.scoring import Scorer, Validation, check_validation
-from regscale.selection.streamed import search_stream
+from regscale.selection.streamed import StreamScorer, search_stream
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 if TYPE_CHECKING:
@@ -181,8 +181,8 @@ def _cross_validate_stream(name: str, arguments: Arguments, reducer: Reducer) ->
         check_count(validation.cv, "cv", 2, _MOST_STREAMED_FOLDS),
         int(validation.rng.integers(2**63)),
     )
-    model, solver = check_stream(name, arguments, reducer, n_folds, key)
-    return _choose(model, validation.metric, *search_stream(solver, validation.metric, alphas))
+    stream, model = check_stream(name, arguments, reducer, n_folds, key)
+    return score_path(StreamScorer(stream, model.loss, validation), model, alphas)
 
 
 def cross_validate(
@@ -193,9 +193,11 @@ def cross_validate(
 
 
 def score_path(
-    scorer: Scorer, model: Model, alphas: int | Floats, eps: float | None = None
+    scorer: Scorer | StreamScorer, model: Model, alphas: int | Floats, eps: float | None = None
 ) -> CrossValidation:
     """Cross-validate on folds that several models may share."""
+    if isinstance(scorer, StreamScorer):
+        return _choose(model, scorer.metric, *search_stream(scorer, model, alphas, eps))
     return _choose(model, scorer.metric, *search_grid(scorer, model, alphas, eps))
 
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from regscale.data.centring import column_statistics, weighted_mean
 from regscale.data.source import Source
+from regscale.data.stream import RowStream
 from regscale.data.summary import Summary, total_moments
 from regscale.data.types import Floats
 from regscale.models.model import Model
+from regscale.models.streams import stream_solver
 from regscale.selection.scoring import Scorer, Validation
 
 HALF_SAMPLES = 20
@@ -16,8 +18,10 @@ _FAINT = 0.05  # of the noise in a correlation: a threshold that stops one idle 
 _LOPSIDED = 100
 
 
-def standard_deviations(source: Source) -> Floats:
+def standard_deviations(source: Source | RowStream) -> Floats:
     """Return that of each column, and last that of y."""
+    if isinstance(source, RowStream):
+        return np.asarray(np.sqrt([*source.variance, source.target_variance]))
     if isinstance(source, Summary):
         return np.sqrt(total_moments(source).second_moments(centred=True).diagonal())
     shares = source.shares()
@@ -26,15 +30,20 @@ def standard_deviations(source: Source) -> Floats:
 
 
 def selection_frequencies(
-    source: Source, model: Model, alpha: float, validation: Validation
+    source: Source | RowStream, model: Model, alpha: float, validation: Validation
 ) -> Floats:
     """Return the share of random halves of the rows on which each column has a coefficient.
 
     Halves vary about the whole sample as much as bootstrap samples do, so alpha stays as it is.
     """
-    scorer = Scorer(source, model.loss, replace(validation, cv=2), 1, HALF_SAMPLES // 2)
-    fits = scorer.fold_fits(model, np.array([alpha]))
-    used = [fit.coefs.reshape(-1, source.n_columns).any(axis=0) for _, fit in fits]
+    if isinstance(source, RowStream):
+        dealt = [validation.rng.permutation(source.n_cells) for _ in range(HALF_SAMPLES // 2)]
+        halves = [tuple(half) for cells in dealt for half in cells.reshape(2, -1).tolist()]
+        fits = stream_solver(source, model).fit_splits(halves, np.array([alpha]))
+    else:
+        scorer = Scorer(source, model.loss, replace(validation, cv=2), 1, HALF_SAMPLES // 2)
+        fits = [fit for _, fit in scorer.fold_fits(model, np.array([alpha]))]
+    used = [fit.coefs.reshape(-1, source.n_columns).any(axis=0) for fit in fits]
     return np.asarray(np.mean(used, axis=0))
 
 

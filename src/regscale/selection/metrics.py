@@ -21,6 +21,7 @@ class Metric:
     power: int | None = None  # of the units of y that the risk is in, if it has units
     uses_moments: bool = False  # whether the moments of the rows give it too, under least squares
     is_mean: bool = True  # of a number for each row
+    complement_of: str | None = None  # the score, if the risk is one less it
 
 
 def _squared_error(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
@@ -84,7 +85,7 @@ METRICS = {
         Metric("log_loss", "log loss", _log_loss),
         Metric("brier", "Brier score", _brier),
         Metric("error_rate", "error rate", _error_rate),
-        Metric("auc", "1 - AUC", _auc_risk, is_mean=False),
+        Metric("auc", "1 - AUC", _auc_risk, is_mean=False, complement_of="AUC"),
     )
 }
 

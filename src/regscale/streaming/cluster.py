@@ -4,6 +4,7 @@ Each task is a pure function of its rows, its key and its position, so Dask can 
 losing a worker, and no block is lost or counted twice.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import accumulate
@@ -47,12 +48,14 @@ def summarize_parts(
     random_state: Seed = None,
     max_memory: float = DEFAULT_MAX_MEMORY,
     progress: bool = False,
+    patience: float = math.inf,
 ) -> Summary:
     """Summarise the chunks that each of ``readers`` returns, in one task a reader.
 
     A reader is a callable that returns chunks, or a delayed list of them. With ``lengths``, the
     rows of each, the blocks are those of one stream over them all. Without, each is dealt alone.
     ``client`` defaults to the current one, and without any the tasks run on Dask's threads.
+    ``patience`` is as in `wait_for`.
     """
     require_memory(n_columns, max_memory)
     plans: list[tuple[int, int, int | None]]
@@ -64,7 +67,7 @@ def summarize_parts(
     task = dask.delayed(partial(_summarize_part, max_memory=max_memory), name="summarize")
     leaves = [task(reader, *plan) for reader, plan in zip(readers, plans, strict=True)]
     label = "summarize" if progress else None
-    summary = reduce_tree(leaves, _merge_parts, label, client) if leaves else None
+    summary = reduce_tree(leaves, _merge_parts, label, client, patience) if leaves else None
     return check_complete(summary, "X")
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regscale.data.chunks import Chunk
 from regscale.data.moments import SPARSE_PRODUCT_COST
-from regscale.data.types import Floats, Indices, Matrix
+from regscale.data.types import Floats, Indices
 from regscale.tables import diagnostics
 from regscale.tables.encoding.columns import Column, width
 from regscale.tables.encoding.doubts import Tally
@@ -57,6 +58,10 @@ class TrainingRows:
     X: EncodedRows
     y: Floats
     others: dict[str, NDArray[Any]]
+
+    def __getitem__(self, rows: slice | Indices) -> "TrainingRows":
+        others = {role: values[rows] for role, values in self.others.items()}
+        return TrainingRows(self.X[rows], self.y[rows], others)
 
 
 @dataclass(frozen=True)
@@ -132,13 +137,17 @@ class Recipe:
             audit.highest_target = max(audit.highest_target, y.max())
             yield TrainingRows(rows, y, others)
 
-    def chunks(self, encoded: Iterable[TrainingRows]) -> Iterator[tuple[Matrix, Floats]]:
-        """Lay out rows for a summary, which multiplies all but the sparsest ones as dense."""
+    def chunks(self, encoded: Iterable[TrainingRows]) -> Iterator[Chunk]:
+        """Lay out rows as ``(X, y, weights, offset)``. All but the sparsest multiply as dense."""
         is_sparse = SPARSE_PRODUCT_COST * row_entries(self.columns) ** 2 < self.width**2
-        step = max(_CHUNK_CELLS // self.width, 1)
         for rows in encoded:
-            if is_sparse:
-                yield rows.X.to_sparse(), rows.y
-                continue
+            step = len(rows.y) if is_sparse else max(_CHUNK_CELLS // self.width, 1)
             for start in range(0, len(rows.y), step):
-                yield rows.X[start : start + step].to_dense(), rows.y[start : start + step]
+                part = rows[start : start + step]
+                X, exposure = part.X, part.others.get("exposure")
+                yield (
+                    X.to_sparse() if is_sparse else X.to_dense(),
+                    part.y,
+                    part.others.get("weight"),
+                    None if exposure is None else np.log(exposure),
+                )

@@ -1,12 +1,13 @@
 """From the arguments of `forecast` or `plan` to a learning curve, and what to say about it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
-from regscale.data.source import Source
+from regscale.data.source import Sample, Source
 from regscale.models.arguments import Arguments, check_alphas, check_problem
 from regscale.models.model import Model
 from regscale.runtime.threads import single_threaded_blas
@@ -38,6 +39,8 @@ def estimate_learning_curve(arguments: Arguments) -> tuple[LearningCurve, Model,
     estimate = simulate_learning_curve if simulated else extrapolate_learning_curve
     with single_threaded_blas():
         learning = estimate(source, model, None if isinstance(grid, int) else grid, validation)
+    if isinstance(arguments["X"], Sample):
+        learning = replace(learning, n_today=arguments["X"].of_rows)
     return learning, model, validation.metric
 
 

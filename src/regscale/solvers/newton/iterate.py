@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regscale._ext.descent import GramStorage, assess_penalty
+from regscale.data.stream import HeldOut
 from regscale.data.types import Floats
 from regscale.penalties import Penalty
 from regscale.solvers.options import FitOptions
@@ -16,6 +17,11 @@ _LONG_STEP = 1e-3
 _NOISE = 1e-15
 
 
+def penalty_level(l1: float, l2: float) -> float:
+    """Place a penalty on a scale along which solutions change about evenly."""
+    return float(np.log(l1 + l2 + 1e-300))
+
+
 class Iterate:
     """Points are (output, column), with the intercept last. ``trial`` is to be measured next.
 
@@ -24,20 +30,22 @@ class Iterate:
 
     def __init__(
         self,
-        fold: int | None,
+        held_out: HeldOut,
         strengths: tuple[float, float],
         start: Floats,
         norms: Floats,
         variance: Floats,
         options: FitOptions,
     ) -> None:
-        self.fold, (self.l1, self.l2) = fold, strengths
-        self.level = np.log(self.l1 + self.l2 + 1e-300)  # its place among the anchors
+        self.held_out, (self.l1, self.l2) = held_out, strengths
+        self.level = penalty_level(*strengths)
         self.trial = self.point = start
         self.objective = self.gap = np.inf
         self.steps, self.converged, self.separated = 0, False, False
         self._norms, self._first_objective = norms, 0.0
         self._variables = np.tile(np.arange(len(norms), dtype=np.intp), len(start))
+        # A column that is constant on these rows would leave only rounding beside the intercept.
+        self._usable = ((variance if options.fit_intercept else norms) > 0)[self._variables]
         self._weights = options.penalty.weights(variance)
         self._free = (self._weights[0] == 0) | (self.l1 + self.l2 == 0)
         penalty = options.penalty if self.l1 else Penalty(0.0, positive=options.penalty.positive)
@@ -93,7 +101,7 @@ class Iterate:
 
     def _minimise_model(self, correlations: Floats, hessian: Floats) -> Floats:
         """Eliminate the intercepts, and hand the rest to the least-squares kernel."""
-        options, usable = self._options, self._norms[self._variables] > 0
+        options, usable = self._options, self._usable
         is_slope = np.ones(self.point.shape, dtype=bool)
         is_slope[:, -1] = False
         slopes, levels = np.flatnonzero(is_slope), np.flatnonzero(~is_slope)

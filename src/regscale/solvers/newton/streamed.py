@@ -1,25 +1,37 @@
 """Proximal Newton steps on rows past memory: every penalty and fold takes one in each pass."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from math import prod
+from functools import cache, cached_property
+from math import ceil, floor, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from regscale._ext.descent import coefficient_tol
-from regscale.data.stream import RowStream
-from regscale.data.types import Floats, Indices
+from regscale.data.dataset import Dataset
+from regscale.data.stream import HeldOut, RowStream
+from regscale.data.types import Floats, Indices, Mask
 from regscale.losses import Loss
 from regscale.solvers.base import Scales, Solver
-from regscale.solvers.newton.iterate import Iterate
+from regscale.solvers.newton.iterate import Iterate, penalty_level
 from regscale.solvers.newton.passes import Pass
 from regscale.solvers.options import Fit, FitOptions, Start
 
 MOST_VARIABLES = 2048  # each task holds Hessians of this side
 _MOST_ANCHORS, _HESSIAN_ENTRIES = 8, 2**23
 _MOST_PASSES = 100
+# Splits share their Hessians for about as many passes as well-behaved rows need. The fits that
+# are left have columns, such as rare levels, whose curvature differs from split to split.
+_SHARED_PASSES = 6
 _NULL_TOL, _NULL_STEP_TOL = 1e-12, 1e-8
 _ENDLESS = 1e150  # an l1 that no column overcomes
+
+
+class _TrainingSet(NamedTuple):
+    cells: Mask
+    weight: float
+    variance: Floats
+    added: Dataset | None  # rows that stand in for the outcomes that it lacks
 
 
 class StreamedSolver(Solver):
@@ -27,7 +39,7 @@ class StreamedSolver(Solver):
 
     def __init__(self, stream: RowStream, loss: Loss, options: FitOptions) -> None:
         super().__init__(stream, loss, options, 1)  # type: ignore[arg-type]
-        self.stream, self.outputs = stream, loss.outputs(stream.outcomes)
+        self.stream, self.outputs = stream, loss.outputs(stream.outcomes())
         p, count = stream.n_columns, prod(self.outputs)
         if count * p > MOST_VARIABLES:
             raise ValueError(
@@ -36,18 +48,19 @@ class StreamedSolver(Solver):
             )
         self._mean = stream.mean * options.fit_intercept
         self._mean_square = stream.variance + (stream.mean - self._mean) ** 2
-        self._n_anchors = min(max(_HESSIAN_ENTRIES // (count * p) ** 2, 1), _MOST_ANCHORS)
-        folds = range(stream.n_folds if stream.n_folds > 1 else 0)
-        self._training = {fold: stream.training(fold) for fold in [None, *folds]}
+        self._n_anchors = max(_HESSIAN_ENTRIES // (count * p) ** 2, 1)
+        self._training = cache(self._training_set)
+        kind = loss, options.fit_intercept, type(options.penalty).__name__, options.penalty.l1_ratio
+        self._solved = stream.solutions.setdefault(kind, {})
         self._start = np.zeros((count, p + 1))
-        self._start[:, -1] = loss.null_intercept(stream.outcomes) * options.fit_intercept
+        self._start[:, -1] = loss.null_intercept(stream.outcomes()) * options.fit_intercept
 
     @cached_property
     def _null(self) -> tuple[Floats, float, float]:
         """The correlations at the fit of the unpenalised part, and its two sizes for `Scales`."""
-        (null,) = self._iterates(None, np.array([_ENDLESS]), np.zeros(1))
+        (null,) = self._iterates((), np.array([_ENDLESS]), np.zeros(1))
         sums, correlations, hessians = self._converge([null], _NULL_TOL, _NULL_STEP_TOL)
-        self._start = null.point
+        self._remember([null])
         curvature = float(hessians[0].diagonal().reshape(null.point.shape)[:, -1].mean())
         # Pearson's statistic is about the gradient's mean square over the curvature.
         return correlations[0, :, :-1].T, sums[0, 1] * curvature / len(null.point), curvature
@@ -65,22 +78,52 @@ class StreamedSolver(Solver):
 
     def solve(self, l1: Floats, l2: Floats, start: Start | None = None) -> Fit:
         """Minimise the mean loss plus ``l1 |w|₁ + l2 |w|² / 2`` for each pair."""
-        return self._fit([self._iterates(None, l1, l2)])[0]
+        return self._fit([self._iterates((), l1, l2)])[0]
 
-    def fit_folds(self, alphas: Floats) -> list[Fit]:
-        """Fit the rows outside each fold, all in the same passes."""
-        strengths, folds = self.options.penalty.strengths, range(self.stream.n_folds)
+    def fit_splits(self, splits: Sequence[HeldOut], alphas: Floats) -> list[Fit]:
+        """Fit the rows that each split leaves, all in the same passes."""
+        strengths = self.options.penalty.strengths
         return self._fit(
-            [self._iterates(k, *strengths(alphas, self._training[k][0])) for k in folds]
+            [self._iterates(k, *strengths(alphas, self._training(k).weight)) for k in splits]
         )
 
-    def _iterates(self, fold: int | None, l1: Floats, l2: Floats) -> list[Iterate]:
-        shared = self._start, np.sqrt(self._mean_square), self._training[fold][1], self.options
-        return [Iterate(fold, pair, *shared) for pair in zip(l1, l2, strict=True)]
+    def _training_set(self, held_out: HeldOut) -> _TrainingSet:
+        """As `NewtonSolver` does, add half a row at the mean for each outcome that never occurs."""
+        stream, added = self.stream, None
+        (weight, mean, variance), outcomes = stream.training(held_out), stream.outcomes(held_out)
+        if weight == 0:
+            raise ValueError("a fold has no training rows with weight; use fewer folds")
+        if (missing := self.loss.missing_outcomes(outcomes)).size:
+            count, offset = len(missing), outcomes.offset
+            if offset is not None:
+                offset = np.repeat((offset @ outcomes.shares())[..., None], count, -1)
+            weights = np.full(count, 0.5 * weight / stream.count(held_out))
+            X = np.tile(mean, (count, 1))
+            added = Dataset(X, missing, weights, offset, None, stream.classes)
+        return _TrainingSet(~np.isin(np.arange(stream.n_cells), held_out), weight, variance, added)
+
+    def _iterates(self, held_out: HeldOut, l1: Floats, l2: Floats) -> list[Iterate]:
+        shared = np.sqrt(self._mean_square), self._training(held_out).variance, self.options
+        return [
+            Iterate(held_out, pair, self._nearest(held_out, penalty_level(*pair)), *shared)
+            for pair in zip(l1, l2, strict=True)
+        ]
+
+    def _nearest(self, held_out: HeldOut, level: float) -> Floats:
+        """Return the solution so far whose penalty is nearest, of the same rows if it can be."""
+        known = {at: point for solved in self._solved.values() for at, point in solved.items()}
+        known |= self._solved.get(held_out, {})
+        return known[min(known, key=lambda at: abs(at - level))] if known else self._start
+
+    def _remember(self, iterates: Sequence[Iterate]) -> None:
+        for one in iterates:
+            if one.converged and not one.separated:
+                self._solved.setdefault(one.held_out, {})[one.level] = one.point
 
     def _fit(self, paths: Sequence[Sequence[Iterate]]) -> list[Fit]:
-        tol = self.options.tol
-        self._converge([one for path in paths for one in path], tol, coefficient_tol(tol))
+        iterates, tol = [one for path in paths for one in path], self.options.tol
+        self._converge(iterates, tol, coefficient_tol(tol))
+        self._remember(iterates)
         return [self._as_fit(path) for path in paths]
 
     def _as_fit(self, path: Sequence[Iterate]) -> Fit:
@@ -98,46 +141,76 @@ class StreamedSolver(Solver):
             separated=np.array([one.separated for one in path]),
         )
 
-    def _converge(self, active: list[Iterate], tol: float, step_tol: float) -> list[Floats]:
+    def _converge(self, waiting: list[Iterate], tol: float, step_tol: float) -> list[Floats]:
         """Make passes until every fit has converged. Returns what the last one measured."""
-        for _ in range(min(self.options.max_iter + 1, _MOST_PASSES)):
-            anchors = self._anchors(active)
-            measured = sums, correlations, hessians = self._measure(active, anchors)
+        known: dict[HeldOut, dict[float, Floats]] = {}
+        for done in range(min(self.options.max_iter + 1, _MOST_PASSES)):
+            splits = list(dict.fromkeys(one.held_out for one in waiting))
+            shared = done < _SHARED_PASSES and len(splits) > 1
+            if not shared:  # the splits for whose Hessians there is no room wait their turn
+                splits = splits[: max(self._n_anchors // 2, 1)]
+            active = [one for one in waiting if one.held_out in splits]
+            groups = [() if shared else one.held_out for one in active]
+            anchors = self._anchors(active, groups)
+            measured = sums, correlations, hessians = self._measure(active, anchors, shared)
             accepted = np.array([one.judge(sums[t, 0]) for t, one in enumerate(active)])
             # A trial that overshot says nothing of the curvature that its neighbours meet.
-            if (sound := accepted[anchors]).any():
-                known, levels = hessians[sound], [active[t].level for t in anchors[sound]]
+            fresh: dict[HeldOut, dict[float, Floats]] = {}
+            for t, hessian in zip(anchors, hessians, strict=True):
+                if accepted[t]:
+                    fresh.setdefault(groups[t], {})[active[t].level] = hessian
+            known = {group: known[group] for group in known if group in groups} | fresh
             for t in np.flatnonzero(accepted):
-                place = np.interp(active[t].level, levels, np.arange(len(levels)))
-                below, above = known[int(place)], known[int(np.ceil(place))]
-                hessian = below + place % 1 * (above - below)
-                active[t].step(sums[t], correlations[t], hessian, tol, step_tol)
-            active = [one for one in active if not one.converged]
-            if not active:
+                if groups[t] in known:
+                    hessian = _interpolate(known[groups[t]], active[t].level)
+                    active[t].step(sums[t], correlations[t], hessian, tol, step_tol)
+            if not (waiting := [one for one in waiting if not one.converged]):
                 break
         return measured
 
-    def _anchors(self, active: Sequence[Iterate]) -> Indices:
-        """Choose fits evenly by their penalties, from the weakest."""
-        ranked = np.unique([one.level for one in active], return_index=True)[1]
-        places = np.linspace(0, len(ranked) - 1, self._n_anchors).round().astype(np.intp)
-        return np.asarray(ranked[np.unique(places)])
+    def _anchors(self, active: Sequence[Iterate], groups: Sequence[HeldOut]) -> Indices:
+        """Choose each group's fits evenly by their penalties, from the weakest."""
+        levels, chosen = np.array([one.level for one in active]), []
+        most = min(self._n_anchors // len(set(groups)), _MOST_ANCHORS)
+        for group in dict.fromkeys(groups):
+            own = np.flatnonzero([each == group for each in groups])
+            ranked = own[np.unique(levels[own], return_index=True)[1]]
+            places = np.linspace(0, len(ranked) - 1, min(1 + ceil(np.ptp(levels[own])), most))
+            chosen.append(ranked[np.unique(places.round().astype(np.intp))])
+        return np.concatenate(chosen)
 
-    def _measure(self, active: Sequence[Iterate], anchors: Indices) -> list[Floats]:
+    def _measure(self, active: Sequence[Iterate], anchors: Indices, shared: bool) -> list[Floats]:
         """Return each fit's mean sums and correlations, and the anchors' Hessians."""
         # Fits at one point, as all are at first, are measured once.
-        distinct = {(one.fold, id(one.trial)): one for one in active}
+        distinct = {(one.held_out, id(one.trial)): one for one in active}
         numbers = {key: number for number, key in enumerate(distinct)}
-        places = np.array([numbers[one.fold, id(one.trial)] for one in active])
+        places = np.array([numbers[one.held_out, id(one.trial)] for one in active])
         measured, repeated = np.unique(places[anchors], return_inverse=True)
         points = np.array([one.trial for one in distinct.values()])
-        held_out = np.array([-1 if fold is None else fold for fold, _ in distinct])
+        sets = [self._training(held_out) for held_out, _ in distinct]
+        cells, weights = np.array([s.cells for s in sets]), np.array([s.weight for s in sets])
         sums, gradients, hessians = self.stream.total(
-            Pass(self.loss, self._mean, points, held_out, measured)
+            Pass(self.loss, self._mean, points, cells, measured, shared)
         )
-        weights = np.array([self._training[one.fold][0] for one in active])
+        for t, added in enumerate(each.added for each in sets):
+            if added is not None:
+                is_anchor = np.flatnonzero(measured == t)
+                own = Pass(self.loss, self._mean, points[[t]], np.array([[True]]), 0 * is_anchor)
+                more = own(added, np.zeros(added.n_rows, dtype=np.intp))
+                sums[t] += more[0][0]
+                gradients[t] += more[1][0]
+                hessians[is_anchor] += more[2]
+                weights[t] += added.weight
+        totals = self.stream.weight if shared else weights[measured, None, None]
         return [
-            sums[places] / weights[:, None],
-            -gradients[places] / weights[:, None, None],
-            hessians[repeated] / self.stream.weight,
+            (sums / weights[:, None])[places],
+            -(gradients / weights[:, None, None])[places],
+            (hessians / totals)[repeated],
         ]
+
+
+def _interpolate(hessians: dict[float, Floats], level: float) -> Floats:
+    """Blend the two of the Hessians, at rising levels, that lie on either side of a level."""
+    place, known = np.interp(level, list(hessians), range(len(hessians))), [*hessians.values()]
+    below, above = known[floor(place)], known[ceil(place)]
+    return np.asarray(below + place % 1 * (above - below))

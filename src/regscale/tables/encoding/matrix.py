@@ -27,8 +27,8 @@ class EncodedRows:
     values: dict[int, Floats] = field(default_factory=dict)  # by column
     ones: list[Indices] = field(default_factory=list)  # for each row, a column or -1
 
-    def __getitem__(self, rows: slice) -> "EncodedRows":
-        shape = len(range(self.shape[0])[rows]), self.shape[1]
+    def __getitem__(self, rows: slice | Indices) -> "EncodedRows":
+        shape = len(np.arange(self.shape[0])[rows]), self.shape[1]
         values = {place: values[rows] for place, values in self.values.items()}
         return EncodedRows(shape, values, [places[rows] for places in self.ones])
 
