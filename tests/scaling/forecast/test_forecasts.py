@@ -12,6 +12,7 @@ from sklearn.linear_model import ElasticNet, Lasso, Ridge
 import regscale as rs
 from regscale.scaling.forecast.curves import RiskCurve
 from regscale.scaling.forecast.learning_curve import Check, LearningCurve
+from regscale.scaling.forecast.rows.population import RowPopulation
 
 COEF = np.r_[2.0, -1.5, 1.0, 0.5, -0.3, 0.2, np.zeros(14)]
 
@@ -442,3 +443,14 @@ def test_a_clear_linear_law_is_trusted_in_the_tails():
     truth = brute_force(population, 4000, [found.alpha, 1.0], estimator(Ridge), repeats=4)
     assert truth[0] < 1.002 * truth[1]
     assert found.gain < 0.15
+
+
+@pytest.mark.parametrize("population", [weighted, rare_levels, offset])
+def test_samples_kept_as_moments_give_the_forecast_of_their_rows(population, monkeypatch):
+    X, y, weights = population(np.random.default_rng(0), 100)
+    options = {"n": 2000, "model": "ridge", "sample_weight": weights, "alphas": [30, 3, 0.3, 0.03]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rs.GridEdgeWarning)
+        by_moments = forecast(X, y, **options)
+        monkeypatch.setattr(RowPopulation, "_by_moments", False)
+        assert_same(by_moments, forecast(X, y, **options), rtol=1e-7)

@@ -33,7 +33,7 @@ def exact_mean(Z, y, precisions, backgrounds, ratios):
         solved = np.linalg.solve(covariance, y)
         urn = special.gammaln(0.2 + np.bincount(labels, minlength=2)).sum()
         density = np.exp(urn - (np.linalg.slogdet(covariance)[1] + solved @ y) / 2)
-        density /= np.sqrt((1 + background) * (ratio or 1))
+        density /= np.sqrt(1 + background)
         total += density
         sums += density * prior @ Z.T @ solved
     return sums / total
@@ -75,3 +75,28 @@ def test_sparse_columns_take_the_steps_of_dense_ones():
         assert residuals == pytest.approx(y - design.Z @ chain.coef)
         found.append(np.append(chain.coef, design.gram(precisions)))
     assert found[0] == pytest.approx(found[1])
+
+
+@pytest.mark.parametrize("shape", [(30, 5), (10, 20)])
+@pytest.mark.parametrize("change", ["signs of the eigenvectors", "nothing remembered"])
+def test_draws_do_not_depend_on_how_the_spectrum_was_found(shape, change, monkeypatch):
+    def draws():
+        rng = np.random.default_rng(0)
+        X, residuals = rng.normal(size=shape), rng.normal(size=shape[0])
+        patterns = rng.uniform(1, 4, (2, shape[0]))
+        design = Standardised(Dataset(X, residuals), Indicators.of(X))
+        chain = posterior.RowChain(design, LADDER, rng)
+        for step in range(6):
+            chain.draw_together(residuals, patterns[step % 2] * (1 + step))
+        return np.append(chain.coef, chain.diffuse)
+
+    def flipped(matrix):
+        values, vectors = np.linalg.eigh(matrix)
+        return values, vectors * (-1) ** np.arange(len(values))
+
+    usual = draws()
+    if change == "nothing remembered":
+        monkeypatch.setattr(posterior, "_KEPT_SPECTRA", 0)
+    else:
+        monkeypatch.setattr(posterior, "symmetric_eigen", flipped)
+    assert draws() == pytest.approx(usual, abs=1e-9)

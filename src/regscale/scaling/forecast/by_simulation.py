@@ -64,8 +64,9 @@ def simulate_learning_curve(
     share = excess / (floor + excess)
     error = max(error / measured, population.error)
 
-    check, floor_scale, excess_scale = None, 1.0, 1.0
+    check, floor_scale, excess_scale, tail_error = None, 1.0, 1.0, 0.0
     if max(measured, floor + excess) > _EXACT_FIT * null_risk + 2 * TINY:
+        tail_error = _tail_error(population, source.n_rows)
         spread = np.hypot(error, _MODEL_ERROR * share)
         at_alpha = RiskCurve(sizes[-1], grid, risk[-1:]).at(np.array([folded.alpha])).item()
         checks = (
@@ -94,7 +95,21 @@ def simulate_learning_curve(
         np.array([sizes, risk[best], risk_se[best]]),
         check,
         simulator.doubts,
+        tail_error,
+        tail_error * np.sqrt(min(population.n_varying / source.n_rows, 1)),
     )
+
+
+def _tail_error(population: Population, n_rows: int) -> float:
+    """Return the sampling error of the risk, beyond the ``2 / n`` in variance of normal noise.
+
+    It comes from a few large residuals. They may be noise, or rare patterns that the columns would
+    fit if there were more such rows, and a pilot cannot tell which. Least squares chases them
+    either way, and more so the more columns there are to each row.
+    """
+    if not population.model.loss.uses_moments:
+        return 0.0
+    return float(np.sqrt(max(population.error**2 - 2 / n_rows, 0)))
 
 
 def _measure(scorer: Scorer, model: Model, alphas: Floats | None) -> tuple[Indices, Floats, Floats]:

@@ -1,6 +1,7 @@
 """Risk against alpha at one training size, and how it carries over to other sizes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class RiskCurve:
     alphas: Floats
     excess: Floats
 
-    @property
+    @cached_property
     def best(self) -> int:
         """The place of the least expected risk."""
         return int(np.argmin(self.excess.mean(axis=0)))
@@ -38,14 +39,23 @@ class RiskCurve:
         """Interpolate in logarithms. Below the grid, a rising curve goes on rising."""
         if len(self.alphas) == 1:
             return np.repeat(self.excess, len(alphas), axis=1)
-        knots, points = (-np.log(np.maximum(each, TINY)) for each in (self.alphas, alphas))
+        return np.asarray(np.exp(self.log_at(alphas)))
+
+    def log_at(self, alphas: Floats) -> Floats:
+        """Return the logarithm of `at`, for a curve of two alphas or more."""
+        knots, logs, rise = self._logarithms
+        points = -np.log(np.maximum(alphas, TINY))
         places = np.interp(points, knots, np.arange(len(knots)))
         left = np.minimum(places.astype(np.intp), len(knots) - 2)
-        logs = np.log(self.excess + TINY)
-        logs = logs[:, left] + (places - left) * (logs[:, left + 1] - logs[:, left])
-        rise = np.diff(np.log(self.excess[:, -2:].mean(axis=0) + TINY)).clip(0)
+        low, high = logs.take(left, axis=1), logs.take(left + 1, axis=1)
         beyond = np.clip(points - knots[-1], 0, np.log(100)) / max(knots[-1] - knots[-2], TINY)
-        return np.asarray(np.exp(logs + rise * beyond))
+        return np.asarray(low + (places - left) * (high - low) + rise * beyond)
+
+    @cached_property
+    def _logarithms(self) -> tuple[Floats, Floats, Floats]:
+        """Of one over alpha, of the excess, and of the mean's rise in the last step."""
+        rise = np.diff(np.log(self.excess[:, -2:].mean(axis=0) + TINY)).clip(0)
+        return -np.log(np.maximum(self.alphas, TINY)), np.log(self.excess + TINY), rise
 
 
 def fine_grid(top: float, bottom: float) -> Floats:
@@ -61,13 +71,13 @@ def interpolate(below: RiskCurve, above: RiskCurve, size: float, power: float | 
     """
     share = np.log(size / below.size) / np.log(above.size / below.size)
     if power is None:
-        alphas, low, high = below.alphas, below.excess, above.excess
+        alphas, low, high = below.alphas, np.log(below.excess + TINY), np.log(above.excess + TINY)
     else:
         shifts = [(size / each.size) ** power for each in (below, above)]
         known = np.concatenate([below.alphas * shifts[0], above.alphas * shifts[1]])
         alphas = fine_grid(known.max(), known.min())
-        low, high = below.at(alphas / shifts[0]), above.at(alphas / shifts[1])
-    return RiskCurve(size, alphas, (low + TINY) ** (1 - share) * (high + TINY) ** share)
+        low, high = below.log_at(alphas / shifts[0]), above.log_at(alphas / shifts[1])
+    return RiskCurve(size, alphas, np.exp(low + share * (high - low)))
 
 
 def extrapolate(

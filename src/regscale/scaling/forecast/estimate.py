@@ -22,6 +22,7 @@ from regscale.solvers.options import warn_of_doubts
 _FEWEST_ROWS = 20
 _FARTHEST = 100  # times today's rows, before a warning
 _FAILED_CHECK = 3.0  # standard errors
+_FEWEST_TELLING_ROWS = 10
 
 
 def estimate_learning_curve(arguments: Arguments) -> tuple[LearningCurve, Model, Metric]:
@@ -70,7 +71,7 @@ def conclude(
         "family": model.family,
         "metric": metric.name,
         "method": learning.method,
-        "reliable": _passes_check(learning),
+        "reliable": all([_passes_check(learning), _rests_on_many_rows(learning)]),
         "_measured": learning.measured,
     }
     warn_of_doubts(learning.doubts, model.options)
@@ -82,6 +83,19 @@ def conclude(
             ForecastWarning,
         )
     return fields
+
+
+def _rests_on_many_rows(learning: LearningCurve) -> bool:
+    # A sum that k equal terms dominate has a relative variance of 1 / k.
+    if learning.tail_error**2 <= 1 / _FEWEST_TELLING_ROWS:
+        return True
+    warn(
+        f"cannot tell how the error changes with size: fewer than {_FEWEST_TELLING_ROWS} rows hold "
+        "much of it, and they may be noise or a rare pattern. The intervals were widened; look "
+        "for extreme values, or take the logarithm of a skewed target",
+        ForecastWarning,
+    )
+    return False
 
 
 def _passes_check(learning: LearningCurve) -> bool:

@@ -19,6 +19,7 @@ _MOST_WIDENING = 5.0
 # a learning curve is exact: the log of a ratio of risks has this relative error.
 _RISK_SKEW = 1.6
 GAIN_ERROR = 0.15
+_LEAST_GAIN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class LearningCurve:
     measured: Floats  # rows of sizes, their least cross-validated risks, and the standard errors
     check: Check | None
     doubts: list[Doubts] = field(default_factory=list)  # grows as curves are computed
+    tail_error: float = 0.0  # the part of the risk's sampling error that is due to a few rows
+    undecided: float = 0.0  # the standard error of the floor's log, for not knowing their cause
 
     @cached_property
     def today(self) -> RiskCurve:
@@ -69,12 +72,23 @@ class LearningCurve:
         drawn += np.log(self.risk(curve) / self.risk(self.today)) - drawn.mean()
         # More rows never raise the best risk.
         drawn = np.minimum(drawn, 0) if curve.size > self.n_today else np.maximum(drawn, 0)
-        return np.asarray(np.resize(drawn, _SCENARIOS) * np.exp(GAIN_ERROR * self._errors[0]))
+        return np.asarray(np.resize(drawn, _SCENARIOS) * np.exp(self._gain_error * self._errors[0]))
+
+    @cached_property
+    def _gain_error(self) -> float:
+        """The relative error of a change, with `undecided` counted against all there is to gain."""
+        removable = np.log(self.risk(self.today) / (self.floors.mean() + TINY))
+        reach = _EXPECTED_SURPRISE * self.undecided / max(removable, _LEAST_GAIN)
+        return float(np.hypot(GAIN_ERROR, np.log1p(reach) / _EXPECTED_SURPRISE))
 
     def risks(self, curve: RiskCurve) -> Floats:
         """Return each scenario's best risk."""
+        return np.asarray(self._risks_today * np.exp(self.changes(curve)))
+
+    @cached_property
+    def _risks_today(self) -> Floats:
         level = self.error * self._errors[1] * np.where(self._errors[1] > 0, _RISK_SKEW, 1)
-        return np.asarray(self.risk(self.today) * np.exp(level + self.changes(curve)))
+        return np.asarray(self.risk(self.today) * np.exp(level))
 
     @cached_property
     def _errors(self) -> Floats:
@@ -112,7 +126,8 @@ class LearningCurve:
 
 def interval(scenarios: Floats, estimate: float, level: float) -> Floats:
     """Return the central quantiles, which may be infinite, stretched to hold the estimate."""
-    low, high = np.quantile(scenarios, [(1 - level) / 2, (1 + level) / 2], method="nearest")
+    places = np.rint((len(scenarios) - 1) * np.array([1 - level, 1 + level]) / 2).astype(np.intp)
+    low, high = np.sort(scenarios)[places]
     return np.array([min(low, estimate), max(high, estimate)])
 
 

@@ -20,8 +20,11 @@ from regscale.solvers.options import Doubts, Fit, Start
 _STEPS_PER_DECADE = 5
 _MULTIPLES = np.append(10 ** (np.arange(-30, 3) / 2), 100)  # of today's size, to simulate at
 _RISEN = 0.02  # a risk this far above its minimum has passed it
-_FLAT = 0.02  # an excess risk that changes by less than this in two steps has reached its limit
+_FLAT = 0.02  # an excess risk that changes by less than this has reached its limit
+_FLAT_SPAN = 3.2  # over this factor in alpha
+_LONG_STEPS = np.array([10**0.5, 10])
 _SLOWEST_DECAY = 0.3
+_KEPT_ENTRIES = 2**19  # of a sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Population(ABC):
     floors: Floats  # the risk of each draw's true coefficients
     error: float  # the relative sampling error of a risk measured on the pilot
     largest_size: float  # that can be simulated faithfully
+    n_varying: int  # columns
 
     @abstractmethod
     def samples(self, draw: int, size: int) -> Sequence[Dataset | Moments]:
@@ -40,6 +44,37 @@ class Population(ABC):
     @abstractmethod
     def excess_risk(self, draw: int, size: int, fit: Fit) -> Floats:
         """Return each solution's test risk, less the draw's floor."""
+
+
+class Trial:
+    """One draw's fits at one size. Each call carries their paths on to smaller alphas."""
+
+    def __init__(self, population: Population, draw: int, size: int) -> None:
+        self._population, self._draw, self._size = population, draw, size
+        # What is at stake is about 1 / size of the objective, so the solver must resolve that.
+        tol = min(population.model.options.tol, max(1 / size, 1e-12))
+        self._model = population.model.with_options(tol=tol)
+        self._kept: Sequence[Dataset | Moments] = ()
+        self._starts: dict[int, Start] = {}
+        self.doubts: list[Doubts] = []
+
+    def samples(self) -> Sequence[Dataset | Moments]:
+        """Return the training sets. Small ones are kept; the others are simulated again."""
+        samples = self._kept or self._population.samples(self._draw, self._size)
+        first = samples[0]
+        if (first.scatter if isinstance(first, Moments) else first.X).size <= _KEPT_ENTRIES:
+            self._kept = samples
+        return samples
+
+    def excess_risk(self, alphas: Floats) -> Floats:
+        """Fit and score at each of the falling alphas."""
+        risks = []
+        for number, sample in enumerate(self.samples()):
+            fit = self._model.fit(sample, alphas, self._starts.get(number))
+            self._starts[number] = Start(fit.coefs[-1], fit.intercepts[-1])
+            self.doubts.append(Doubts.of(fit))
+            risks.append(self._population.excess_risk(self._draw, self._size, fit))
+        return np.asarray(np.mean(risks, axis=0))
 
 
 class Simulator:
@@ -108,24 +143,26 @@ class Simulator:
 
     def _rung(self, place: int) -> RiskCurve:
         if place not in self._curves:
-            size = int(self.sizes[place])
+            size, draws = int(self.sizes[place]), range(len(self.population.floors))
+            trials = [Trial(self.population, draw, size) for draw in draws]
+            label = f"Simulating {size:,} rows" if self.validation.progress else None
             with single_threaded_blas():
                 if self.alphas is None:
-                    self._curves[place] = self._around_minimum(size)
+                    self._curves[place] = self._around_minimum(size, trials, label)
                 else:
-                    excess = self._simulate(size, self.alphas, {})
+                    excess = self._run(trials, self.alphas, label)
                     self._curves[place] = RiskCurve(size, self.alphas, excess)
+            self.doubts += [each for trial in trials for each in trial.doubts]
         return self._curves[place]
 
-    def _around_minimum(self, size: int) -> RiskCurve:
+    def _around_minimum(self, size: int, trials: list[Trial], label: str | None) -> RiskCurve:
         """Simulate from fitting nothing down past the minimum, and interpolate to a fine grid."""
         from scipy.interpolate import Akima1DInterpolator  # slow to import
 
         model, floor = self.population.model, self.population.floors.mean()
-        top = 1.5 * model.solver(self.population.samples(0, size)[0], 1).grid(1)[0]
+        top = 1.5 * model.solver(trials[0].samples()[0], 1).grid(1)[0]
         guess = min(self.guess * (size / self.n_today) ** model.penalty.size_exponent, top / 3)
-        # Small alphas are dear on wide data. There the grid grows a step at a time, and a single
-        # draw goes ahead to find how far.
+        # Small alphas are dear on wide data. There the grid grows a step at a time.
         is_wide = self.population.largest_size < np.inf
         count = 1 if is_wide else _STEPS_PER_DECADE
         factors = 10 ** (np.arange(1, count + 1) / _STEPS_PER_DECADE)
@@ -135,38 +172,28 @@ class Simulator:
         def short_end(alphas: Floats, excess: Floats) -> End | None:
             least = excess.min()
             risen = excess[-1] - least > min(_RISEN * (floor + least), least) * (not is_wide)
-            flat = np.ptp(excess[-3:]) <= _FLAT * least
+            flat = np.ptp(excess[alphas <= _FLAT_SPAN * alphas[-1]]) <= _FLAT * least
             return None if risen or flat else "smallest"
 
-        for draws in [1, None] if is_wide else [None]:
-            evaluate = partial(self._simulate, size, starts={}, draws=draws)
-            alphas, excess, _ = extend_grid(alphas, evaluate(alphas), evaluate, short_end, factors)
+        def before_minimum(alphas: Floats, excess: Floats) -> End | None:
+            return short_end(alphas, excess) if excess.argmin() >= len(excess) - 2 else None
+
+        def settle(some: list[Trial], alphas: Floats, excess: Floats) -> tuple[Floats, Floats]:
+            run = partial(self._run, some)
+            alphas, excess, short = extend_grid(alphas, excess, run, before_minimum, factors)
+            if short:
+                return alphas, excess
+            # Past the minimum the curve is smooth, and its fits are the dearest.
+            return extend_grid(alphas, excess, run, short_end, _LONG_STEPS)[:2]
+
+        # To take a path up again is dear, so a single draw goes ahead to find how far it must go.
+        alphas, first = settle(trials[:1], alphas, self._run(trials[:1], alphas))
+        others = self._run(trials[1:], alphas, label)
+        alphas, excess = settle(trials, alphas, np.vstack([first, others]))
         fine = fine_grid(alphas[0], alphas[-1])
         spline = Akima1DInterpolator(-np.log(alphas), np.log(excess + TINY), axis=1)
         return RiskCurve(size, fine, np.exp(spline(-np.log(fine), extrapolate=True)) * excess.any())
 
-    def _simulate(
-        self,
-        size: int,
-        alphas: Floats,
-        starts: dict[tuple[int, int], Start],
-        draws: int | None = None,
-    ) -> Floats:
-        """Return the first draws' excess risks. ``starts`` carries each path on from last time."""
-        population = self.population
-        # What is at stake is about 1 / size of the objective, so the solver must resolve that.
-        tol = min(population.model.options.tol, max(1 / size, 1e-12))
-        model = population.model.with_options(tol=tol)
-
-        def run(draw: int) -> Floats:
-            risks = []
-            for number, sample in enumerate(population.samples(draw, size)):
-                fit = model.fit(sample, alphas, starts.get((draw, number)))
-                starts[draw, number] = Start(fit.coefs[-1], fit.intercepts[-1])
-                self.doubts.append(Doubts.of(fit))
-                risks.append(population.excess_risk(draw, size, fit))
-            return np.asarray(np.mean(risks, axis=0))
-
-        label = f"Simulating {size:,} rows" if self.validation.progress and not starts else None
-        numbers = range(draws or len(population.floors))
-        return np.array(map_threads(run, numbers, self.validation.threads, label))
+    def _run(self, trials: list[Trial], alphas: Floats, label: str | None = None) -> Floats:
+        score = partial(Trial.excess_risk, alphas=alphas)
+        return np.array(map_threads(score, trials, self.validation.threads, label))

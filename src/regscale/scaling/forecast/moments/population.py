@@ -113,6 +113,7 @@ def normal_population(pilot: Pilot, model: Model, rng: np.random.Generator) -> N
         floors=noise * pilot.target_deviation**2,
         error=float(np.sqrt(square_variance)),
         largest_size=np.inf,
+        n_varying=len(scales),
         pilot=pilot.moments,
         root=in_all_columns(root.T * scales).T,
         coefs=in_all_columns(coefs * pilot.target_deviation / scales),

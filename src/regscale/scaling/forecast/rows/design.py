@@ -54,6 +54,13 @@ class Standardised:
         """``Z Zᵀ``."""
         return _dense(self.Z @ self.Z.T)
 
+    def weighted_kernel(self, weights: Floats) -> Floats:
+        """Return `kernel` for rows centred on their weighted mean, times the weights' roots."""
+        shares, roots = weights / weights.sum(), np.sqrt(weights)
+        means = self.kernel @ shares
+        centred = self.kernel - means - means[:, None] + means @ shares
+        return np.asarray(roots[:, None] * centred * roots)
+
     def gram(self, weights: Floats) -> Floats:
         """Return the weighted scatter of the columns about their weighted means."""
         scaled, sums = self.Z * np.sqrt(weights)[:, None], weights @ self.Z

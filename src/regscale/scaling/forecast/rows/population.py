@@ -1,13 +1,15 @@
 """Populations that could have produced the pilot, on a pool of rows like its own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from regscale.data.centring import weighted_mean
 from regscale.data.dataset import Dataset
+from regscale.data.moments import Moments
 from regscale.data.types import Floats, Indices
 from regscale.losses.noise.base import Noise, Targets
 from regscale.models.model import Model
@@ -21,6 +23,7 @@ from regscale.scaling.forecast.rows.tails import TailCharge, tail_variances
 from regscale.scaling.forecast.simulation import Population
 from regscale.selection.metrics import Metric
 from regscale.solvers.options import Fit
+from regscale.solvers.quadratic.routes import gram_pays
 
 _SPARSE_SHARE = 0.25  # of non-zeros, below which X is stored sparse
 _PILOT_ENTRIES = 6e6  # that the sampler reads; a larger pilot is subsampled
@@ -31,6 +34,7 @@ _TEST_ROWS = (600, 4000)  # the fewest and the most; between them, every pilot r
 _DRAW_ENTRIES = 5e7  # of the pool, over all the draws
 _FEWEST_DRAWS = 6
 _SMALL_SAMPLE = 4000  # entries
+_PATH_LENGTH = 100  # alphas as dear as the few dozen far-apart ones of a simulated path
 _TRIAL_DRAWS = 4
 _REWEIGHTINGS = 3  # of the pilot's rows for each draw, to measure the sampling error of the risk
 
@@ -56,28 +60,43 @@ class RowPopulation(Population):
     origins: Indices  # the pilot's row behind each
     train: Indices  # places in the pool, with repeats
     test: Indices
-    n_varying: int  # columns
     metric: Metric
     truths: list[Floats]  # linear predictors, shaped (output, row)
     noises: list[Noise]
     seeds: list[int]
     tails: TailCharge | None = None
+    _shared: dict[int, Moments] = field(default_factory=dict)  # by size
 
-    def samples(self, draw: int, size: int) -> list[Dataset]:
+    def samples(self, draw: int, size: int) -> list[Dataset | Moments]:
         """Simulate ``size`` rows. A small sample is cheap and depends on chance: take two."""
         rng = np.random.default_rng(self.seeds[draw])
         places = self.train if size <= len(self.train) else np.append(self.train, self.test)
         repeats, rest = divmod(size, len(places))
-        samples = []
+        # A sample that uses up the pool is much the same for every draw, so they share its X.
+        is_shared = size >= len(self.train)
+        samples: list[Dataset | Moments] = []
         for _ in range(2 if min(size, len(self.origins)) * self.n_varying <= _SMALL_SAMPLE else 1):
-            counts, first = np.full(len(places), repeats), rng.integers(len(places) - rest + 1)
+            first = 0 if is_shared else rng.integers(len(places) - rest + 1)
+            counts = np.full(len(places), repeats)
             counts[first : first + rest] += 1
-            copies = np.bincount(places, counts).astype(np.intp)
+            copies = np.bincount(places, counts, self.pool.n_rows).astype(np.intp)
             rows = np.flatnonzero(copies)
             noise, eta = self.noises[draw], self.truths[draw][:, rows]
             targets = noise.draw(eta, self.origins[rows], copies[rows], rng)
-            samples.append(_with_targets(_take(self.pool, rows[targets.rows]), targets))
+            targets = targets._replace(rows=rows[targets.rows])
+            if self._by_moments:
+                columns = self._shared.get(size) or _moments_of_columns(self.pool, copies)
+                if is_shared:
+                    self._shared[size] = columns
+                samples.append(_add_targets(columns, self.pool, targets))
+            else:
+                samples.append(_with_targets(_take(self.pool, targets.rows), targets))
         return samples
+
+    @cached_property
+    def _by_moments(self) -> bool:
+        """Whether a sample's moments will do, and are cheaper to fit than its rows."""
+        return self.model.loss.uses_moments and gram_pays(self.pool, _PATH_LENGTH)
 
     def excess_risk(self, draw: int, size: int, fit: Fit) -> Floats:
         """Score each solution on the test rows, and charge it for the tails that they lack."""
@@ -87,13 +106,9 @@ class RowPopulation(Population):
 
     def score(self, draw: int, eta: Floats) -> Floats:
         """Return the expected risk of each fit's predictors of the test rows, less the truth's."""
-        rows, _, labels = self._test_rows
-        truth = self.truths[draw][:, rows]
-        targets = self.noises[draw].expect(truth, self.origins[rows])
-        test = _with_targets(labels.take(targets.rows), targets)
-        eta = np.concatenate([truth.reshape(1, *eta.shape[1:]), eta]).take(targets.rows, axis=-1)
-        risks = self.metric.risk(self.model.loss, test, eta)
-        return np.asarray(np.maximum(risks[1:] - risks[0], 0))
+        rows, test, least = self._tests[draw]
+        risks = self.metric.risk(self.model.loss, test, eta.take(rows, axis=-1))
+        return np.asarray(np.maximum(risks - least, 0))
 
     def sensitivity(self, error: float, rng: np.random.Generator) -> float:
         """Return the relative risk of a unit of variance in one output, for errors of this size."""
@@ -104,12 +119,24 @@ class RowPopulation(Population):
         return float(np.mean(excess) / error**2 / (self.floors.mean() + TINY))
 
     @cached_property
-    def _test_rows(self) -> tuple[Indices, Dataset, Dataset]:
-        """The distinct test rows: their places, and them with and without their columns."""
+    def _test_rows(self) -> tuple[Indices, Dataset]:
+        """The distinct test rows, and their places."""
         rows, copies = np.unique(self.test, return_counts=True)
         data = _take(self.pool, rows)
-        data = replace(data, weights=copies * data.shares())
-        return rows, data, replace(data, X=np.empty((len(rows), 0)))
+        return rows, replace(data, weights=copies * data.shares())
+
+    @cached_property
+    def _tests(self) -> list[tuple[Indices, Dataset, float]]:
+        """For each draw: the test row of each target, the targets, and the truth's risk on them."""
+        (rows, data), tests = self._test_rows, []
+        labels = replace(data, X=np.empty((len(rows), 0)))
+        for truth, noise in zip(self.truths, self.noises, strict=True):
+            targets = noise.expect(truth[:, rows], self.origins[rows])
+            test = _with_targets(labels.take(targets.rows), targets)
+            eta = truth[:, rows[targets.rows]]
+            least = self.metric.risk(self.model.loss, test, eta if len(eta) == 1 else eta[None])
+            tests.append((targets.rows, test, float(least[0])))
+        return tests
 
 
 def _take(data: Dataset, rows: Indices) -> Dataset:
@@ -122,6 +149,25 @@ def _take(data: Dataset, rows: Indices) -> Dataset:
 def _with_targets(data: Dataset, targets: Targets) -> Dataset:
     weights = targets.weights * (1 if data.weights is None else data.weights)
     return replace(data, y=targets.y, weights=None if np.all(weights == 1) else weights)
+
+
+def _moments_of_columns(pool: Dataset, copies: Indices) -> Moments:
+    """Measure so many copies of each row, multiplying it once."""
+    weights = copies.astype(np.float64) * (1 if pool.weights is None else pool.weights)
+    return Moments.of(replace(pool, weights=weights), np.flatnonzero(copies))
+
+
+def _add_targets(columns: Moments, pool: Dataset, targets: Targets) -> Moments:
+    """Return the moments with these targets in the place of the pool's."""
+    weights = targets.weights * (1 if pool.weights is None else pool.weights[targets.rows])
+    mean, scatter = columns.mean.copy(), columns.scatter.copy()
+    mean[-1] = weighted_mean(targets.y, weights / weights.sum())
+    deviations = targets.y - mean[-1]
+    sums = np.bincount(targets.rows, weights * deviations, pool.n_rows)
+    # The sums add up to zero but for rounding, which a column with a large mean would magnify.
+    products = (sums @ pool.X - sums.sum() * mean[:-1]) * (scatter.diagonal()[:-1] > 0)
+    scatter[-1] = scatter[:, -1] = np.append(products, weights @ deviations**2)
+    return replace(columns, mean=mean, scatter=scatter)
 
 
 def pool_rows(data: Dataset) -> int:

@@ -10,7 +10,8 @@ direction that the columns span, however small.
 Given its latent weights a loss's likelihood is normal, so one Gibbs sampler serves them all.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from copy import copy
 from typing import NamedTuple
 
@@ -29,9 +30,11 @@ _ROUNDS = 16
 _PASSES = 10  # of a round
 _PRIOR_COUNT = 0.2  # of each rung, in its urn
 _LARGEST_BACKGROUND = 1e6
-_DIFFUSE_SHARES = np.geomspace(1e-4, 1, 25)  # over the noise; the prior falls as their root
+_DIFFUSE_SHARES = np.geomspace(1e-4, 1, 25)  # over the noise; equally likely
 _CHEAP_ORDER = 600  # of a matrix to decompose every round; a larger one is decomposed less often
 _LARGEST_ORDER = 2000
+_KEPT_SPECTRA = 4
+_ROUNDING = 1e-13
 
 
 class Draw(NamedTuple):
@@ -40,6 +43,14 @@ class Draw(NamedTuple):
     coefs: Floats
     intercepts: Floats
     noise: Noise
+
+
+class Spectrum(NamedTuple):
+    """A symmetric matrix, and those of its eigenvalues and eigenvectors that are not rounding."""
+
+    matrix: Floats
+    values: Floats
+    vectors: Floats
 
 
 def draw_posterior(
@@ -90,6 +101,7 @@ class RowChain:
         self.background = ladder[0] / max(width / n_rows, 1)
         decades = np.log10(_LARGEST_BACKGROUND / self.background)
         self._backgrounds = np.geomspace(self.background, _LARGEST_BACKGROUND, int(8 * decades))
+        self._spectra = deque[tuple[Floats, Spectrum]](maxlen=_KEPT_SPECTRA)
 
     def draw_each(self, residuals: Floats, precisions: Floats) -> None:
         """Draw one coefficient and its rung at a time."""
@@ -125,38 +137,52 @@ class RowChain:
 
     def _by_columns(self, own: Floats, left: Floats, precisions: Floats) -> None:
         """Draw the coefficients with the diffuse part integrated out, and then that part."""
-        rng, gram = self._rng, self._design.gram(precisions)
-        values, vectors = symmetric_eigen(gram)
-        rounding = 1e-13 * values[-1]
-        values, vectors = values[values > rounding], vectors[:, values > rounding]
-        scores, whiten = (precisions * left) @ self._design.Z, vectors / np.sqrt(values)
-        self._draw_background(values, scores @ whiten)
+        rng, (gram, values, vectors) = self._rng, self._spectrum(self._design.gram, precisions)
+        scores, roots = (precisions * left) @ self._design.Z, np.sqrt(values)
+        signal = scores @ vectors / roots
+        self._draw_background(values, signal)
         ratios = _DIFFUSE_SHARES * len(left) / len(values)
         variances = 1 + ratios[:, None] + self.background * values
-        ratio = self._diffuse_ratio = ratios[_pick(variances, scores @ whiten, np.log(ratios), rng)]
+        ratio = self._diffuse_ratio = ratios[_pick(variances, signal, 0.0, rng)]
 
         scores += gram @ own
         prior = 1 / (self._ladder[self._labels] + self.background)
-        precision = gram / (1 + ratio) + np.diag(np.maximum(prior, rounding))
-        upper, failed = lapack.dpotrf(precision.T, overwrite_a=True, clean=False)
+        precision = gram / (1 + ratio)
+        precision.flat[:: len(own) + 1] += np.maximum(prior, _ROUNDING * values[-1])
+        lower, failed = lapack.dpotrf(precision.T, lower=True, overwrite_a=True, clean=False)
         if not failed:
-            half = lapack.dtrtrs(upper, scores / (1 + ratio), trans=1)[0]
-            self.coef = lapack.dtrtrs(upper, half + rng.standard_normal(len(own)))[0]
-        kept, signal = ratio / (1 + ratio), (scores - gram @ self.coef) @ whiten
-        self.diffuse = whiten @ (kept * signal + np.sqrt(kept) * rng.standard_normal(len(signal)))
+            half = lapack.dtrtrs(lower, scores / (1 + ratio), lower=True)[0]
+            half += rng.standard_normal(len(own))
+            self.coef = lapack.dtrtrs(lower, half, lower=True, trans=1)[0]
+        kept, signal = ratio / (1 + ratio), (scores - gram @ self.coef) @ vectors / roots
+        # Drawn by column and rotated, so that the signs of the eigenvectors do not matter.
+        errors = rng.standard_normal(len(own)) @ vectors
+        self.diffuse = vectors @ ((kept * signal + np.sqrt(kept) * errors) / roots)
 
     def _by_rows(self, own: Floats, left: Floats, precisions: Floats) -> None:
         """Draw the background's part alone, as Bhattacharya, Chakraborty and Mallick do."""
-        Z, roots, shares = self._design.Z, np.sqrt(precisions), precisions / precisions.sum()
-        means = self._design.kernel @ shares
-        kernel = self._design.kernel - means - means[:, None] + means @ shares
-        values, vectors = symmetric_eigen(roots[:, None] * kernel * roots)
-        seen = values > 1e-13 * values[-1]
-        values, vectors = values[seen], vectors[:, seen] * roots[:, None]
-        self._draw_background(values, left @ vectors)
-        prior = np.sqrt(self.background) * self._rng.standard_normal(len(own))
-        miss = (left - Z @ prior) @ vectors - self._rng.standard_normal(len(values))
-        self.coef = own + prior + (vectors @ (miss / (values + 1 / self.background))) @ Z
+        Z, roots, rng = self._design.Z, np.sqrt(precisions), self._rng
+        _, values, vectors = self._spectrum(self._design.weighted_kernel, precisions)
+        self._draw_background(values, (roots * left) @ vectors)
+        prior = np.sqrt(self.background) * rng.standard_normal(len(own))
+        miss = (roots * (left - Z @ prior) - rng.standard_normal(len(left))) @ vectors
+        self.coef = own + prior + (roots * (vectors @ (miss / (values + 1 / self.background)))) @ Z
+
+    def _spectrum(self, product: Callable[[Floats], Floats], precisions: Floats) -> Spectrum:
+        """Decompose ``product(precisions)``, unless it is a multiple of a recent one.
+
+        Normal noise moves among a few patterns of precisions, so it seldom needs a new one.
+        """
+        total = precisions.sum()
+        shares = precisions / total
+        for known, found in self._spectra:
+            if np.all(np.abs(known - shares) <= _ROUNDING * shares):
+                return Spectrum(total * found.matrix, total * found.values, found.vectors)
+        matrix = product(shares)
+        values, vectors = symmetric_eigen(matrix)
+        seen = values > _ROUNDING * values[-1]
+        self._spectra.append((shares, Spectrum(matrix, values[seen], vectors[:, seen])))
+        return Spectrum(total * matrix, total * values[seen], vectors[:, seen])
 
     def _draw_background(self, values: Floats, signal: Floats) -> None:
         """Draw under a prior flat in the logarithm to the ladder's top, with Cauchy's tail."""
