@@ -3,24 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from regscale import _absent, _released, theory  # noqa: F401
-from regscale.data.summary import Summary
-from regscale.models.paths import enet_path, huber_path, lasso_path, ridge_path
-from regscale.models.subsets import subset_path
-from regscale.models.units import convert_penalty
+from regscale import _absent, _released  # noqa: F401
 from regscale.runtime.warnings import (
     ConvergenceWarning,
     ForecastWarning,
     GridEdgeWarning,
     RegscaleWarning,
 )
-from regscale.scaling.forecast.api import forecast
-from regscale.scaling.plan.api import plan
-from regscale.scaling.sweeps import sweep
-from regscale.selection.cross_validation import cv_path
-from regscale.streaming.one_pass import summarize
 
 if TYPE_CHECKING:
+    from regscale import theory
+    from regscale.data.summary import Summary
     from regscale.estimators.bayesian import BayesianLinearRegression
     from regscale.estimators.early_stopping import EarlyStoppingRegressor
     from regscale.estimators.elastic_net import ElasticNet, Lasso
@@ -33,6 +26,14 @@ if TYPE_CHECKING:
     from regscale.estimators.robust import Huber, HuberCV, LaplaceRegressor
     from regscale.estimators.search.estimator import ExtrapolatedSearchCV
     from regscale.estimators.subset import BestSubset, BestSubsetCV
+    from regscale.models.paths import enet_path, huber_path, lasso_path, ridge_path
+    from regscale.models.subsets import subset_path
+    from regscale.models.units import convert_penalty
+    from regscale.scaling.forecast.api import forecast
+    from regscale.scaling.plan.api import plan
+    from regscale.scaling.sweeps import sweep
+    from regscale.selection.cross_validation import cv_path
+    from regscale.streaming.one_pass import summarize
     from regscale.tables.encoder import TableEncoder
     from regscale.tables.saved_model import load_model
 
@@ -79,7 +80,7 @@ __all__ = [
     "theory",
 ]
 
-# These need scikit-learn or pandas, which are slow to import, so they load on first use.
+# SciPy, scikit-learn and pandas are slow to import, so these load on first use.
 _LAZY_MODULES: dict[str, str] = {
     "BayesianLinearRegression": "regscale.estimators.bayesian",
     "BestSubset": "regscale.estimators.subset",
@@ -100,12 +101,26 @@ _LAZY_MODULES: dict[str, str] = {
     "PoissonRegressorCV": "regscale.estimators.log_link",
     "Ridge": "regscale.estimators.ridge",
     "RidgeCV": "regscale.estimators.ridge_cv",
+    "Summary": "regscale.data.summary",
     "TableEncoder": "regscale.tables.encoder",
+    "convert_penalty": "regscale.models.units",
+    "cv_path": "regscale.selection.cross_validation",
+    "enet_path": "regscale.models.paths",
+    "forecast": "regscale.scaling.forecast.api",
+    "huber_path": "regscale.models.paths",
+    "lasso_path": "regscale.models.paths",
     "load_model": "regscale.tables.saved_model",
+    "plan": "regscale.scaling.plan.api",
+    "ridge_path": "regscale.models.paths",
+    "subset_path": "regscale.models.subsets",
+    "summarize": "regscale.streaming.one_pass",
+    "sweep": "regscale.scaling.sweeps",
 }
 
 
 def __getattr__(name: str) -> object:
+    if name == "theory":
+        return import_module("regscale.theory")
     if name not in _LAZY_MODULES:
         raise AttributeError(_absent.describe_absence(name))
     return getattr(import_module(_LAZY_MODULES[name]), name)

@@ -1,6 +1,8 @@
 """Running a command, and turning whatever stops it into one line and an exit status."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -11,12 +13,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
-from regscale.cli.arguments import build_parser
 from regscale.cli.output import Report, printable, to_json
 
 BAD_INPUT = 2
 INTERRUPTED = 130  # as a shell reports SIGINT
 CLOSED_PIPE = 141  # and SIGPIPE
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with _cleaning_up_if_terminated():
+        with _cleaning_up_if_terminated(), _collecting_seldom():
             _run(argv)
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -55,6 +57,18 @@ def _cleaning_up_if_terminated() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Spare the searches of imported modules for garbage, which take a tenth of a short run."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def _is_closed_pipe(error: Exception) -> bool:
     """Windows reports a write to a closed pipe as an invalid argument, with no file's name."""
     is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
@@ -71,8 +85,8 @@ def _abandon_stuck_output() -> None:
 
 
 def _run(argv: Sequence[str] | None) -> None:
-    arguments = build_parser().parse_args(argv)
-    # Commands load on demand, because pandas is slow to import.
+    arguments = import_module("regscale.cli.arguments").build_parser().parse_args(argv)
+    # Commands load on demand, because what they need is slow to import.
     command = import_module(f"regscale.cli.{arguments.command}")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

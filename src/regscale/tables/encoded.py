@@ -13,6 +13,7 @@ from regscale.data.stream import sampled_rows
 from regscale.data.summary import Summary
 from regscale.runtime.threads import map_threads
 from regscale.streaming.one_pass import summarize
+from regscale.tables.readers.ahead import read_ahead
 from regscale.tables.readers.parts import FilePart
 from regscale.tables.readers.progress import progress_bar
 from regscale.tables.readers.table import Table
@@ -53,8 +54,9 @@ class EncodedTable:
                 bar.update(len(rows.y))
 
     def weighted_chunks(self) -> Iterator[Chunk]:
-        """Yield ``(X, y, weights)``."""
-        return (chunk[:3] for chunk in self.recipe.chunks(self))
+        """Yield ``(X, y, weights)``, for a summary."""
+        chunks = self.recipe.chunks(read_ahead(self), in_cache=self._threads == 1)
+        return (chunk[:3] for chunk in chunks)
 
     def summarize(self, **options: Any) -> Summary:
         """Make a pass with `summarize`."""

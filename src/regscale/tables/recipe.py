@@ -20,7 +20,7 @@ from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import cells_of
 from regscale.tables.required import Required
 
-_CHUNK_CELLS = 2**20
+_CHUNK_CELLS, _CACHED_CELLS, _FEWEST_CHUNK_ROWS = 2**20, 2**17, 2000
 _SMALL_BYTES = 2**20  # up to here the dense solvers are the quicker
 
 
@@ -137,11 +137,14 @@ class Recipe:
             audit.highest_target = max(audit.highest_target, y.max())
             yield TrainingRows(rows, y, others)
 
-    def chunks(self, encoded: Iterable[TrainingRows]) -> Iterator[Chunk]:
+    def chunks(self, encoded: Iterable[TrainingRows], in_cache: bool = False) -> Iterator[Chunk]:
         """Lay out rows as ``(X, y, weights, offset)``. All but the sparsest multiply as dense."""
         is_sparse = SPARSE_PRODUCT_COST * row_entries(self.columns) ** 2 < self.width**2
+        most = max(_CHUNK_CELLS // self.width, 1)
+        if in_cache:  # but with enough rows to pay for each column's work
+            most = min(max(_CACHED_CELLS // self.width, _FEWEST_CHUNK_ROWS), most)
         for rows in encoded:
-            step = len(rows.y) if is_sparse else max(_CHUNK_CELLS // self.width, 1)
+            step = len(rows.y) if is_sparse else most
             for start in range(0, len(rows.y), step):
                 part = rows[start : start + step]
                 X, exposure = part.X, part.others.get("exposure")

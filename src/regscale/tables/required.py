@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from regscale.data.types import Floats, Indices
@@ -50,8 +49,10 @@ class Required:
         for role, column in self.others.items():
             cells = Cells(batch, column.name)
             if column.kind == "category":
+                from pandas.util import hash_array  # slow to import
+
                 groups = cells.distinct.without_missing()
-                hashes = pd.util.hash_array(np.array([*groups.texts, ""], dtype=object))
+                hashes = hash_array(np.array([*groups.texts, ""], dtype=object))
                 found[role], known = hashes[groups.codes], groups.codes >= 0
             else:
                 found[role] = (

@@ -28,7 +28,7 @@ class EncodedRows:
     ones: list[Indices] = field(default_factory=list)  # for each row, a column or -1
 
     def __getitem__(self, rows: slice | Indices) -> "EncodedRows":
-        shape = len(np.arange(self.shape[0])[rows]), self.shape[1]
+        shape = len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows), self.shape[1]
         values = {place: values[rows] for place, values in self.values.items()}
         return EncodedRows(shape, values, [places[rows] for places in self.ones])
 

@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from regscale.tables.readers.ahead import map_ahead
 from regscale.tables.readers.batch import (
     USUAL_GAPS,
     Array,
@@ -33,13 +34,13 @@ from regscale.tables.readers.layout import HEAD_ROWS, Layout, find_layout
 from regscale.tables.readers.names import has_name, unique_names
 from regscale.tables.readers.options import ReadOptions
 from regscale.tables.readers.records import OpenQuoteError, Record, split_records
-from regscale.tables.readers.text import WINDOWS, find_encoding, open_text
+from regscale.tables.readers.text import WINDOWS, find_encoding, open_lines, open_text
 
 _FEWEST_HEAD_ROWS, _HEAD_CHARACTERS = 30, 2**18
 _POINTED = re.compile(r"-?(?:(?:0|[0-9]{4,})\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
-_BLOCK_BYTES = 2**18  # for each of Arrow's threads, and small enough to stay in cache
+_BLOCK_BYTES = 2**18  # small enough to stay in cache
 _STRETCH_CHARACTERS = 2**22
-_CHARACTERS_PER_COLUMN = 2**15  # a wide file needs longer stretches to pay for each column's work
+_CHARACTERS_PER_COLUMN = 2**17  # a wide file needs longer stretches to pay for each column's work
 
 
 @dataclass(frozen=True)
@@ -66,47 +67,73 @@ class DelimitedFile:
 
     def batches(self, notes: list[str]) -> Iterator[Batch]:
         """Yield the rows as text, and add to ``notes`` the last lines that were left out."""
-        size = min(max(_STRETCH_CHARACTERS, _CHARACTERS_PER_COLUMN * len(self.names)), 2**24)
         recent: deque[Batch] = deque(maxlen=2)
-        with open_text(self.path, self.label, self.encoding) as file:
-            deque(islice(file, self.layout.first_row_line - 1), maxlen=0)
-            line, text, ended = self.layout.first_row_line, "", False
-            while not ended:
-                text, ended = _read_stretch(file, size, text)
-                # The last lines wait, in case they are footers.
-                batch, taken, n_lines = self._parse(text[: self._start_of_last_lines(text)], line)
-                line, text = line + n_lines, text[taken:]
-                if len(batch):
-                    recent.append(batch)
-                if ended:
-                    batch = concatenate([batch, self._parse_end(text, line, recent, notes)])
-                if len(batch):
-                    yield batch
+        line, left = self.layout.first_row_line, b""
+        # Stretches are parsed ahead, in the hope that none ends inside a quoted cell.
+        for text, last_lines, arrays in map_ahead(self._parse_ahead, self._stretches()):
+            if left:
+                text[:0] = left
+                arrays = self._parse_plain(text)
+            batch, left, n_lines = self._parse(text, arrays, line)
+            line += n_lines
+            if len(batch):
+                recent.append(batch)
+            if last_lines is not None:
+                end = self._parse_end((left + last_lines).decode(), line, recent, notes)
+                batch = concatenate([batch, end])
+            if len(batch):
+                yield batch
 
-    def _start_of_last_lines(self, text: str) -> int:
-        blank = f' \t\n"{self.separator}'
+    def _stretches(self) -> Iterator[tuple[bytearray, bytes | None]]:
+        """Yield whole lines. The last few, which may be footers, come apart from the others."""
+        size = min(max(_STRETCH_CHARACTERS, _CHARACTERS_PER_COLUMN * len(self.names)), 2**24)
+        held, skipped, ended = b"", self.layout.first_row_line - 1, False
+        with open_lines(self.path, self.label, self.encoding) as read:
+            while not ended:
+                text, ended = read(held, size)
+                if skipped:
+                    *head, text = text.split(b"\n", skipped)
+                    skipped -= len(head)
+                    text = bytearray() if skipped else text
+                if b"\0" in text:  # which pads some exports
+                    text = text.replace(b"\0", b"")
+                cut = self._start_of_last_lines(text)
+                held = bytes(text[cut:])
+                del text[cut:]
+                yield text, held if ended else None
+
+    def _start_of_last_lines(self, text: bytearray) -> int:
+        blank = f' \t\n"{self.separator}'.encode()
         start = max(len(text) - 1000, 0)  # stripping copies, so the end is tried first
         end = start + len(kept) if (kept := text[start:].rstrip(blank)) else len(text.rstrip(blank))
         for _ in range(FOOTER_ROWS):
-            end = max(text.rfind("\n", 0, end), 0)
+            end = max(text.rfind(b"\n", 0, end), 0)
         return end and end + 1
 
-    def _parse(self, text: str, line: int) -> tuple[Batch, int, int]:
-        """Return the whole records in some lines, and the characters and lines that they take."""
-        if (arrays := self._parse_plain(text)) is not None:
+    def _parse_ahead(
+        self, stretch: tuple[bytearray, bytes | None]
+    ) -> tuple[bytearray, bytes | None, list[Array] | None]:
+        return *stretch, self._parse_plain(stretch[0])
+
+    def _parse(
+        self, text: bytearray, arrays: list[Array] | None, line: int
+    ) -> tuple[Batch, bytes, int]:
+        """Return the whole records in some lines, the text that is left, and the lines taken."""
+        if arrays is not None:
             batch = self._batch(arrays, line + np.arange(len(arrays[0])))
-            if not self.options.every_row:
-                batch = batch.take(np.delete(np.arange(len(batch)), blank_rows(arrays)))
-            return batch, len(text), len(arrays[0])
-        lines, records = io.StringIO(text, newline="\n").readlines(), []
+            if not self.options.every_row and (blank := blank_rows(arrays)).size:
+                batch = batch.take(np.delete(np.arange(len(batch)), blank))
+            return batch, b"", len(arrays[0])
+        lines, records = io.StringIO(text.decode(), newline="\n").readlines(), []
+        taken = len(lines)
         try:
             for record in split_records(lines, self.separator, self.label, line):
                 records.append(record)
         except OpenQuoteError as error:
             if not error.ran_out:
                 raise
-            del lines[error.line - line :]
-        return self._gather(self._without_blanks(records)), sum(map(len, lines)), len(lines)
+            taken = error.line - line
+        return self._gather(self._without_blanks(records)), "".join(lines[taken:]).encode(), taken
 
     def _parse_end(self, text: str, line: int, earlier: Sequence[Batch], notes: list[str]) -> Batch:
         lines = io.StringIO(text.rstrip("\x1a"), newline="\n").readlines()
@@ -115,21 +142,23 @@ class DelimitedFile:
         notes += [f"line {line} was skipped as {kind}" for line, kind in footers.items()]
         return self._gather([record for record in records if record.line not in footers])
 
-    def _parse_plain(self, text: str) -> list[Array] | None:
+    def _parse_plain(self, text: bytearray) -> list[Array] | None:
         """Return the columns if every line is one record of the usual width."""
-        quoted, spaced = '"' in text, " " in text
+        quoted, spaced = b'"' in text, b" " in text
         if self.separator == " " or not text:
             return None
-        if quoted and spaced and ' "' in text and self._space_before_quote.search("\n" + text):
+        if quoted and spaced and b' "' in text and self._space_before_quote.search(b"\n" + text):
             return None
         # Arrow would close a quote that is open at the end, so a row of empty cells follows.
-        ending = f'""{self.separator * (self.layout.n_cells - 1)}\n'
-        encoded = pa.array([text, ending], pa.string())  # in memory that Arrow's threads own
-        data = encoded.buffers()[2][: pc.sum(pc.binary_length(encoded)).as_py()]
+        ending = f'""{self.separator * (self.layout.n_cells - 1)}\n'.encode()
+        data = pa.allocate_buffer(len(text) + len(ending))  # memory that Arrow's threads may free
+        characters = np.frombuffer(data, np.uint8)
+        characters[: len(text)] = np.frombuffer(text, np.uint8)
+        characters[len(text) :] = np.frombuffer(ending, np.uint8)
         table = self._read_csv(data, quoted, self.pointed)
         if table is None and self.pointed:
             table = self._read_csv(data, quoted, frozenset())
-        n_lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        n_lines = np.count_nonzero(characters == ord("\n"))
         if table is None or table.num_rows != n_lines:
             return None
         arrays = [column.chunk(0)[:-1] for column in table.combine_chunks().columns]
@@ -149,7 +178,9 @@ class DelimitedFile:
             return pyarrow.csv.read_csv(
                 data,
                 pyarrow.csv.ReadOptions(
-                    block_size=max(_BLOCK_BYTES, 2**10 * len(types)), column_names=list(types)
+                    use_threads=False,
+                    block_size=max(_BLOCK_BYTES, 2**12 * len(types)),
+                    column_names=list(types),
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted),
                 pyarrow.csv.ConvertOptions(
@@ -160,8 +191,8 @@ class DelimitedFile:
             return None
 
     @property
-    def _space_before_quote(self) -> re.Pattern[str]:
-        return re.compile(rf'[\n{re.escape(self.separator)}] +"')
+    def _space_before_quote(self) -> re.Pattern[bytes]:
+        return re.compile(rf'[\n{re.escape(self.separator)}] +"'.encode())
 
     def _without_blanks(self, records: list[Record]) -> list[Record]:
         if not self.options.every_row:
@@ -237,10 +268,3 @@ def _pointed_columns(
         and not "".join(cells).strip("0123456789.-+eNA")
         and not (verbatim and has_name(name, verbatim))
     )
-
-
-def _read_stretch(file: IO[str], size: int, start: str) -> tuple[str, bool]:
-    """Add whole lines, without the NULs that pad some exports, and say if the file ended."""
-    more = file.read(size)
-    text, ended = "".join([start, more, file.readline()]), len(more) < size
-    return text.replace("\0", "") if "\0" in text else text, ended

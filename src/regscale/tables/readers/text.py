@@ -3,10 +3,11 @@
 import codecs
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 from charset_normalizer import from_bytes
 from xopen import xopen
@@ -14,7 +15,11 @@ from xopen import xopen
 WINDOWS = "cp1252"
 # In order of preference: bytes that are valid UTF-8 hardly ever mean anything else.
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", WINDOWS]
-_EVIDENCE_BYTES = 2**20
+_EVIDENCE_BYTES, _BUFFER_BYTES = 2**20, 2**16
+_SPARE_BYTES = 2**14  # so that the rest of a line seldom moves those before it
+
+# Adds whole lines of about some size to the given bytes, and says if the file has ended.
+LineReader: TypeAlias = Callable[[bytes, int], tuple[bytearray, bool]]
 
 
 class _Stream(io.RawIOBase):
@@ -36,26 +41,64 @@ class _Stream(io.RawIOBase):
 
 
 @contextmanager
-def open_bytes(path: Path, label: str) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path, label: str) -> Iterator[io.BufferedReader]:
     """Open a file, decompressing it if its content is compressed."""
     with (
         path.open("rb") as named,
         open(named.fileno(), "rb", closefd=False) as nameless,  # or xopen would trust the suffix
         xopen(nameless, "rb", threads=0) as stream,
     ):
-        yield io.BufferedReader(_Stream(stream, label))
+        yield io.BufferedReader(_Stream(stream, label), _BUFFER_BYTES)
 
 
 @contextmanager
 def open_text(path: Path, label: str, encoding: str) -> Iterator[IO[str]]:
     """Open a file as text, with every kind of line end as a newline."""
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    with open_bytes(path, label) as stream:
-        try:
-            yield io.TextIOWrapper(stream, codec)
-        except UnicodeError:
-            name = codecs.lookup(encoding).name.upper()
-            raise ValueError(f"{label} is not {name} text; give its --encoding") from None
+    with open_bytes(path, label) as stream, _decoding(label, encoding):
+        yield io.TextIOWrapper(stream, "utf-8-sig" if _is_utf8(encoding) else encoding)
+
+
+@contextmanager
+def open_lines(path: Path, label: str, encoding: str) -> Iterator[LineReader]:
+    """Open a file to read what `open_text` gives, as UTF-8."""
+    with open_bytes(path, label) as stream, _decoding(label, encoding):
+        # Decoding UTF-8 only to encode it again would take a third as long as parsing it.
+        if _is_utf8(encoding) and b"\n" in stream.peek():
+            stream.read(len(codecs.BOM_UTF8) * stream.peek().startswith(codecs.BOM_UTF8))
+            yield partial(_read_utf8, stream)
+            return
+    with open_text(path, label, encoding) as file:
+        yield partial(_read_decoded, file)
+
+
+def _read_utf8(stream: io.BufferedReader, start: bytes, size: int) -> tuple[bytearray, bool]:
+    lines = bytearray(len(start) + size + _SPARE_BYTES)
+    lines[: len(start)] = start
+    count = stream.readinto(memoryview(lines)[len(start) : -_SPARE_BYTES])
+    lines[len(start) + count :] = stream.readline()
+    if not lines.isascii():
+        lines.decode()  # to refuse what is not UTF-8
+    if b"\r" in lines:
+        lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return lines, count < size
+
+
+def _read_decoded(file: IO[str], start: bytes, size: int) -> tuple[bytearray, bool]:
+    text = file.read(size)
+    return bytearray(start + (text + file.readline()).encode()), len(text) < size
+
+
+def _is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name == "utf-8"
+
+
+@contextmanager
+def _decoding(label: str, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        name = codecs.lookup(encoding).name.upper()
+        raise ValueError(f"{label} is not {name} text; give its --encoding") from None
 
 
 def find_encoding(path: Path, label: str) -> str:

@@ -1,0 +1,50 @@
+"""Working ahead of a consumer on other cores, with the results in order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+import pyarrow as pa
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8  # more than this would outrun any consumer
+
+
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Do as `map` does, on as many threads as Arrow may use."""
+    threads, items = min(pa.cpu_count(), _MOST_THREADS), iter(items)
+    first = list(islice(items, 2))
+    items, is_worth_it = chain(first, items), threads > 1 and len(first) > 1
+    del first
+    if not is_worth_it:
+        yield from map(function, items)
+        return
+    pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Yield the items, while a thread makes the next few."""
+    if pa.cpu_count() == 1:
+        yield from items
+        return
+    pool, items = ThreadPoolExecutor(1), iter(items)
+    try:
+        pending = deque(pool.submit(list, islice(items, 1)) for _ in range(3))
+        while found := pending.popleft().result():
+            pending.append(pool.submit(list, islice(items, 1)))
+            yield found.pop()
+    finally:
+        pool.shutdown(cancel_futures=True)
