@@ -40,8 +40,8 @@ class Case:
 CASES = {
     "squared": Case(
         "hotel_rates HI CPS1988 movies storms check_times deliveries nlswork nycflights baseball "
-        "weather loans Birthdays contagious covid_testing gapminder",
-        "kids Computers wages injury k401k twoyear catholic flchain txhousing Chicago",
+        "weather loans Birthdays contagious covid_testing gapminder injury Chicago",
+        "kids Computers wages k401k twoyear catholic flchain txhousing STAR MedExp cps91 districts",
         columns=200,
         plans=True,
     ),
@@ -54,8 +54,8 @@ CASES = {
     "poisson": Case("docvis DoctorContacts baseball", "visits hhsize siblings", "poisson", 60),
     "multinomial": Case("region cut", "contract poverty response", "multinomial", 40),
     "wide": Case(
-        "hotel_rates loans decaying",
-        "household grants Chicago sparse dense",
+        "hotel_rates loans decaying Chicago",
+        "household grants STAR sparse dense",
         columns=2000,
         models=("lasso",),
         rows=300,

@@ -131,18 +131,18 @@ _TUNING = {
     "docvis": Recipe("COUNT/rwm5yr", "docvis", drop="id edlevel"),
     "region": Recipe("Ecdat/HI", "region", drop="wght"),
     "cut": Recipe("ggplot2/diamonds", "cut"),
+    "injury": Recipe("wooldridge/injury", "ldurat", drop="durat injdes"),
+    "Chicago": Recipe("modeldata/Chicago", "ridership", drop="date"),
 }
 _HELD_OUT = {
     "kids": Recipe("AER/GSS7402", "kids"),
     "Computers": Recipe("Ecdat/Computers", "price", log=True),
     "wages": Recipe("HLMdiag/wages", "lnw", drop="id"),
-    "injury": Recipe("wooldridge/injury", "ldurat", drop="durat injdes"),
     "k401k": Recipe("wooldridge/k401ksubs", "inc", drop="incsq"),
     "twoyear": Recipe("wooldridge/twoyear", "lwage", drop="id"),
     "catholic": Recipe("wooldridge/catholic", "math12", drop="id"),
     "flchain": Recipe("survival/flchain", "kappa", log=True, drop="flc.grp"),
     "txhousing": Recipe("ggplot2/txhousing", "median", log=True, drop="date volume"),
-    "Chicago": Recipe("modeldata/Chicago", "ridership", drop="date"),
     "Caravan": Recipe("ISLR/Caravan", "Purchase"),
     "household": Recipe("ISLR/Caravan", "MGEMOMV"),
     "churn": Recipe("modeldata/wa_churn", "churn"),
@@ -170,6 +170,10 @@ _HELD_OUT = {
     "countrypops": Recipe(
         "gt/countrypops", "population", log=True, drop="country_code_2 country_code_3"
     ),
+    "STAR": Recipe("AER/STAR", "math3"),
+    "MedExp": Recipe("Ecdat/MedExp", "med"),
+    "cps91": Recipe("wooldridge/cps91", "faminc", drop="nwifeinc"),
+    "districts": Recipe("causaldata/black_politicians", "blackpercent"),
 }
 RECIPES = _TUNING | _HELD_OUT
 

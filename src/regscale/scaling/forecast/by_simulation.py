@@ -103,12 +103,10 @@ def simulate_learning_curve(
 def _tail_error(population: Population, n_rows: int) -> float:
     """Return the sampling error of the risk, beyond the ``2 / n`` in variance of normal noise.
 
-    It comes from a few large residuals. They may be noise, or rare patterns that the columns would
-    fit if there were more such rows, and a pilot cannot tell which. Least squares chases them
-    either way, and more so the more columns there are to each row.
+    It comes from a few large losses: outliers, or the rows of a rare class. They may be noise, or
+    rare patterns that the columns would fit if there were more such rows. A pilot cannot tell
+    which, and there is more room for such patterns the more columns there are to each row.
     """
-    if not population.model.loss.uses_moments:
-        return 0.0
     return float(np.sqrt(max(population.error**2 - 2 / n_rows, 0)))
 
 

@@ -92,7 +92,7 @@ def _rests_on_many_rows(learning: LearningCurve) -> bool:
     warn(
         f"cannot tell how the error changes with size: fewer than {_FEWEST_TELLING_ROWS} rows hold "
         "much of it, and they may be noise or a rare pattern. The intervals were widened; look "
-        "for extreme values, or take the logarithm of a skewed target",
+        "for extreme values, a skewed target or a very rare class",
         ForecastWarning,
     )
     return False

@@ -54,7 +54,8 @@ class Forecast:
     method : {"simulation", "sweep"}
         Posterior risk simulation, or extrapolation from cross-validation at smaller sizes.
     reliable : bool
-        False if the self-check failed. A `ForecastWarning` then gave the figures.
+        False if the self-check failed, or a few rows hold much of the error. A `ForecastWarning`
+        then said which.
     """
 
     n: PerSize

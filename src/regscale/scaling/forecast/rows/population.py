@@ -187,8 +187,7 @@ def row_population(
     design = Standardised(pilot, indicators)
     noise = model.loss.noise(pilot, design.norms())
     offset = 0.0 if pilot.offset is None else pilot.offset
-    least_variance = 0.01 * tuned.unexplained / pilot.n_rows
-    draws = list(draw_posterior(design, noise, offset, least_variance, rng))
+    draws = list(draw_posterior(design, noise, offset, tuned.unexplained, rng))
 
     n_train = pool_rows(data)
     n_test = min(pilot.n_rows * -(-_TEST_ROWS[0] // pilot.n_rows), _TEST_ROWS[1])

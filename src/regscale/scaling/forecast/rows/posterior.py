@@ -30,7 +30,10 @@ _ROUNDS = 16
 _PASSES = 10  # of a round
 _PRIOR_COUNT = 0.2  # of each rung, in its urn
 _LARGEST_BACKGROUND = 1e6
-_DIFFUSE_SHARES = np.geomspace(1e-4, 1, 25)  # over the noise; equally likely
+_DIFFUSE_SHARES = np.geomspace(1e-4, 1, 25)  # over the noise
+# Their prior is flat in the logarithm up to this share of the signal already found, and falls as
+# one over the share from there. On the tuning tables they seldom pass it.
+_DIFFUSE_REACH = 0.1
 _CHEAP_ORDER = 600  # of a matrix to decompose every round; a larger one is decomposed less often
 _LARGEST_ORDER = 2000
 _KEPT_SPECTRA = 4
@@ -57,13 +60,14 @@ def draw_posterior(
     design: Standardised,
     noise: Noise,
     offset: Floats | float,
-    least_variance: float,
+    unexplained: float,
     rng: np.random.Generator,
 ) -> Iterator[Draw]:
-    """Yield a draw a round. To the pilot, a coefficient of ``least_variance`` is zero."""
+    """Yield a draw a round. Cross-validation left the share ``unexplained`` of the risk."""
+    least_variance = 0.01 * unexplained / design.Z.shape[0]  # to the pilot, this is zero
     lowest = np.floor(np.log10(least_variance))
     ladder = 10.0 ** np.arange(lowest, np.log10(noise.largest_variance) + 0.5)
-    chains = [RowChain(design, ladder, rng) for _ in noise.start]
+    chains = [RowChain(design, ladder, 1 / unexplained - 1, rng) for _ in noise.start]
     eta = np.zeros((len(chains), design.Z.shape[0])) + offset
     intercepts = noise.start - eta.mean(axis=1)
     eta += intercepts[:, None]
@@ -89,13 +93,20 @@ def draw_posterior(
 
 
 class RowChain:
-    """The coefficients of one output. Each step updates the working residuals in place."""
+    """The coefficients of one output. Each step updates the working residuals in place.
 
-    def __init__(self, design: Standardised, ladder: Floats, rng: np.random.Generator) -> None:
+    ``signal`` is what a fit to the pilot explains, over what it does not.
+    """
+
+    def __init__(
+        self, design: Standardised, ladder: Floats, signal: float, rng: np.random.Generator
+    ) -> None:
         self._design, self._ladder, self._rng = design, ladder, rng
         n_rows, width = design.Z.shape
         self.coef, self._labels = np.zeros(width), np.zeros(width, dtype=np.intp)
         self.diffuse, self._diffuse_ratio = np.zeros(width), 0.0
+        usual = _DIFFUSE_SHARES[0] + _DIFFUSE_REACH * signal
+        self._diffuse_prior = 2 * np.log1p(_DIFFUSE_SHARES / usual)  # as a deviance
         self._urns = np.full((design.groups.max(initial=0) + 1, len(ladder)), _PRIOR_COUNT)
         self._urns[:, 0] += np.bincount(design.groups, minlength=1)
         self.background = ladder[0] / max(width / n_rows, 1)
@@ -143,7 +154,7 @@ class RowChain:
         self._draw_background(values, signal)
         ratios = _DIFFUSE_SHARES * len(left) / len(values)
         variances = 1 + ratios[:, None] + self.background * values
-        ratio = self._diffuse_ratio = ratios[_pick(variances, signal, 0.0, rng)]
+        ratio = self._diffuse_ratio = ratios[_pick(variances, signal, self._diffuse_prior, rng)]
 
         scores += gram @ own
         prior = 1 / (self._ladder[self._labels] + self.background)
