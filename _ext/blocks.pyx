@@ -7,6 +7,7 @@ from libc.stdint cimport uint64_t
 import numpy as np
 
 cimport blas
+cimport simd
 
 cdef extern from "narrow_gram.h" nogil:
     enum: GRAM_WIDTH
@@ -107,8 +108,8 @@ cdef class RunningMoments:
                 row = &self.queue[block, self.queue_length[block], 0]
                 mean, total = &self.mean[block, 0], &self.queue_sum[block, 0]
                 root = sqrt(weights[i])
-                if stride == 1:  # spelled out so that the compiler uses vectors
-                    enqueue(p, &X[i, 0], 1, mean, root, row, total)
+                if stride == 1:
+                    enqueue_adjacent(p, &X[i, 0], mean, root, row, total)
                 else:
                     enqueue(p, &X[i, 0], stride, mean, root, row, total)
                 enqueue(1, &y[i], 1, mean + p, root, row + p, total + p)
@@ -182,6 +183,17 @@ cdef inline void enqueue(
     cdef double value
     for j in range(size):
         value = (x[j * stride] - mean[j]) * root
+        row[j] = value
+        total[j] += value * root
+
+
+cdef simd.loop enqueue_adjacent(
+    Py_ssize_t size, const floating* x, const double* mean, double root, double* row, double* total
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double value
+    for j in range(size):
+        value = (x[j] - mean[j]) * root
         row[j] = value
         total[j] += value * root
 

@@ -12,6 +12,10 @@ from reductions cimport add_weighted_powers
 import numpy as np
 
 
+cdef enum:
+    LINE = 8  # doubles in a cache line
+
+
 cdef inline bint by_rows(const floating[:, :] X) noexcept nogil:
     """Whether walking along a row is the cheaper direction."""
     return X.shape[1] > 1 and fabs(X.strides[1]) <= fabs(X.strides[0])
@@ -19,25 +23,30 @@ cdef inline bint by_rows(const floating[:, :] X) noexcept nogil:
 
 def gather(
     const floating[:, :] X,
-    const Py_ssize_t[::1] rows,
     const Py_ssize_t[::1] columns,
     const double[::1] shift,
     const double[::1] scale,
-    double[:, :] out,
+    double[:, ::1] out,
 ):
-    """Set out[i, j] = (X[rows[i], columns[j]] - shift[j]) * scale[i]."""
-    cdef Py_ssize_t i, j, row, column
+    """Set out[j, i] = (X[i, columns[j]] - shift[j]) * scale[i]."""
+    cdef Py_ssize_t n = X.shape[0], band, i, j
     with nogil:
-        if by_rows(X):
-            for i in range(rows.shape[0]):
-                row = rows[i]
-                for j in range(columns.shape[0]):
-                    out[i, j] = (X[row, columns[j]] - shift[j]) * scale[i]
-        else:
+        if X.strides[0] == sizeof(floating):
             for j in range(columns.shape[0]):
-                column = columns[j]
-                for i in range(rows.shape[0]):
-                    out[i, j] = (X[rows[i], column] - shift[j]) * scale[i]
+                scale_column(n, &X[0, columns[j]], shift[j], &scale[0], &out[j, 0])
+        else:
+            for band in range((n + LINE - 1) // LINE):
+                for j in range(columns.shape[0]):
+                    for i in range(band * LINE, min((band + 1) * LINE, n)):
+                        out[j, i] = (X[i, columns[j]] - shift[j]) * scale[i]
+
+
+cdef simd.loop scale_column(
+    Py_ssize_t size, const floating* x, double shift, const double* scale, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        out[i] = (x[i] - shift) * scale[i]
 
 
 def column_sums(

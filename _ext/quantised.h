@@ -12,11 +12,11 @@
 #define TILE_RESIDUALS 4
 
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
-/* out[r, j] += x_steps[j] r_steps[r] Σ x[i, j] residuals[i, r], for r < 4 and j < 16.
+/* Set out[r, j] to, or add to it, x_steps[j] r_steps[r] Σ x[i, j] residuals[i, r], for r < 4 and j < 16.
  * A word holds two rows of one column, and both tiles are 16 words wide. */
 __attribute__((target("avx2,fma"))) static void add_tile_product(
     ptrdiff_t pairs, const int32_t *x, const float *x_steps, const int32_t *residuals,
-    const float *r_steps, float *out, ptrdiff_t out_stride) {
+    const float *r_steps, int adding, float *out, ptrdiff_t out_stride) {
     __m256i sums[TILE_RESIDUALS][2] = {0};
     for (; pairs; pairs--, x += TILE_COLUMNS, residuals += TILE_COLUMNS) {
         const __m256i low = _mm256_loadu_si256((const __m256i *)x);
@@ -37,8 +37,8 @@ __attribute__((target("avx2,fma"))) static void add_tile_product(
         float *place = out + r * out_stride + 8 * half;
         const __m256 step = _mm256_mul_ps(
             _mm256_loadu_ps(x_steps + 8 * half), _mm256_set1_ps(r_steps[r]));
-        _mm256_storeu_ps(
-            place, _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums[r][half]), step, _mm256_loadu_ps(place)));
+        const __m256 before = adding ? _mm256_loadu_ps(place) : _mm256_setzero_ps();
+        _mm256_storeu_ps(place, _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums[r][half]), step, before));
     }
 }
 #else

@@ -1,16 +1,20 @@
-"""Find the few columns that may violate their KKT conditions in a run of solutions."""
+"""Choose the columns of a working set, and find the outsiders that a run of solutions needed."""
 
 cimport cython
 from cython cimport floating
 from libc.float cimport FLT_EPSILON
-from libc.math cimport fabs, sqrt, sqrtf
+from libc.math cimport INFINITY, fabs, log, sqrt, sqrtf
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
+cimport blas
 cimport simd
+from reductions cimport count_above
 
 import numpy as np
 
 include "screening/quantised.pxi"
 include "screening/sparse_cosines.pxi"
 include "screening/entry_levels.pxi"
+include "screening/screen.pxi"
+include "screening/membership.pxi"

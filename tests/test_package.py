@@ -39,4 +39,4 @@ def test_type_information_ships_for_every_kernel():
 def test_the_debug_build_checks_bounds():
     past_the_end, ones = np.array([2]), np.ones(1)
     with pytest.raises(IndexError):
-        dense.gather(np.eye(3)[:2], past_the_end, past_the_end, ones, ones, np.empty((1, 1)))
+        dense.gather(np.ones((1, 2)), past_the_end, ones, ones, np.empty((1, 1)))

@@ -8,54 +8,67 @@ cdef extern from "prefetch.h" nogil:
 
 
 cdef enum:
-    LINE = 8  # doubles in a cache line
     STREAMS = 8
     BAND = 64
     SHIFT_SAMPLE = 32
 
 cdef double PRODUCTS_BETWEEN_POLLS = 4e9
 
-# Some rows, each with its share of their weight.
 cdef struct RowSet:
     const Py_ssize_t* rows
-    const double* shares
     Py_ssize_t count
+    const double* weights  # of all the rows of X, or NULL
+    double weight  # of the whole set, even where this is a batch of it
 
 
-def add_moments(
-    const floating[:, :] X, const double[::1] y, const Py_ssize_t[::1] rows,
-    const double[::1] shares, const Py_ssize_t[::1] starts, Py_ssize_t height, double limit,
-    double[:, ::1] means, double[:, :, ::1] sums, poll,
+cdef inline double share(RowSet given, Py_ssize_t i) noexcept nogil:
+    return (given.weights[given.rows[i]] if given.weights else 1) / given.weight
+
+
+def measure(
+    const floating[:, :] X, const double[::1] y, const double[::1] weights, list row_lists,
+    list totals, Py_ssize_t height, double limit, poll,
 ):
-    """Measure the sets rows[starts[k]:starts[k + 1]], `height` rows of each at a time.
+    """Return the means and the covariances of sets of rows, whose weights have these totals.
 
-    Each is multiplied about the mean of a few of its rows, and again about the true mean if that
-    was more than `limit` variances off. `sums` must be zero, and ends as `centre_sums` leaves it.
+    Each set is multiplied, `height` rows at a time, about the mean of a few of its rows, and again
+    about the true mean if that was more than `limit` variances off. The covariances are flattened,
+    and run on past their ends.
     """
-    cdef Py_ssize_t p = blas.checked(X.shape[1] + 2) - 2, n_sets = means.shape[0], k, j
+    cdef Py_ssize_t p = blas.checked(X.shape[1] + 2) - 2, n_sets = len(totals), k, j
     cdef bint across = by_rows(X), far
+    cdef double offset
     cdef double[:, :, ::1] Z = np.empty(
         [1, height, p + 2] if across else [n_sets, p + 2, height + LINE]
     )
-    cdef unsigned char[::1] room = bytearray(n_sets * sizeof(RowSet))
-    cdef RowSet* sets = <RowSet*>&room[0]
+    found = np.empty((n_sets, p + 1)), np.zeros((n_sets, (p + 2) * (p + 2)))
+    cdef double[:, ::1] means = found[0], sums = found[1]
+    cdef const Py_ssize_t[::1] rows
+    room = bytearray(n_sets * sizeof(RowSet))
+    cdef RowSet* sets = <RowSet*><char*>room
+    for k in range(n_sets):
+        rows = row_lists[k]
+        sets[k] = RowSet(&rows[0], rows.shape[0], NULL, totals[k])
+        if weights is not None:
+            sets[k].weights = &weights[0]
     with nogil:
         for k in range(n_sets):
-            sets[k] = RowSet(&rows[starts[k]], &shares[starts[k]], starts[k + 1] - starts[k])
             rough_mean(X, y, sets[k], &means[k, 0])
         # In column order a set's rows lie one to a cache line, so the sets share the reading.
         for k in range(n_sets // Z.shape[0]):
-            add_products(X, y, sets + k, Z.shape[0], &means[k, 0], Z, &sums[k, 0, 0], poll)
+            add_products(X, y, sets + k, Z.shape[0], &means[k, 0], Z, &sums[k, 0], poll)
         for k in range(n_sets):
             far = False
             for j in range(p + 1):
-                far |= (1 + limit) * sums[k, j, p + 1] ** 2 > limit * sums[k, j, j]
+                offset = sums[k, j * (p + 2) + p + 1]
+                far |= offset * offset > limit * (sums[k, j * (p + 3)] - offset * offset)
             if far:
                 for j in range(p + 1):
-                    means[k, j] += sums[k, j, p + 1]
-                memset(&sums[k, 0, 0], 0, (p + 2) * (p + 2) * sizeof(double))
-                add_products(X, y, sets + k, 1, &means[k, 0], Z, &sums[k, 0, 0], poll)
-            centre(p + 1, &sums[k, 0, 0], &means[k, 0])
+                    means[k, j] += sums[k, j * (p + 2) + p + 1]
+                memset(&sums[k, 0], 0, sums.shape[1] * sizeof(double))
+                add_products(X, y, sets + k, 1, &means[k, 0], Z, &sums[k, 0], poll)
+            centre(p + 1, &sums[k, 0], &means[k, 0])
+    return found
 
 
 def centre_sums(double[:, ::1] sums, double[::1] mean):
@@ -93,18 +106,19 @@ cdef void rough_mean(
 ) noexcept nogil:
     """Average a few rows about the heaviest, so that a constant comes out exactly."""
     cdef Py_ssize_t i, j, k, heaviest = 0, p = X.shape[1], step = 1 + given.count // SHIFT_SAMPLE
-    cdef double total, share
-    for i in range(given.count):
-        heaviest = i if given.shares[i] > given.shares[heaviest] else heaviest
+    cdef double total, part
+    for i in range(given.count if given.weights else 0):
+        if given.weights[given.rows[i]] > given.weights[given.rows[heaviest]]:
+            heaviest = i
     cdef Py_ssize_t anchor = given.rows[heaviest], row
-    total = given.shares[heaviest]
+    total = share(given, heaviest)
     memset(mean, 0, (p + 1) * sizeof(double))
     for k in range((given.count + step - 1) // step):
-        row, share = given.rows[k * step], given.shares[k * step]
-        total += share
+        row, part = given.rows[k * step], share(given, k * step)
+        total += part
         for j in range(p):
-            mean[j] += share * (<double>X[row, j] - X[anchor, j])
-        mean[p] += share * (y[row] - y[anchor])
+            mean[j] += part * (<double>X[row, j] - X[anchor, j])
+        mean[p] += part * (y[row] - y[anchor])
     for j in range(p + 1):
         mean[j] = mean[j] / total + (X[anchor, j] if j < p else y[anchor])
 
@@ -128,7 +142,7 @@ cdef int add_products(
             for k in range(n_sets):
                 roots = &Z[k, p + 1, 0]
                 for i in range(min(height, sets[k].count - done)):
-                    roots[i] = sqrt(sets[k].shares[done + i])
+                    roots[i] = sqrt(share(sets[k], done + i))
                     Z[k, p, i] = (y[sets[k].rows[done + i]] - shifts[k * (p + 1) + p]) * roots[i]
             if n_sets == 1 and is_stretch(X, batch(sets[0], done, height)):
                 pack_stretch(X, batch(sets[0], done, height), shifts, &Z[0, 0, 0], Z.shape[2])
@@ -155,7 +169,7 @@ cdef int add_products(
 
 cdef inline RowSet batch(RowSet given, Py_ssize_t done, Py_ssize_t height) noexcept nogil:
     done = min(done, given.count)
-    return RowSet(given.rows + done, given.shares + done, min(height, given.count - done))
+    return RowSet(given.rows + done, min(height, given.count - done), given.weights, given.weight)
 
 
 cdef void pack_rows(
@@ -165,7 +179,7 @@ cdef void pack_rows(
     cdef double root
     cdef const char* ahead
     for i in range(given.count):
-        row, root = given.rows[i], sqrt(given.shares[i])
+        row, root = given.rows[i], sqrt(share(given, i))
         if X.strides[1] == sizeof(floating):
             # A row is too short for the processor to see the next one coming.
             ahead = <const char*>&X[given.rows[min(i + 2, given.count - 1)], 0]

@@ -145,7 +145,7 @@ cdef class QuadraticModel:
         self.step_is_estimate = forcing >= 1 and self.estimate_step(step_tol)
         while not (self.step_is_estimate or self.descent.is_spent()):
             finishing = self.hessian.updates and self.problem.blocks is None and (
-                self.objective.has_free or self.descent.may_finish_exactly()
+                self.objective.has_free or self.descent.may_finish_exactly(True)
             )
             if self.step_is_sure and forcing >= 1 and not finishing:
                 break

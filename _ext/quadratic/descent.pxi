@@ -60,7 +60,7 @@ cdef class Descent:
     cdef double regret  # work on passes since the last exact step, beyond what steps would cost
     cdef double settled  # the progress at which passes over the support may stop
     cdef double progress  # of the last pass, as `QuadraticProblem.update` counts it
-    cdef double hardness  # most passes that one penalty has taken
+    cdef double hardness  # most passes that a recent penalty has taken
     cdef bint exact  # whether the last round ended with an exact step
 
     def __init__(
@@ -80,8 +80,12 @@ cdef class Descent:
         """Make one round: an exact step if that pays or is wanted, or else some passes."""
         self.iterations += 1
         # Every eighth round is a full pass, in case rounding keeps the exact steps short.
-        if self.iterations % 8 and (finishing or self.step_pays(1, 0)):
-            if self.admit() or not self.exact or self.iterations > 1:
+        cdef bint stepping = self.iterations % 8 and (finishing or self.step_pays(1, 0))
+        cdef bint admitted = stepping and self.admit()
+        if admitted and not finishing:  # the newcomers make the step dearer
+            stepping = self.step_pays(1, NEGLIGIBLE_COST)
+        if stepping:
+            if admitted or not self.exact or self.iterations > 1:
                 self.step.take()
                 self.regret = 0
             self.exact = True
@@ -93,8 +97,13 @@ cdef class Descent:
     cdef inline bint is_spent(self) noexcept nogil:
         return self.iterations >= self.max_iter or self.progress == 0
 
-    cdef inline bint may_finish_exactly(self) noexcept nogil:
-        return self.step_pays(EXACT_PREMIUM, NEGLIGIBLE_COST)
+    cdef inline bint may_finish_exactly(self, bint at_a_premium) noexcept nogil:
+        return self.step_pays(EXACT_PREMIUM if at_a_premium else 0, NEGLIGIBLE_COST)
+
+    cdef inline void forget_hardness(self) noexcept nogil:
+        """Let one hard penalty count for less, once passes alone have solved another."""
+        if self.passes and not self.exact:
+            self.hardness = larger((self.hardness + self.passes) / 2, FEWEST_PASSES)
 
     cdef bint step_pays(self, double premium, double allowance) noexcept nogil:
         cdef bint afresh = False
@@ -112,17 +121,18 @@ cdef class Descent:
         """
         cdef Py_ssize_t j, pick
         cdef bint moved = False
-        cdef const double* kept = self.problem.storage.kept_correlations()
-        if kept and self.problem.penalty.l1 > 0 and (
+        cdef bint known = self.problem.find_excesses()
+        if known and self.problem.penalty.l1 > 0 and (
             self.step.factor.count < SMALL_SUPPORT and self.iterations < 8
         ):
             for pick in range(GREEDY_PICKS):
                 j = self.problem.worst_violator()
                 if j < 0 or self.problem.update(j) == 0:
                     return pick > 0
+                self.problem.find_excesses()
             return True
         for j in range(self.problem.size):
-            if self.problem.w[j] == 0 and (not kept or self.problem.penalty.excess(j, kept[j]) > 0):
+            if self.problem.violations[j] > 0 if known else self.problem.w[j] == 0:
                 moved |= self.problem.update(j) > 0
         return moved
 

@@ -57,13 +57,28 @@ cdef class Factor:
         self.count = 0
         self.l2 = self.problem.penalty.l2
 
+    cdef void take_over(self, Factor other, const Py_ssize_t[::1] places) noexcept:
+        """Take another's factor. Its column j is places[j] here, unless that is negative."""
+        cdef Py_ssize_t position
+        for position in range(other.count - 1, -1, -1):
+            if places[other.members[position]] < 0:
+                other.remove(position)
+        if other.count == 0 or other.jitter > LEAST_JITTER:
+            return
+        self.lower, self.new_rows, self.capacity = other.lower, other.new_rows, other.capacity
+        self.count, self.l2 = other.count, other.l2
+        for position in range(self.count):
+            self.members[position] = places[other.members[position]]
+            self.is_member[self.members[position]] = True
+
     cdef int reserve(self, Py_ssize_t size) except -1 with gil:
+        cdef Py_ssize_t k
         # An odd stride keeps the columns from competing for the same cache sets.
         self.capacity = min(self.problem.size, max(size + size // 2, 128)) | 1
-        grown = np.empty((self.capacity, self.capacity))
-        if self.count:
-            grown[:self.count, :self.count] = self.lower[:self.count, :self.count]
-        self.lower, self.new_rows = grown, np.empty((FEW_COLUMNS, self.capacity))
+        cdef double[:, ::1] grown = np.empty((self.capacity + FEW_COLUMNS, self.capacity))
+        for k in range(self.count):
+            memcpy(&grown[k, k], &self.lower[k, k], (self.count - k) * sizeof(double))
+        self.lower, self.new_rows = grown[:self.capacity], grown[self.capacity:]
         return 0
 
     cdef double extension_cost(self, double count, double extra) noexcept nogil:

@@ -48,6 +48,18 @@ cdef simd.loop find_violations(
         out[j] = at_zero if w[j] == 0 else elsewhere
 
 
+cdef simd.loop find_excesses(
+    Py_ssize_t size, Py_ssize_t bounded, double l1, const double* l1_weight, const double* w,
+    const double* correlations, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double g, excess
+    for j in range(size):
+        g = correlations[j]
+        excess = larger((g if j < bounded else fabs(g)) - l1 * l1_weight[j], 0)
+        out[j] = excess if w[j] == 0 else 0
+
+
 cdef class PenaltyTerm:
     """l1_j is l1 times a weight, and so is l2_j. The first `bounded` variables are non-negative."""
 

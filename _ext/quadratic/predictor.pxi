@@ -20,10 +20,20 @@ cdef class PathPredictor:
 
     cdef QuadraticProblem problem
     cdef double[::1] w, state  # of the solution before the last
+    cdef double objective  # where `advance` left the problem
 
     def __init__(self, QuadraticProblem problem):
         self.problem = problem
         self.w, self.state = np.zeros(problem.size), np.zeros(problem.storage.state.shape[0])
+
+    cdef void take_over(self, PathPredictor other, const Py_ssize_t[::1] places) noexcept:
+        """Take another's earlier solution, as far as these columns reach. This uses the storage."""
+        cdef Py_ssize_t j
+        for j in range(places.shape[0]):
+            if places[j] >= 0:
+                self.w[places[j]] = other.w[j]
+        self.problem.storage.reset(self.w)
+        copy(self.problem.storage.state, self.state)
 
     cdef bint advance(self, double stride) noexcept nogil:
         """Move to the guess, unless staying is better under the new penalty.
@@ -42,8 +52,10 @@ cdef class PathPredictor:
                 if w[j] != self.problem.penalty.clip(j, w[j], self.w[j]):
                     self.problem.storage.move(j, -w[j])
                     w[j], steady = 0, False
-        if self.problem.objective() <= before:
+        self.objective = self.problem.objective()
+        if self.objective <= before:
             return steady
+        self.objective = before
         copy(self.w, self.problem.w)
         copy(self.state, self.problem.storage.state)
         return False

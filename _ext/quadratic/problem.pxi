@@ -52,12 +52,15 @@ cdef class QuadraticProblem:
     cdef bint wrong_support  # whether a zero coefficient violates its KKT condition
     cdef double largest_move  # of any one coefficient to its minimum, in units of its norm
 
-    def __init__(self, Storage storage, PenaltyTerm penalty, start, Meter meter):
+    def __init__(self, Storage storage, PenaltyTerm penalty, const double[:] start, Meter meter):
+        cdef Py_ssize_t j
+        cdef double[:, ::1] vectors = np.empty((5, storage.size))
         self.storage, self.size, self.penalty, self.meter = storage, storage.size, penalty, meter
-        self.w, self.kept = np.array(start), np.empty(self.size)
-        self.violations = np.empty(self.size)
+        self.w, self.kept, self.norm = vectors[0], vectors[1], vectors[2]
+        self.correlations, self.violations = vectors[3], vectors[4]
         self.blocks = None if penalty.is_separable else BlockMinimiser(storage, penalty)
-        self.norm, self.correlations = np.sqrt(storage.curvature), np.empty(self.size)
+        for j in range(self.size):
+            self.w[j], self.norm[j] = start[j], sqrt(storage.curvature[j])
 
     cdef void refresh(self) noexcept nogil:
         """Bring the storage and the rounding level in step with a w that was written directly."""
@@ -101,18 +104,24 @@ cdef class QuadraticProblem:
     cdef Py_ssize_t support(self) noexcept nogil:
         return count_non_zeros(self.size, &self.w[0])
 
-    cdef Py_ssize_t worst_violator(self) noexcept nogil:
-        """Return the zero coefficient that would gain most by moving, or -1 if none would.
-
-        The storage must keep its correlations.
-        """
-        cdef Py_ssize_t j, best = -1
-        cdef double excess, most = 0
+    cdef bint find_excesses(self) noexcept nogil:
+        """Set `violations` of the zero coefficients alone, if that needs no column to be read."""
         cdef const double* correlations = self.storage.kept_correlations()
-        for j in range(self.size):
-            excess = self.penalty.excess(j, correlations[j])
-            if excess > most * self.norm[j] and self.w[j] == 0 and self.norm[j] > 0:
-                best, most = j, excess / self.norm[j]
+        if correlations:
+            find_excesses(
+                self.size, self.penalty.bounded, self.penalty.l1, &self.penalty.l1_weight[0],
+                &self.w[0], correlations, &self.violations[0],
+            )
+        return correlations != NULL
+
+    cdef Py_ssize_t worst_violator(self) noexcept nogil:
+        """After `find_excesses`, return the coefficient that would gain most by moving, or -1."""
+        cdef Py_ssize_t j, best = -1
+        cdef double most = 0
+        if count_non_zeros(self.size, &self.violations[0]):
+            for j in range(self.size):
+                if self.violations[j] > most * self.norm[j] and self.norm[j] > 0:
+                    best, most = j, self.violations[j] / self.norm[j]
         return best
 
     cdef double objective(self) noexcept nogil:
@@ -154,12 +163,11 @@ cdef class QuadraticProblem:
                     self.largest_move = violation / self.norm[j]
         return self.meter.spend(self.size * self.storage.read_cost)
 
-    cdef double gap(self) noexcept nogil:
+    cdef double gap(self, double loss) noexcept nogil:
         """Bound the objective's excess over its minimum, by the better of two dual points."""
         cdef GapTerms terms = self.penalty.gap_terms(
             self.w, self.correlations, self.norm, self.noise
         )
-        cdef double loss = larger(self.storage.residual_square(self.w), 0) / 2
         cdef double shrunk = terms.shrunk + (1 - terms.shrink) * (1 - terms.shrink) * loss
         return larger(0, terms.whole if terms.whole < shrunk else shrunk)
 

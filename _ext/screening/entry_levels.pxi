@@ -14,62 +14,55 @@ cdef class EntryLevels:
 
     cdef const double[::1] reach
     cdef const Py_ssize_t[::1] blocks  # None if each column stands alone
-    cdef double[::1] block_squares
-    cdef readonly Py_ssize_t size
-    cdef Py_ssize_t outputs
+    cdef double[::1] block_sums
+    cdef Py_ssize_t size, outputs
     cdef double mirror  # a correlation counts as it is, or times this
 
     def __init__(self, reach, blocks, Py_ssize_t outputs, bint positive):
-        self.reach, self.blocks, self.outputs = reach, blocks, outputs
-        self.size, self.mirror = len(reach), 0 if positive else -1
+        self.reach, self.blocks, self.size, self.outputs = reach, blocks, len(reach), outputs
+        self.mirror = 0 if positive else -1
         if blocks is not None:
-            self.block_squares = np.empty(blocks.max() + 1)
+            self.block_sums = np.empty(blocks.max() + 1)
 
-    def of_sum(self, const float[:, ::1] cosines, const double[::1] factors):
-        """Return the levels of the sum of the residuals, each row times its factor."""
-        return self.levels(cosines, factors, 0, True)
+    cpdef void find(
+        self, const float[:, ::1] cosines, const double[::1] factors, double margin, bint summed,
+        double[::1] out,
+    ) noexcept nogil:
+        """Multiply each row of cosines by its factor, and find the levels of the residuals' sum.
 
-    def highest(self, const float[:, ::1] cosines, const double[::1] factors, double margin):
-        """Bound the levels of every residual times its factors, if cosines err by this margin."""
-        return self.levels(cosines, factors, margin, False)
-
-    cdef levels(
-        self, const float[:, ::1] cosines, const double[::1] factors, double margin, bint summed
-    ):
-        cdef Py_ssize_t p = self.size, stretch, first, size, k, t, r
+        Or, if not `summed`, bound those of every residual, where cosines err by up to `margin`.
+        """
+        cdef Py_ssize_t stretch, first, size, k, t, r
         cdef double[STRETCH] values
-        levels = np.zeros(p)
-        cdef double[::1] out = levels
-        with nogil:
-            for stretch in range((p + STRETCH - 1) // STRETCH):
-                first = stretch * STRETCH
-                size = min(STRETCH, p - first)
-                for k in range(self.outputs):
-                    memset(values, 0, size * sizeof(double))
-                    for t in range(factors.shape[0] // self.outputs):
-                        r = t * self.outputs + k
-                        if summed:
-                            add(size, factors[r], &cosines[r, first], values)
-                        else:
-                            raise_to(
-                                size, factors[r], &cosines[r, first], self.mirror, margin, values
-                            )
-                    join(
-                        size, values, &self.reach[first], self.mirror, self.blocks is not None,
-                        &out[first],
-                    )
-            if self.blocks is not None:
-                self.pool(out)
-        return levels
+        memset(&out[0], 0, self.size * sizeof(double))
+        for stretch in range((self.size + STRETCH - 1) // STRETCH):
+            first = stretch * STRETCH
+            size = min(STRETCH, self.size - first)
+            for k in range(self.outputs):
+                memset(values, 0, size * sizeof(double))
+                for t in range(factors.shape[0] // self.outputs):
+                    r = t * self.outputs + k
+                    if not summed:
+                        raise_to(size, factors[r], &cosines[r, first], self.mirror, margin, values)
+                    elif factors[r] != 0:
+                        add(size, factors[r], &cosines[r, first], values)
+                join(
+                    size, values, &self.reach[first], self.mirror, self.blocks is not None,
+                    &out[first],
+                )
+        if self.blocks is not None:
+            self.pool(out)
+            for k in range(self.size):
+                out[k] = sqrt(out[k])
 
-    cdef void pool(self, double[::1] squares) noexcept nogil:
-        """Turn the columns' squares into the norms of their blocks."""
+    cdef void pool(self, double[::1] values) noexcept nogil:
+        """Give each column the sum over its block."""
         cdef Py_ssize_t j
-        self.block_squares[:] = 0
-        for j in range(squares.shape[0]):
-            self.block_squares[self.blocks[j]] += squares[j]
-        for j in range(squares.shape[0]):
-            squares[j] = sqrt(self.block_squares[self.blocks[j]])
+        self.block_sums[:] = 0
+        for j in range(self.size):
+            self.block_sums[self.blocks[j]] += values[j]
+        for j in range(self.size):
+            values[j] = self.block_sums[self.blocks[j]]
 
 
 cdef inline double larger(double a, double b) noexcept nogil:

@@ -7,11 +7,12 @@ cdef extern from "quantised.h" nogil:
     void prefetch(const void*)
     void add_tile_product(
         Py_ssize_t pairs, const int32_t* x, const float* x_steps, const int32_t* residuals,
-        const float* r_steps, float* out, Py_ssize_t out_stride,
+        const float* r_steps, bint adding, float* out, Py_ssize_t out_stride,
     )
 
 cdef enum:
     BAND = 256  # rows that share a step
+    TILES_BETWEEN_POLLS = 16384
 
 # Each band of a column is scaled to this length. Its entries then fit in 16 bits, and by Cauchy
 # and Schwarz every partial sum of a product fits in 32.
@@ -25,6 +26,7 @@ cdef class QuantisedColumns:
     cdef int32_t[:, :, ::1] words  # (tile, pair of rows, column)
     cdef float[:, :, ::1] steps  # (tile, band, column)
     cdef Py_ssize_t n_rows, n_columns
+    cdef object ones, found
     cdef readonly double margin  # the largest error of a cosine
 
     def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_columns):
@@ -39,55 +41,75 @@ cdef class QuantisedColumns:
 
     def fill(
         self, const floating[:, :] X, const double[::1] shift, const double[::1] scale,
-        const double[::1] roots, Py_ssize_t first, Py_ssize_t end,
+        const double[::1] roots, poll,
     ):
-        """Round the columns from first, a multiple of TILE_COLUMNS, up to end."""
-        cdef Py_ssize_t tiles = (end - first + TILE_COLUMNS - 1) // TILE_COLUMNS
-        cdef Py_ssize_t bands = self.steps.shape[1], turn, tile, band, top, left, height
+        cdef Py_ssize_t tiles = self.steps.shape[0], bands = self.steps.shape[1]
+        cdef Py_ssize_t turn, tile, band, top, left, height
         cdef Py_ssize_t row_step = X.strides[0] // <Py_ssize_t>sizeof(floating)
         cdef Py_ssize_t column_step = X.strides[1] // <Py_ssize_t>sizeof(floating)
         cdef bint by_rows = fabs(column_step) < fabs(row_step)
         cdef float[(BAND + 1) * TILE_COLUMNS] values
         with nogil:
             for turn in range(tiles * bands):
-                tile = first // TILE_COLUMNS + (turn % tiles if by_rows else turn // bands)
+                if turn % TILES_BETWEEN_POLLS == TILES_BETWEEN_POLLS - 1:
+                    with gil:
+                        poll()
+                tile = turn % tiles if by_rows else turn // bands
                 band = turn // tiles if by_rows else turn % bands
                 top, left = band * BAND, tile * TILE_COLUMNS
                 height = min(BAND, self.n_rows - top)
                 read_tile(
-                    height, min(TILE_COLUMNS, end - left), &X[top, left], row_step, column_step,
-                    &shift[left], &scale[left], &roots[top], values,
+                    height, min(TILE_COLUMNS, self.n_columns - left), &X[top, left], row_step,
+                    column_step, &shift[left], &scale[left], &roots[top], values,
                 )
                 round_tile(
                     (height + 1) // 2, values, &self.words[tile, top // 2, 0],
                     &self.steps[tile, band, 0],
                 )
 
-    def cosines(
-        self, QuantisedColumns residuals, Py_ssize_t first, Py_ssize_t end, float[:, ::1] out
-    ):
-        """Set out[r, first:end]. Both axes of out run on to a whole tile's."""
-        cdef Py_ssize_t tile, band, group, r, top, left
-        cdef Py_ssize_t groups = (residuals.n_columns + TILE_RESIDUALS - 1) // TILE_RESIDUALS
+    def cosines(self, residuals, poll):
+        """Return the cosines with each row of residuals, and those rows' lengths.
+
+        The cosines run on past the last column, and the next call overwrites them.
+        """
+        cdef Py_ssize_t count = len(residuals), tile, band, group, r
+        cdef Py_ssize_t groups = (count + TILE_RESIDUALS - 1) // TILE_RESIDUALS
+        lengths, inverses = row_lengths(residuals)
+        cdef QuantisedColumns rounded = QuantisedColumns(self.n_rows, count)
+        if self.ones is None:
+            self.ones = np.ones(self.n_rows)
+        rounded.fill(residuals.T, np.zeros(count), inverses, self.ones, poll)
+        if self.found is None or count > len(self.found):
+            shape = groups * TILE_RESIDUALS, self.steps.shape[0] * TILE_COLUMNS
+            self.found = np.empty(shape, dtype=np.float32)
+        cdef float[:, ::1] out = self.found
         with nogil:
-            for r in range(groups * TILE_RESIDUALS):
-                memset(&out[r, first], 0, (min(end, out.shape[1]) - first) * sizeof(float))
-            for tile in range(first // TILE_COLUMNS, min(end, out.shape[1]) // TILE_COLUMNS):
-                left = tile * TILE_COLUMNS
+            for tile in range(self.steps.shape[0]):
                 for band in range(self.steps.shape[1]):
-                    top = band * BAND
+                    if (tile * self.steps.shape[1] + band + 1) % TILES_BETWEEN_POLLS == 0:
+                        with gil:
+                            poll()
                     for group in range(groups):
                         r = group * TILE_RESIDUALS
                         add_tile_product(
-                            (min(BAND, self.n_rows - top) + 1) // 2,
-                            &self.words[tile, top // 2, 0], &self.steps[tile, band, 0],
-                            &residuals.words[r // TILE_COLUMNS, top // 2, r % TILE_COLUMNS],
-                            &residuals.steps[r // TILE_COLUMNS, band, r % TILE_COLUMNS],
-                            &out[r, left], out.shape[1],
+                            (min(BAND, self.n_rows - band * BAND) + 1) // 2,
+                            &self.words[tile, band * BAND // 2, 0], &self.steps[tile, band, 0],
+                            &rounded.words[r // TILE_COLUMNS, band * BAND // 2, r % TILE_COLUMNS],
+                            &rounded.steps[r // TILE_COLUMNS, band, r % TILE_COLUMNS],
+                            band > 0, &out[r, tile * TILE_COLUMNS], out.shape[1],
                         )
+        return self.found[:count], lengths
 
 
-TILE_SHAPE = TILE_RESIDUALS, TILE_COLUMNS
+def row_lengths(const double[:, ::1] rows):
+    """Return each row's length, and one over that or else zero."""
+    cdef Py_ssize_t r
+    found = np.empty((2, rows.shape[0]))
+    cdef double[:, ::1] out = found
+    for r in range(rows.shape[0]):
+        out[0, r] = sqrt(blas.dot(rows.shape[1], &rows[r, 0], &rows[r, 0]))
+        out[1, r] = 1 / out[0, r] if out[0, r] > 0 else 0
+    return found[0], found[1]
 
 
 cdef simd.loop read_tile(
@@ -112,8 +134,14 @@ cdef simd.loop read_tile(
         return
     for j in range(width):
         line = x + j * column_step
-        for i in range(height):
-            column[i] = (line[i * row_step] - shift[j]) * roots[i] * scale[j]
+        if row_step == 1:  # spelled out so that the compiler uses vectors
+            for i in range(height * <Py_ssize_t>sizeof(floating) // 64):
+                prefetch(<const char*>(line + 2 * column_step) + 64 * i)
+            for i in range(height):
+                column[i] = (line[i] - shift[j]) * roots[i] * scale[j]
+        else:
+            for i in range(height):
+                column[i] = (line[i * row_step] - shift[j]) * roots[i] * scale[j]
         for i in range(height):
             out[i * TILE_COLUMNS + j] = column[i]
 

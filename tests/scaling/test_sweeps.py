@@ -100,9 +100,9 @@ def test_the_seed_fixes_the_result_at_any_n_jobs(entry, shape):
 )
 def test_a_tall_sweep_reads_the_rows_about_once(folds, monkeypatch):
     X, y = regression(0, 100_003, 3)
-    read, measure = [], dense.add_moments
+    read, measure = [], dense.measure
     monkeypatch.setattr(
-        dense, "add_moments", lambda *given: read.append(len(given[2])) or measure(*given)
+        dense, "measure", lambda *given: read.extend(map(len, given[3])) or measure(*given)
     )
     monkeypatch.delattr("regscale.data.dataset.Dataset.take")
     rs.sweep(X, y, alphas=20, random_state=0, **folds)

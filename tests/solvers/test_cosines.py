@@ -78,11 +78,13 @@ def test_entry_levels_are_the_dual_norms(positive, in_blocks):
         return np.maximum(correlations if positive else abs(correlations), 0).max(axis=0) * reach
 
     levels = EntryLevels(reach, blocks if in_blocks else None, 3, positive)
-    given = cosines.reshape(12, p), factors.ravel()
-    assert_allclose(levels.of_sum(*given), dual_norm((cosines * factors).sum(axis=0)))
+    given, found = (cosines.reshape(12, p), factors.ravel()), np.empty(p)
+    levels.find(*given, 0, True, found)
+    assert_allclose(found, dual_norm((cosines * factors).sum(axis=0)))
     errors = rng.choice([-0.01, 0.01], cosines.shape)
     highest = np.max([dual_norm(each) for each in (cosines + errors) * factors], axis=0)
-    assert (levels.highest(*given, 0.01) >= highest * (1 - 1e-12)).all()
+    levels.find(*given, 0.01, False, found)
+    assert (found >= highest * (1 - 1e-12)).all()
 
 
 def test_columns_closer_to_entering_than_the_margin_are_not_missed():

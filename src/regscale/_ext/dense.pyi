@@ -8,21 +8,17 @@ _Floats = NDArray[np.float64]
 _Indices = NDArray[np.intp]
 _Matrix = NDArray[np.floating[Any]]
 
-def gather(
-    X: _Matrix, rows: _Indices, columns: _Indices, shift: _Floats, scale: _Floats, out: _Floats
-) -> None: ...
-def add_moments(
+def gather(X: _Matrix, columns: _Indices, shift: _Floats, scale: _Floats, out: _Floats) -> None: ...
+def measure(
     X: _Matrix,
     y: _Floats,
-    rows: _Indices,
-    shares: _Floats,
-    starts: _Indices,
+    weights: _Floats | None,
+    row_lists: list[_Indices],
+    totals: list[float],
     height: int,
     limit: float,
-    means: _Floats,
-    sums: _Floats,
     poll: Callable[[], None],
-) -> None: ...
+) -> tuple[_Floats, _Floats]: ...
 def column_sums(
     X: _Matrix, weights: _Floats, shift: _Floats, first: _Floats, second: _Floats
 ) -> None: ...

@@ -42,8 +42,6 @@ def assess_penalty(
 ) -> tuple[float, float, float, float]: ...
 
 class LeastSquaresPath:
-    @property
-    def hardness(self) -> float: ...
     def __init__(
         self,
         storage: Storage,
@@ -56,16 +54,9 @@ class LeastSquaresPath:
         tol: float,
         max_iter: int,
         largest_factor: int,
-        hardness: float,
         poll: Callable[[], None],
     ) -> None: ...
-    def run(
-        self,
-        l1: _Floats,
-        l2: _Floats,
-        coefs: _Floats,
-        gaps: _Floats,
-        objectives: _Floats,
-        roundings: _Floats,
-        iterations: NDArray[np.intp],
+    def follow(
+        self, before: LeastSquaresPath, places: NDArray[np.intp], from_its_end: bool
     ) -> None: ...
+    def run(self, l1: _Floats, l2: _Floats) -> tuple[_Floats, _Floats, NDArray[np.intp]]: ...

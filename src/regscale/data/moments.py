@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
@@ -103,16 +102,11 @@ def _measure(
     data: Dataset, sets: Sequence[Indices], together: int, checked: bool = False
 ) -> list[Moments]:
     """Size the buffers for ``together`` sets, so that rounding does not depend on the grouping."""
-    weights = [np.ones(len(rows)) if data.weights is None else data.weights[rows] for rows in sets]
-    totals = [float(each.sum()) for each in weights]
+    weights, found = data.weights, dict[int, Moments]()
+    totals = [float(len(rows) if weights is None else weights[rows].sum()) for rows in sets]
     filled = [k for k, total in enumerate(totals) if total > 0]
-    rows, shares = [sets[k] for k in filled], [weights[k] / totals[k] for k in filled]
-    if data.is_sparse:
-        with np.errstate(over="ignore", invalid="ignore"):
-            pairs = list(map(_of_sparse, [data] if checked else map(data.take, rows), shares))
-    else:
-        pairs = _of_dense(data, rows, shares, together)
-    found = {}
+    measure = _of_sparse_sets if data.is_sparse else _of_dense_sets
+    pairs = measure(data, [sets[k] for k in filled], [totals[k] for k in filled], together)
     for k, (mean, covariance) in zip(filled, pairs, strict=True):
         variances = covariance.diagonal()
         if checked or not np.isfinite(variances).all():
@@ -122,34 +116,36 @@ def _measure(
     return [found.get(k) or Moments.empty(data.n_columns, len(sets[k])) for k in range(len(sets))]
 
 
-def _of_dense(
-    data: Dataset, sets: list[Indices], shares: list[Floats], together: int
+def _of_dense_sets(
+    data: Dataset, sets: list[Indices], totals: list[float], together: int
 ) -> list[tuple[Floats, Floats]]:
     if not sets:
         return []
-    width, counts = data.n_columns + 2, [len(rows) for rows in sets]
-    height = max(_BUFFER_ROWS, 2**14 // width)
-    height = min(height, max(_BUFFER_ENTRIES // (together * width), _FEWEST_BUFFER_ROWS))
-    means, sums = np.empty((len(sets), width - 1)), np.zeros((len(sets), width, width))
-    dense.add_moments(
-        data.X,
-        data.y,
-        np.concatenate(sets),
-        np.concatenate(shares),
-        np.array([0, *accumulate(counts)], dtype=np.intp),
-        min(height, max(counts)),
-        CANCELLATION_LIMIT,
-        means,
-        sums,
-        poll,
+    size = data.n_columns + 1
+    room = max(_BUFFER_ENTRIES // (together * size), _FEWEST_BUFFER_ROWS)
+    height = min(max(_BUFFER_ROWS, 2**14 // size), room, max(map(len, sets)))
+    sets = [np.ascontiguousarray(rows) for rows in sets]
+    means, sums = dense.measure(
+        data.X, data.y, data.weights, sets, totals, height, CANCELLATION_LIMIT, poll
     )
-    return list(zip(means, map(_covariance_in, sums), strict=True))
+    return [(means[k], _covariance_in(sums[k], size)) for k in range(len(sets))]
 
 
-def _covariance_in(sums: Floats) -> Floats:
-    """Find the covariance that the kernel has left at the start of its sums."""
-    size = len(sums) - 1
-    return sums.reshape(-1)[: size * size].reshape(size, size)
+def _covariance_in(sums: Floats, size: int) -> Floats:
+    """Find the covariance that the kernel has left at the start of its flattened sums."""
+    return sums[: size * size].reshape(size, size)
+
+
+def _of_sparse_sets(
+    data: Dataset, sets: list[Indices], totals: list[float], together: int
+) -> list[tuple[Floats, Floats]]:
+    parts = (data if _is_every_row(rows, data) else data.take(rows) for rows in sets)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return [_of_sparse(part, part.shares()) for part in parts]
+
+
+def _is_every_row(rows: Indices, data: Dataset) -> bool:
+    return len(rows) == data.n_rows and bool((np.diff(rows) == 1).all())
 
 
 def _of_sparse(data: Dataset, shares: Floats) -> tuple[Floats, Floats]:
@@ -175,7 +171,7 @@ def _by_non_zeros(data: Dataset, shares: Floats, products: float) -> tuple[Float
         sparse_rows.add_scatter(X.data, X.indices, starts[start:], data.y[part], shares[part], sums)
     offset = np.zeros(data.n_columns + 1)
     dense.centre_sums(sums, offset)
-    return offset, _covariance_in(sums)
+    return offset, _covariance_in(sums.ravel(), len(offset))
 
 
 def _by_dense_blocks(data: Dataset) -> tuple[Floats, Floats]:

@@ -98,7 +98,7 @@ def check_number(
     strict: bool = False,
 ) -> float:
     """Return a finite number in ``[low, high]``, or in ``(low, high)`` if ``strict``."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, (float, Real)):
         raise TypeError(f"{name} must be a number, got {value!r}")
     number = float(value)
     if not math.isfinite(number):
@@ -113,7 +113,7 @@ def check_number(
 
 def check_count(value: object, name: str, low: int = 1, high: float = math.inf) -> int:
     """Return an integer from ``low`` to ``high``."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
         raise TypeError(f"{name} must be an integer, got {value!r}")
     if int(value) < low:
         raise ValueError(f"{name} must be at least {low}, got {value}")

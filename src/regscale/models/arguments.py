@@ -23,6 +23,7 @@ from regscale.data.validation import (
     check_vector,
     finite_array,
     number_labels,
+    real_array,
     require_non_negative,
 )
 from regscale.losses import Loss
@@ -101,7 +102,7 @@ def check_model(name: str, arguments: Arguments, n_columns: int, chooses: bool =
 def _check_relax(relax: ArrayLike | None, default: float, several: bool) -> tuple[float, ...]:
     if relax is None:
         return (default,)
-    if np.ndim(relax) == 0:
+    if isinstance(relax, float) or np.ndim(relax) == 0:
         return (check_number(relax, "relax", 0, 1),)
     if not several:
         raise ValueError("relax must be one number here; cross-validation can choose among several")
@@ -148,13 +149,14 @@ def check_alphas(alphas: int | ArrayLike, n_columns: int = 1) -> int | Floats:
     if isinstance(alphas, (Integral, bool)):
         checked = check_count(alphas, "alphas", high=MOST_ALPHAS)
     else:
-        values = np.atleast_1d(finite_array(alphas, "alphas"))
+        values = np.array(real_array(alphas, "alphas"), dtype=np.float64, ndmin=1)
         if values.ndim != 1 or values.size == 0:
             raise ValueError(
                 f"alphas must be a count or a list of values, got shape {values.shape}"
             )
-        require_non_negative(values, "alphas")
         checked = np.sort(values)[::-1].copy()
+        if not 0 <= checked[-1] <= checked[0] < np.inf:  # NaN is sorted to an end too
+            require_non_negative(finite_array(values, "alphas"), "alphas")
     count = count_alphas(checked)
     require_room(count * n_columns, f"the coefficients of {count:,} alphas", "use fewer alphas")
     return checked

@@ -99,7 +99,6 @@ class DenseDesign(Design):
         super().__init__(data, fit_intercept)
         # Residuals sum to zero, so a modest mean can stay in X while it is multiplied.
         self._product = TransposedProduct(data.X, self.mean if self.has_large_mean else None)
-        self._rows = np.arange(data.n_rows, dtype=np.intp)
         self._quantised: QuantisedCosines | None = None
         self._size = 0
         self._columns = np.empty((0, data.n_rows))
@@ -113,12 +112,12 @@ class DenseDesign(Design):
     def correlations_of(self, columns: Indices, residuals: Floats) -> Floats:
         """Multiply some columns by each row of ``residuals``, giving (column, residual)."""
         products = np.empty((len(columns), len(residuals)))
-        step = max(8, _BATCH_ENTRIES // (8 * len(self._rows)))
+        step = max(8, _BATCH_ENTRIES // (8 * self.data.n_rows))
         for start in range(0, len(columns), step):
             poll()
             part = columns[start : start + step]
-            batch = np.empty((len(part), len(self._rows)))
-            dense.gather(self.data.X, self._rows, part, self.mean[part], self.roots, batch.T)
+            batch = np.empty((len(part), self.data.n_rows))
+            dense.gather(self.data.X, part, self.mean[part], self.roots, batch)
             products[start : start + step] = batch @ residuals.T
         return products
 
@@ -177,8 +176,8 @@ class DenseDesign(Design):
     def _fill(self, members: Indices, slots: Indices) -> None:
         chosen, first, end = members[slots], int(slots[0]), int(slots[-1]) + 1
         adjacent = end - first == len(slots)
-        fresh = self._columns[first:end] if adjacent else np.empty((len(slots), len(self._rows)))
-        dense.gather(self.data.X, self._rows, chosen, self.mean[chosen], self.roots, fresh.T)
+        fresh = self._columns[first:end] if adjacent else np.empty((len(slots), self.data.n_rows))
+        dense.gather(self.data.X, chosen, self.mean[chosen], self.roots, fresh)
         if not adjacent:
             self._columns[slots] = fresh
         self._size = max(self._size, end)

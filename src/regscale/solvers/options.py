@@ -86,16 +86,21 @@ class Doubts(NamedTuple):
 
 def warn_of_doubts(fits: Iterable[Fit | Doubts], options: FitOptions) -> None:
     """Give one warning for all the solutions that missed ``tol``, and one for all that diverge."""
-    fits = list(fits)
-    counts = [Doubts.of(fit) if isinstance(fit, Fit) else fit for fit in fits]
-    # Cross-validation, which keeps only counts, scores such a fit as what it is.
-    unrelaxed = (fit.unrelaxed for fit in fits if isinstance(fit, Fit))
-    if any(mask is not None and mask.any() for mask in unrelaxed):
+    solutions = unconverged = separated = 0
+    unrelaxed = False
+    for fit in fits:
+        # Cross-validation, which keeps only counts, scores an unrelaxed fit as what it is.
+        if isinstance(fit, Fit):
+            unrelaxed |= fit.unrelaxed is not None and bool(fit.unrelaxed.any())
+        counts = Doubts.of(fit) if isinstance(fit, Fit) else fit
+        solutions += counts.solutions
+        unconverged += counts.unconverged
+        separated += counts.separated
+    if unrelaxed:
         warn(
             "at some alphas the chosen columns separate the outcomes, so no refit exists; "
             "the penalised fit is given there, whatever relax is"
         )
-    solutions, unconverged, separated = map(sum, zip(Doubts(0, 0, 0), *counts, strict=True))
     if separated:
         warn(
             f"in {separated} of {solutions} solutions the outcomes are separated by unpenalised "

@@ -6,18 +6,14 @@ from math import prod
 
 import numpy as np
 
-from regscale._ext.screening import EntryLevels
-from regscale.data.types import Floats, Indices, Mask
+from regscale._ext.screening import LONGEST_RUN, EntryLevels, Membership, Screen, place_solutions
+from regscale.data.types import Floats, Indices
 from regscale.solvers.cosines import Cosines
 from regscale.solvers.designs import Design
 from regscale.solvers.options import Fit, FitOptions, concatenate
-from regscale.solvers.screening import Screen
 
-_RUN_LENGTHS = (8, 16, 24, 32)  # whole panels of the product that checks a run
-_FEWEST_NEWCOMERS = 48
 _STEEPEST_STEP = 0.5  # a longer step in l1 is bridged, which keeps the support small on the way
 _MOST_BRIDGES = 20
-_NONE: Indices = np.empty(0, dtype=np.intp)
 _ROUNDING = 1e-9  # of a correlation, relative to l1
 
 
@@ -35,7 +31,7 @@ class Subproblem(ABC):
 
     design: Design
     outputs: tuple[int, ...] = ()  # the shape of one intercept
-    longest_run: int = _RUN_LENGTHS[-1]
+    longest_run: int = LONGEST_RUN
     largest_set: float = np.inf  # beyond this many columns, it would rather have them all
 
     @abstractmethod
@@ -89,123 +85,90 @@ class WorkingSetPath:
         self.n_usable = int(np.count_nonzero(self.usable))
         self.penalised = self.usable & (weight > 0)
         self.inverse_weight = self.penalised / np.where(self.penalised, weight, 1)
-        start = np.zeros((*subproblem.outputs, len(weight))) if start is None else start
-        start = feasible_start(start, design.curvature, options.penalty.positive)
-        self.members = np.flatnonzero((self.usable & ~self.penalised) | _in_use(start))
-        self.members = self._whole_blocks(self.members)
-        self.coef = start[..., self.members]
+        self.coef, needed = np.zeros((*subproblem.outputs, len(weight))), ~self.penalised
+        if start is not None:
+            self.coef[:] = feasible_start(start, design.curvature, options.penalty.positive)
+            needed |= self.coef.reshape(-1, len(weight)).any(axis=0)
+        self.members = self._whole_blocks((needed & self.usable).nonzero()[0])
         self._first_cosines = cosines
-        self.stalled = False  # whether the last run gave no solution
 
     def solve(self, l1: Floats, l2: Floats) -> Fit | None:
         """Solve every pair of penalties, strongest first.
 
         Gives up, with ``None``, on seeing that the whole Gram matrix would be cheaper.
         """
-        coefs = _zeros((len(l1), *self.subproblem.outputs, len(self.usable)))
-        self.screen = self._first_screen(int(np.count_nonzero(l1)))
+        outputs, p = prod(self.subproblem.outputs), len(self.usable)
+        coefs = _zeros((len(l1), outputs, p))
+        self._start_screening(int(np.count_nonzero(l1)))
         l1, l2, places = _bridge(l1, l2, self.screen.entry)
-        parts, done = [], 0
+        fits, kept, done, stalled = [], [], 0, False
         while done < len(l1):
             if self.subproblem.yields_to_gram(len(self.members), self.screen, l1[done:]):
                 return None
-            length, slots = self._plan(l1[done:])
-            if (order := self.design.best_order(self.members)) is not None:
-                self.members, self.coef = self.members[order], self.coef[..., order]
-                slots = np.arange(len(order), dtype=np.intp)
-            part = slice(done, done + length)
-            checked = len(self.members) < self.n_usable
-            run = self.subproblem.solve(self.members, slots, self.coef, l1[part], l2[part], checked)
-            gaps = self._check(run, l1[part]) if checked else run.fit.gaps
-            parts.append(self._store(coefs, run, gaps, places[done : done + len(gaps)]))
-            self.coef = run.fit.coefs[min(len(gaps), length - 1)]
-            self.subproblem.resume(run, min(len(gaps), length - 1))
-            self.stalled = len(gaps) == 0
-            done += len(gaps)
-        return replace(concatenate(parts), coefs=coefs)
+            length, slots = self._plan(l1[done:], stalled)
+            part, members = slice(done, done + length), self.members
+            checked = len(members) < self.n_usable
+            start = self.coef.take(members, axis=-1)
+            run = self.subproblem.solve(members, slots, start, l1[part], l2[part], checked)
+            gaps, accepted = self._check(run, l1[part]) if checked else (run.fit.gaps, length)
+            places_here = places[part].copy()
+            places_here[accepted:] = -1
+            solutions = run.fit.coefs.reshape(length, outputs, len(members))
+            place_solutions(solutions, members, places_here, coefs)
+            fits.append(self._without_coefs(run, gaps))
+            kept.append(places_here >= 0)
+            self.coef[..., members] = run.fit.coefs[min(accepted, length - 1)]
+            self.subproblem.resume(run, min(accepted, length - 1))
+            done, stalled = done + accepted, accepted == 0
+        fit = concatenate(fits).take(np.concatenate(kept).nonzero()[0])
+        return replace(fit, coefs=coefs.reshape(len(coefs), *self.coef.shape))
 
-    def _first_screen(self, n_penalties: int) -> Screen:
+    def _start_screening(self, n_penalties: int) -> None:
         design, outputs, cosines = self.design, prod(self.subproblem.outputs), self._first_cosines
         if self.subproblem.largest_set > 0:
             design.expect(n_penalties * outputs)
         if cosines is None:
-            cosines = design.cosines(self.subproblem.first_residuals(self.members, self.coef))
+            start = self.coef.take(self.members, axis=-1)
+            cosines = design.cosines(self.subproblem.first_residuals(self.members, start))
         reach, blocks = design.norms * self.inverse_weight, self.penalty.block_labels(slice(None))
-        return Screen(cosines, EntryLevels(reach, blocks, outputs, self.penalty.positive))
+        levels = EntryLevels(reach, blocks, outputs, self.penalty.positive)
+        self.screen = Screen(levels, cosines.values, cosines.lengths)
+        self.membership = Membership(
+            self.screen, self.coef.reshape(outputs, -1), self.usable, self.penalised, self.members
+        )
 
-    def _plan(self, l1: Floats) -> tuple[int, Indices]:
-        """Choose the longest run whose likely newcomers fit, and admit them."""
-        outside = self.usable.copy()
-        outside[self.members] = False
-        if l1[0] == 0 or len(self.members) >= min(self.n_usable, self.subproblem.largest_set):
-            return self._take_all(l1, outside)
-        used = _in_use(self.coef)
-        room = self.subproblem.spare_columns(len(self.members))
-        if not self.screen.has_trend:
-            room = min(room, _FEWEST_NEWCOMERS)
-        most = min(self.subproblem.longest_run, int(np.count_nonzero(l1)))
-        lengths = sorted({min(length, most) for length in _RUN_LENGTHS})
-        for trial in lengths:
-            trial_scores = self.screen.scores(l1[trial - 1])
-            likely = np.flatnonzero(outside & (trial_scores > 1))
-            if trial > lengths[0] and len(likely) > room:
-                break
-            length, scores, newcomers = trial, trial_scores, likely
-        limit = max(room, _FEWEST_NEWCOMERS) + int(np.count_nonzero(used)) // 2
-        if len(newcomers) > limit:
-            newcomers = self.screen.best(newcomers, scores, limit)
-        elif len(newcomers) + len(self.members) == 0:
-            newcomers = np.flatnonzero(self.usable)[:1]
-        newcomers = self._whole_blocks(newcomers)
-        newcomers = newcomers[outside[newcomers]]
-        if (companions := self.penalty.companions(self.members[used])) is not None:
-            used = companions[self.members]
-        idle = ~used & (scores[self.members] < 1) & self.penalised[self.members]
-        # Without progress nobody leaves, so the set grows and the loop must end.
-        vacant = np.flatnonzero(idle & (not self.stalled))
-        if len(self.members) + max(len(newcomers) - len(vacant), 0) > self.subproblem.largest_set:
-            return self._take_all(l1, outside)
-        return length, self._admit(newcomers, vacant)
-
-    def _take_all(self, l1: Floats, outside: Mask) -> tuple[int, Indices]:
-        length = min(len(l1), self.subproblem.longest_full_run(self.coef)) if l1[0] else len(l1)
-        return int(length), self._admit(np.flatnonzero(outside), _NONE)
+    def _plan(self, l1: Floats, stalled: bool) -> tuple[int, Indices]:
+        """Choose the members for the next run. Returns its length, and the slots that changed."""
+        subproblem, size, planned = self.subproblem, len(self.members), None
+        if l1[0] > 0 and size < min(self.n_usable, subproblem.largest_set):
+            ahead = l1[: min(subproblem.longest_run, LONGEST_RUN, np.count_nonzero(l1))]
+            room = subproblem.spare_columns(size)
+            # Without progress nobody leaves, so the set grows and the loop must end.
+            planned = self.membership.plan(ahead, room, subproblem.largest_set, not stalled)
+        if planned is None:
+            longest = subproblem.longest_full_run(self.coef) if l1[0] else np.inf
+            planned = int(min(len(l1), longest)), self.membership.take_all()
+        self.members = self.membership.members()
+        if (order := self.design.best_order(self.members)) is None:
+            return planned
+        self.members = self.members[order]
+        self.membership.arrange(self.members)
+        return planned[0], np.arange(len(order), dtype=np.intp)
 
     def _whole_blocks(self, columns: Indices) -> Indices:
         companions = self.penalty.companions(columns)
         return columns if companions is None else np.flatnonzero(companions & self.usable)
 
-    def _admit(self, newcomers: Indices, vacant: Indices) -> Indices:
-        """Put the newcomers in vacant slots, then in new ones. Returns the slots, rising."""
-        members, coef, size = self.members, self.coef, len(self.members)
-        values = np.zeros((*coef.shape[:-1], len(newcomers)))
-        if size > len(vacant) > len(newcomers) + size // 4:
-            # So many slots would stay idle that it pays to move the last members down.
-            size -= len(vacant) - len(newcomers)
-            moved = np.setdiff1d(
-                np.arange(size, len(members), dtype=np.intp), vacant, assume_unique=True
-            )
-            newcomers = np.append(newcomers, members[moved])
-            values = np.append(values, coef[..., moved], axis=-1)
-        vacant = vacant[vacant < size][: len(newcomers)]
-        added = len(newcomers) - len(vacant)
-        slots = np.concatenate([vacant, np.arange(size, size + added, dtype=np.intp)])
-        self.members = np.concatenate([members[:size], newcomers[:added]])
-        self.coef = np.concatenate([coef[..., :size], values[..., :added]], axis=-1)
-        self.members[slots], self.coef[..., slots] = newcomers, values
-        return slots
-
-    def _check(self, run: Run, l1: Floats) -> Floats:
-        """Return the full problem's gaps, up to the first solution that another column violates."""
+    def _check(self, run: Run, l1: Floats) -> tuple[Floats, int]:
+        """Return the full problem's gaps, and count the solutions before an outsider violates."""
         residuals = self.subproblem.residuals(run)
-        cosines = self.design.cosines(residuals)
-        bounds = self.screen.doubtful(cosines, l1)
-        bounds[self.members] = 0
-        # Only some of an idle block's columns may have given up their slots.
-        doubtful = self._whole_blocks((bounds > 1).nonzero()[0])
+        cosines, lengths, margin = self.design.cosines(residuals)
+        doubtful = self.membership.doubtful(cosines, lengths, margin, l1)
         if len(doubtful) == 0:
-            self.screen.learn(cosines, l1, _NONE, np.empty(0))
-            return run.fit.gaps
+            self.screen.learn(cosines, lengths, l1)
+            return run.fit.gaps, len(l1)
+        # Only some of an idle block's columns may have given up their slots.
+        doubtful = self._whole_blocks(doubtful)
         exact = self.design.correlations_of(doubtful, residuals).reshape(len(doubtful), len(l1), -1)
         levels = self.penalty.entry_levels(exact, self.inverse_weight[doubtful], doubtful)
         # Shrinking the dual point by this factor makes it feasible for the outsiders too. The
@@ -214,21 +177,16 @@ class WorkingSetPath:
         gaps = shrink * run.fit.gaps + (1 - shrink) * run.objectives
         failed = np.flatnonzero((shrink < 1 - _ROUNDING) | ((shrink < 1) & (gaps > run.allowed)))
         accepted = int(failed[0]) if len(failed) else len(l1)
-        self.screen.learn(cosines, l1, doubtful, (levels / l1)[:, accepted:].max(axis=1, initial=0))
-        return np.asarray(gaps[:accepted])
+        violations = (levels / l1)[:, accepted:].max(axis=1, initial=0)
+        self.screen.learn(cosines, lengths, l1, doubtful, violations)
+        return gaps, accepted
 
-    def _store(self, coefs: Floats, run: Run, gaps: Floats, places: Indices) -> Fit:
-        """Write the solutions that were asked for into ``coefs``, and return the rest of them."""
-        keep = np.flatnonzero(places >= 0)
-        fit = run.fit.take(keep)
-        if len(keep):
-            used, first = np.flatnonzero(_in_use(fit.coefs)), places[keep[0]]
-            coefs[first : first + len(keep), ..., self.members[used]] = fit.coefs[..., used]
+    def _without_coefs(self, run: Run, gaps: Floats) -> Fit:
+        """Return the rest of a run's solutions, as those of the full problem."""
+        fit = run.fit
         intercepts = fit.intercepts - fit.coefs @ self.design.mean[self.members]
-        converged = gaps[keep] <= run.allowed[keep]
-        return replace(
-            fit, coefs=np.empty(0), intercepts=intercepts, gaps=gaps[keep], converged=converged
-        )
+        converged, nothing = gaps <= run.allowed, np.empty((len(gaps), 0))
+        return Fit(nothing, intercepts, gaps, converged, fit.iterations, fit.scales, fit.separated)
 
 
 def feasible_start(start: Floats, curvature: Floats, positive: bool) -> Floats:
@@ -236,13 +194,13 @@ def feasible_start(start: Floats, curvature: Floats, positive: bool) -> Floats:
     return np.where((curvature > 0) & ((start > 0) | (not positive)), start, 0.0)
 
 
-def _in_use(coefs: Floats) -> Mask:
-    return np.asarray(coefs.any(axis=tuple(range(coefs.ndim - 1))))
-
-
 def _zeros(shape: tuple[int, ...]) -> Floats:
     """Allocate the result: filled, so that it gets huge pages, unless it is vast and best lazy."""
-    return np.full(shape, 0.0) if prod(shape) < 2**22 else np.zeros(shape)
+    if prod(shape) >= 2**22:
+        return np.zeros(shape)
+    zeros = np.empty(shape)
+    zeros.view(np.uint8).fill(0)  # bytes are filled by memset
+    return zeros
 
 
 def _bridge(l1: Floats, l2: Floats, entry: float) -> tuple[Floats, Floats, Indices]:

@@ -9,7 +9,7 @@ from regscale.data.stream import HeldOut
 from regscale.data.types import Floats
 from regscale.penalties import Penalty
 from regscale.solvers.options import FitOptions
-from regscale.solvers.quadratic.descent import descend
+from regscale.solvers.quadratic.descent import descend, start_descent
 
 _MODEL_TOL, _MODEL_PASSES = 1e-10, 1000
 _FLAT = 1e-10  # as in the kernel: a long step that gains this share is on a way to infinity
@@ -115,7 +115,8 @@ class Iterate:
         constant = float(w @ gram @ w + 2 * abs(w @ pull) + 8 * self.objective)
         storage, pair = GramStorage(gram, gram @ w + pull, constant), ([self.l1], [self.l2])
         l1, l2 = np.array(pair)
-        run, _ = descend(storage, l1, l2, self._weights, self._variables, w, options, len(w))
+        descent = start_descent(storage, self._weights, self._variables, w, options, len(w))
+        run = descend(descent, l1, l2)
         proposal[is_slope] = run.fit.coefs[0]
         proposal[:, -1] += inverse @ correlations[:, -1] - centres @ (run.fit.coefs[0] - w)
         if len(proposal) > 1 and not options.penalty.positive:

@@ -200,12 +200,12 @@ class NewtonSubproblem(Subproblem):
             buffer = np.empty((max(min(2 * len(members), self._copied), len(members)), n))
         else:
             fresh[: len(held)] = held[: len(members)] != members[: len(held)]
-        X, rows, ones = self.design.data.X, np.arange(n, dtype=np.intp), np.ones(n)
+        X, ones = self.design.data.X, np.ones(n)
         for first, end in np.flatnonzero(np.diff(fresh, prepend=False, append=False)).reshape(
             -1, 2
         ):
             part = members[first:end]
-            dense.gather(X, rows, part, self.design.mean[part], ones, buffer[first:end].T)
+            dense.gather(X, part, self.design.mean[part], ones, buffer[first:end])
         self._held = members.copy(), buffer
         return buffer[: len(members)].T if len(members) else np.empty((n, 0))
 

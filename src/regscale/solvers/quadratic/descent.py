@@ -3,34 +3,24 @@
 import numpy as np
 
 from regscale._ext.descent import LeastSquaresPath, Storage
+from regscale._ext.screening import Screen
 from regscale.data.types import Floats, Indices
 from regscale.runtime.threads import poll
 from regscale.solvers.designs import Design
 from regscale.solvers.options import Fit, FitOptions
-from regscale.solvers.screening import Screen
 from regscale.solvers.working_set import Run, Subproblem
 
-# A gap within rounding counts as met, or an exact fit, whose objective is zero, never would. But
-# huge coefficients that cancel make rounding coarse, and past this share of y'y that is a miss.
-_COARSEST_ROUNDING = 1e-9
 
-
-def descend(
+def start_descent(
     storage: Storage,
-    l1: Floats,
-    l2: Floats,
     weights: tuple[Floats, Floats],
     columns: Indices | slice,
     start: Floats,
     options: FitOptions,
     largest_factor: int,
-    hardness: float = 0.0,
-) -> tuple[Run, float]:
-    """Solve each pair of penalties on some columns, from ``start``. The intercepts are zero.
-
-    Also returns the hardness, which a later run need not learn again.
-    """
-    descent = LeastSquaresPath(
+) -> LeastSquaresPath:
+    """Set the kernel on some columns, at ``start``."""
+    return LeastSquaresPath(
         storage,
         weights[0][columns],
         weights[1][columns],
@@ -40,24 +30,26 @@ def descend(
         tol=options.tol,
         max_iter=options.max_iter,
         largest_factor=largest_factor,
-        hardness=hardness,
         poll=poll,
     )
-    coefs = np.empty((len(l1), len(start)))
-    gaps, objectives, roundings = np.empty((3, len(l1)))
-    iterations = np.empty(len(l1), dtype=np.intp)
-    descent.run(l1, l2, coefs, gaps, objectives, roundings, iterations)
-    roundings = np.minimum(roundings, _COARSEST_ROUNDING * storage.target_square)
-    allowed = np.maximum(options.tol * objectives, roundings)
-    fit = Fit(coefs, np.zeros(len(l1)), gaps, gaps <= allowed, iterations)
-    return Run(fit, objectives, allowed), descent.hardness
+
+
+def descend(descent: LeastSquaresPath, l1: Floats, l2: Floats) -> Run:
+    """Solve each pair of penalties. The intercepts are zero."""
+    coefs, figures, iterations = descent.run(l1, l2)
+    gaps, objectives, allowed = figures[0], figures[1], figures[2]
+    return Run(
+        Fit(coefs, np.zeros(len(l1)), gaps, gaps <= allowed, iterations), objectives, allowed
+    )
 
 
 class LeastSquaresSubproblem(Subproblem):
     """Least squares on the columns that the design has loaded."""
 
     def __init__(self, design: Design, options: FitOptions) -> None:
-        self.design, self.options, self.hardness = design, options, 0.0
+        self.design, self.options = design, options
+        self._last: tuple[LeastSquaresPath, Indices] | None = None  # a run's kernel and members
+        self._at_its_end = False
         self.weights = options.penalty.weights(design.variance)
         if options.penalty.block_labels(slice(0)) is not None:
             design.largest_gram //= 3  # it would serve passes alone, and no exact step
@@ -81,23 +73,25 @@ class LeastSquaresSubproblem(Subproblem):
             )
         else:
             storage = design.load(members, slots)
-            run, self.hardness = descend(
-                storage,
-                l1,
-                l2,
-                self.weights,
-                members,
-                coef,
-                self.options,
-                design.largest_factor,
-                self.hardness,
+            descent = start_descent(
+                storage, self.weights, members, coef, self.options, design.largest_factor
             )
+            if self._last is not None:
+                places = np.full(design.data.n_columns, -1, dtype=np.intp)
+                places[members] = np.arange(len(members))
+                descent.follow(self._last[0], places[self._last[1]], self._at_its_end)
+            self._last = descent, members
+            run = descend(descent, l1, l2)
         run.fit.intercepts[:] = design.target_mean
         return run
 
     def residuals(self, run: Run) -> Floats:
         """Return ``y - X w`` for each solution of the last run."""
         return self.design.residuals(run.fit.coefs)
+
+    def resume(self, run: Run, place: int) -> None:
+        """Go on from one of the last run's solutions."""
+        self._at_its_end = place == len(run.objectives) - 1
 
     def yields_to_gram(self, size: int, screen: Screen, l1: Floats) -> bool:
         """Say whether the whole Gram matrix would finish the path at less cost."""

@@ -10,7 +10,7 @@ from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.base import Scales
 from regscale.solvers.designs import Design, design_of
 from regscale.solvers.options import Fit, FitOptions
-from regscale.solvers.quadratic.descent import LeastSquaresSubproblem, descend
+from regscale.solvers.quadratic.descent import LeastSquaresSubproblem, descend, start_descent
 from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
 _SMALL_GRAM = 128  # columns whose Gram matrix costs less than the working-set bookkeeping
@@ -96,16 +96,15 @@ def _solve_moments(
     variance, curvature, target_square, _ = scales_of(moments, options)
     second = np.ascontiguousarray(moments.second_moments(centred=options.fit_intercept))
     positive = options.penalty.positive
-    run, _ = descend(
+    descent = start_descent(
         GramStorage(second, second[-1, :-1], target_square),
-        l1,
-        l2,
         options.penalty.weights(variance),
         slice(None),
         np.zeros(len(variance)) if start is None else feasible_start(start, curvature, positive),
         options,
         largest_factor=moments.n_columns,
     )
+    run = descend(descent, l1, l2)
     if options.fit_intercept:
         run.fit.intercepts[:] = moments.mean[-1] - run.fit.coefs @ moments.mean[:-1]
     return run.fit
