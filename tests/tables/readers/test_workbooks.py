@@ -78,6 +78,15 @@ def test_the_sheet_with_the_target_is_read_and_a_rival_is_named(read):
         read(sheets, sheet="Sale")
 
 
+def test_error_cells_are_gaps_and_are_reported(read):
+    def spoil(book):
+        book["Sales"]["D3"], book["Sales"]["D9"], book["Other"]["A1"] = "#DIV/0!", "#N/A", "#REF!"
+
+    rows, remarks = read({"Other": [["x"]], "Sales": [HEADER, *ROWS]}, spoil)
+    assert len(rows) == len(ROWS) - 2
+    assert "'Sales', cell D3: '#DIV/0!' is an error (one of 2 such cells)" in remarks[1]
+
+
 def test_an_archive_is_refused(tmp_path):
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr("t.csv", "x,y\n1,2\n")

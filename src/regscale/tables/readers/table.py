@@ -58,7 +58,7 @@ class Table:
 
     @property
     def warnings(self) -> list[str]:
-        """The doubts about which rows were meant."""
+        """The doubts about which rows were meant, and about a workbook's error cells."""
         sheets = [part.file for part in self.parts if isinstance(part.file, Sheet)]
         return [warning for sheet in sheets for warning in sheet.warnings]
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from regscale.tables.readers.batch import Array, Batch, mixed
+from regscale.tables.readers.error_cells import error_cells
 from regscale.tables.readers.footers import FOOTER_ROWS, find_footers
 from regscale.tables.readers.layout import HEAD_ROWS, find_header
 from regscale.tables.readers.names import has_name, listing, unique_names
@@ -66,13 +67,23 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> Sheet:
         name, *others = sorted(fitting, key=lambda name: len(heads[name]) < _FEW_ROWS)
         rows = _rows(book.get_sheet_by_name(name), options)
         several = len(book.sheet_names) > 1
-    sheet = _read_table(rows, label, f"{label}, sheet {name!r}" if several else label, options)
+    place = f"{label}, sheet {name!r}" if several else label
+    sheet = _read_table(rows, label, place, options)
     doubt = (
         f"{label}: only sheet {name!r} was read, and not {listing(list(map(repr, others)))}; "
         "choose one with --sheet"
     )
     notes = (f"sheet {name!r}",) * several + sheet.notes
-    return replace(sheet, notes=notes, warnings=(doubt,) * bool(others))
+    warnings = (doubt,) * bool(others) + _error_warnings(path, name, place)
+    return replace(sheet, notes=notes, warnings=warnings)
+
+
+def _error_warnings(path: Path, sheet: str, place: str) -> tuple[str, ...]:
+    if not (errors := list(error_cells(path, sheet))):
+        return ()
+    (address, text), count = errors[0], len(errors)
+    others = f" (one of {count:,} such cells)" if count > 1 else ""
+    return (f"{place}, cell {address[:12]}: {text[:40]!r} is an error{others}; treated as missing",)
 
 
 @contextmanager
