@@ -88,6 +88,14 @@ def test_a_large_table_is_streamed_unasked_and_its_passes_parse_nothing(run, mon
     assert_allclose(cramped["coefs"], streamed["coefs"], atol=1e-4)
 
 
+def test_a_level_of_one_row_is_selected_only_on_the_halves_that_hold_it(run):
+    frame = customers(400)[["a", "claims"]].assign(site=["x", "y"] * 200)
+    frame.loc[0, ["site", "claims"]] = "lone", 60
+    frame.to_csv("t.csv", index=False)
+    found = run(f"{FIT} claims --family poisson --alpha 0.01 --stream").json
+    assert found["selected"][found["names"].index("site=lone")] == 0.5
+
+
 def test_scores_of_a_sample_say_so(run, monkeypatch):
     save("claims", "years")
     monkeypatch.setattr(streamed_predictions, "_MOST_PREDICTIONS", 500)

@@ -55,7 +55,8 @@ class EncodedTable:
 
     def weighted_chunks(self) -> Iterator[Chunk]:
         """Yield ``(X, y, weights)``, for a summary."""
-        chunks = self.recipe.chunks(read_ahead(self), in_cache=self._threads == 1)
+        recipe = self.recipe
+        chunks = recipe.chunks(read_ahead(self), recipe.multiplies_sparse, self._threads == 1)
         return (chunk[:3] for chunk in chunks)
 
     def summarize(self, **options: Any) -> Summary:
@@ -66,7 +67,7 @@ class EncodedTable:
         self, measure: Callable[[Chunk, int], Any], merge: Callable[..., Any], start: int = 0
     ) -> Any:
         """Make a pass as a `Reducer` does. The first row is at position ``start``."""
-        chunks, total = self.recipe.chunks(self), None
+        chunks, total = self.recipe.chunks(self, self.recipe.is_sparse), None
         while group := list(islice(chunks, self._threads)):
             *starts, start = accumulate((len(chunk[1]) for chunk in group), initial=start)
             jobs = list(zip(group, starts, strict=True))

@@ -137,9 +137,15 @@ class Recipe:
             audit.highest_target = max(audit.highest_target, y.max())
             yield TrainingRows(rows, y, others)
 
-    def chunks(self, encoded: Iterable[TrainingRows], in_cache: bool = False) -> Iterator[Chunk]:
-        """Lay out rows as ``(X, y, weights, offset)``. All but the sparsest multiply as dense."""
-        is_sparse = SPARSE_PRODUCT_COST * row_entries(self.columns) ** 2 < self.width**2
+    @property
+    def multiplies_sparse(self) -> bool:
+        """Whether the moments of sparse rows are the quicker to find."""
+        return SPARSE_PRODUCT_COST * row_entries(self.columns) ** 2 < self.width**2
+
+    def chunks(
+        self, encoded: Iterable[TrainingRows], is_sparse: bool, in_cache: bool = False
+    ) -> Iterator[Chunk]:
+        """Lay out rows as ``(X, y, weights, offset)``."""
         most = max(_CHUNK_CELLS // self.width, 1)
         if in_cache:  # but with enough rows to pay for each column's work
             most = min(max(_CACHED_CELLS // self.width, _FEWEST_CHUNK_ROWS), most)

@@ -12,6 +12,7 @@ from regscale.tables.encoding.columns import width
 from regscale.tables.encoding.conventions import Conventions
 from regscale.tables.encoding.doubts import Tally
 from regscale.tables.encoding.inference import EncodingOptions, learn_encoding, read_as
+from regscale.tables.readers.ahead import read_ahead
 from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import Cells, cells_of
 from regscale.tables.readers.names import listing
@@ -151,7 +152,7 @@ def _census(
 
 def _count_part(required: Required, names: Sequence[str], part: FilePart) -> Census:
     census = Census()
-    for batch in part.batches(list(dict.fromkeys([*required.names, *names]))):
+    for batch in read_ahead(part.batches(list(dict.fromkeys([*required.names, *names])))):
         for cells in cells_of(required.complete_rows(batch).select(names)).values():
             census.add(cells)
         if all(held is None for held in census.columns.values()):

@@ -39,13 +39,15 @@ class Iterate:
     ) -> None:
         self.held_out, (self.l1, self.l2) = held_out, strengths
         self.level = penalty_level(*strengths)
-        self.trial = self.point = start
         self.objective = self.gap = np.inf
         self.steps, self.converged, self.separated = 0, False, False
         self._norms, self._first_objective = norms, 0.0
         self._variables = np.tile(np.arange(len(norms), dtype=np.intp), len(start))
         # A column that is constant on these rows would leave only rounding beside the intercept.
         self._usable = ((variance if options.fit_intercept else norms) > 0)[self._variables]
+        if start[:, :-1].ravel()[~self._usable].any():  # as in a solution for other rows
+            start = start * np.append(self._usable[: len(norms)], True)
+        self.trial = self.point = start
         self._weights = options.penalty.weights(variance)
         self._free = (self._weights[0] == 0) | (self.l1 + self.l2 == 0)
         penalty = options.penalty if self.l1 else Penalty(0.0, positive=options.penalty.positive)

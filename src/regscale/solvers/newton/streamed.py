@@ -58,7 +58,8 @@ class StreamedSolver(Solver):
     @cached_property
     def _null(self) -> tuple[Floats, float, float]:
         """The correlations at the fit of the unpenalised part, and its two sizes for `Scales`."""
-        (null,) = self._iterates((), np.array([_ENDLESS]), np.zeros(1))
+        sizes = np.sqrt(self._mean_square), self.stream.variance
+        null = Iterate((), (_ENDLESS, 0.0), self._start, *sizes, self.options)
         sums, correlations, hessians = self._converge([null], _NULL_TOL, _NULL_STEP_TOL)
         self._remember([null])
         curvature = float(hessians[0].diagonal().reshape(null.point.shape)[:, -1].mean())
