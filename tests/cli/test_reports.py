@@ -84,7 +84,7 @@ def test_theory(run):
 
 
 def test_the_forms_of_a_file_give_one_result(run, monkeypatch):
-    command = "forecast {} --target price --json"
+    command = "fit {} --target price --out m.json --json"
     clean = run(command.format("houses.csv")).json
     houses().to_csv("eu.csv", sep=";", decimal=",", index=False, encoding="utf-16")
     houses().to_parquet("houses.parquet")

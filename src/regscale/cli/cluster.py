@@ -1,5 +1,6 @@
 """Reading a table on a Dask cluster, whose workers see the files at the same paths."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -110,7 +111,7 @@ def connect(address: str) -> Iterator[Cluster]:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"cannot reach the scheduler at {address}: {error}") from None
-    with client:
+    with _without_logs(), client:
         try:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
@@ -119,6 +120,17 @@ def connect(address: str) -> Iterator[Cluster]:
             yield Cluster(client)
         except (distributed.KilledWorker, CancelledError) as error:
             raise ValueError(f"the cluster could not finish the job: {error}") from None
+
+
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """Keep Dask from logging, with tracebacks, the faults that the command reports in one line."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
 
 
 def _encode(recipe: Recipe, keeps: bool, part: FilePart) -> EncodedTable:

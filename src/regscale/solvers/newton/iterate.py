@@ -106,11 +106,12 @@ class Iterate:
         options, usable = self._options, self._usable
         is_slope = np.ones(self.point.shape, dtype=bool)
         is_slope[:, -1] = False
-        slopes, levels = np.flatnonzero(is_slope), np.flatnonzero(~is_slope)
-        inverse = np.linalg.pinv(hessian[np.ix_(levels, levels)], 1e-12) * options.fit_intercept
-        centres = inverse @ hessian[np.ix_(levels, slopes)]
-        gram = hessian[np.ix_(slopes, slopes)] - hessian[np.ix_(slopes, levels)] @ centres
-        gram *= np.outer(usable, usable)
+        count, parts = len(usable), hessian.reshape(2 * self.point.shape)
+        inverse = np.linalg.pinv(parts[:, -1, :, -1], 1e-12) * options.fit_intercept
+        crossed = parts[:, -1, :, :-1].reshape(-1, count)
+        centres = inverse @ crossed
+        gram = parts[:, :-1, :, :-1].reshape(count, count) - crossed.T @ centres
+        gram[~usable] = gram[:, ~usable] = 0
         pull = (correlations[is_slope] - correlations[:, -1] @ centres) * usable
         w, proposal = self.point[is_slope], self.point.copy()
         # The constant term changes no solution, but must keep the model's objective positive.

@@ -214,4 +214,4 @@ def _interpolate(hessians: dict[float, Floats], level: float) -> Floats:
     """Blend the two of the Hessians, at rising levels, that lie on either side of a level."""
     place, known = np.interp(level, list(hessians), range(len(hessians))), [*hessians.values()]
     below, above = known[floor(place)], known[ceil(place)]
-    return np.asarray(below + place % 1 * (above - below))
+    return below if below is above else np.asarray(below + place % 1 * (above - below))
