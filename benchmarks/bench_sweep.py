@@ -42,7 +42,7 @@ def test_tall_sweep_against_lasso_cv(compare, order):
                 fit = LassoCV(alphas=alphas, cv=FOLDS).fit(X[shuffled[:count]], y[shuffled[:count]])
             least.append(fit.mse_path_.mean(axis=1).min())
 
-    compare(ours, peer, at_least=20)
+    compare(ours, peer, at_least=50)
     assert ours().risk[-1].min() == pytest.approx(np.mean(least), rel=1e-3)
     extra = peak_bytes(ours) / X.nbytes
     print(f"\npeak extra memory: {extra:.2f} x the size of X")

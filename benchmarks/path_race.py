@@ -87,7 +87,15 @@ def mark(results):
     marks = [(seconds, name) for name, seconds in timed.items() if name in PEERS]
     if PRODUCT in timed:
         marks = [(PRODUCT_ALLOWANCE * timed[PRODUCT], f"{PRODUCT_ALLOWANCE} x `{PRODUCT}`")]
-    return min(marks, default=(np.nan, "none"))[::-1]
+    # A peer that was cut off took at least that long, so the ratio is then a lower bound.
+    cut = [
+        (one["seconds"], f"> {name}")
+        for name, one in results.items()
+        if one["status"] == "over" and name in PEERS
+    ]
+    if not marks + cut:
+        raise SystemExit("no peer gave a time; install them with the bench extra")
+    return min(marks or cut)[::-1]
 
 
 def cell(result):

@@ -2,6 +2,11 @@
 
 from cython cimport floating
 
+
+cdef extern from "prefetch.h" nogil:
+    void prefetch(const void*)
+
+
 # Entries in a block of rows. Separate columns need long stretches to be read at full speed.
 cdef Py_ssize_t ROW_MAJOR_BLOCK = 1 << 15, COLUMN_MAJOR_BLOCK = 1 << 18
 cdef Py_ssize_t GRAM_ROWS = 256  # deep enough for syrk to reach full speed
@@ -117,23 +122,27 @@ cdef class DenseColumns(Columns):
     cdef void add_fit(self, Py_ssize_t outputs, const double* w, double* eta) noexcept nogil:
         cdef Py_ssize_t j, k, used = 0
         cdef Tile tile = self.tile
+        cdef const double* columns[level2.MOST_ROWS]
+        cdef double[level2.MOST_ROWS] steps
         for j in range(outputs * self.size):
             used += w[j] != 0
         if used == 0:
             return
-        if self.by_rows or 2 * used > outputs * self.size:
+        if self.by_rows or (outputs > 1 and used > 2 * self.size):
             blas.add_product(
                 self.by_rows, tile.count, outputs, self.size, tile.first,
                 max(tile.row_step, tile.column_step), w, self.size, eta, self.n_rows,
             )
             return
-        for j in range(self.size):
-            for k in range(outputs):
-                if w[k * self.size + j] != 0:
-                    blas.axpy(
-                        tile.count, w[k * self.size + j], tile.first + j * tile.column_step,
-                        eta + k * self.n_rows,
-                    )
+        for k in range(outputs):
+            used = 0
+            for j in range(self.size):
+                columns[used] = tile.first + j * tile.column_step
+                steps[used] = -w[k * self.size + j]
+                used += steps[used] != 0
+                if used == level2.MOST_ROWS or j == self.size - 1:
+                    level2.subtract_rows(tile.count, used, columns, steps, eta + k * self.n_rows)
+                    used = 0
 
     cdef void add_products(self, Py_ssize_t outputs, const double* r, double* out) noexcept nogil:
         cdef Tile tile = self.tile
@@ -225,6 +234,10 @@ cdef void pack(
                 )
         return
     for a in range(slopes):
+        # A column's stretch is too short for the processor to see the next one coming.
+        x = tile.first + variables.column[min(a + 2, slopes - 1)] * tile.column_step
+        for i in range(0, tile.count, 8):
+            prefetch(x + i)
         j = variables.column[a]
         scale_column(
             tile.count, tile.first + j * tile.column_step, columns.shift[j], scale[a],

@@ -67,12 +67,12 @@ class Dataset:
 
     def take(self, rows: Indices, columns: Indices | None = None) -> "Dataset":
         """Copy the given rows, of the given columns or of all."""
-        if columns is not None:
-            X = self.X[rows][:, columns] if self.is_sparse else self.X[np.ix_(rows, columns)]
-        elif not self.is_sparse and self.X.flags.f_contiguous:
-            X = self.X.T.take(rows, axis=1).T
+        if self.is_sparse:
+            X = self.X[rows] if columns is None else self.X[rows][:, columns]
+        elif self.X.flags.f_contiguous:
+            X = _take_by_columns(self.X, rows, columns)
         else:
-            X = self.X[rows]
+            X = self.X[rows] if columns is None else self.X[np.ix_(rows, columns)]
         return replace(
             self,
             X=X,
@@ -81,6 +81,12 @@ class Dataset:
             offset=None if self.offset is None else self.offset.take(rows, axis=-1),
             columns=self.columns if columns is None else None,
         )
+
+
+def _take_by_columns(X: Matrix, rows: Indices, columns: Indices | None) -> Matrix:
+    if columns is None or np.array_equal(columns, np.arange(X.shape[1])):
+        return X.T.take(rows, axis=1).T
+    return X.T[np.ix_(columns, rows)].T
 
 
 def check_dataset(

@@ -178,7 +178,8 @@ def _soft_minimum(grid: Floats, curves: Floats, softness: float) -> _SoftMinimum
     share = (1 / len(curves) + _SHARED_VARIANCE) / max(len(curves) - 1, 1)
     weights = novelty / novelty.sum()
     for _ in range(12):
-        variances = share * ((noise - (noise @ weights)[:, None]) ** 2).sum(axis=0)
+        noise -= (noise @ weights)[:, None]
+        variances = share * np.einsum("ij,ij->j", noise, noise)
         weights = novelty * np.exp(-excess / (softness * np.sqrt(variances @ weights) + _TIE))
         weights /= weights.sum()
     return _SoftMinimum(grid, weights, _SCATTER if len(curves) > 1 else _LONE_CURVE_SCATTER)

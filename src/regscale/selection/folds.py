@@ -56,7 +56,7 @@ class Folds:
 
     def size(self, subset: Subset) -> int:
         """Count the rows of a subset."""
-        return int(self.cell_sizes[subset.cells].sum()) + len(subset.rows)
+        return sum(self.cell_sizes[subset.cells].tolist(), len(subset.rows))
 
     def rows(self, subset: Subset) -> Indices:
         """List the rows of a subset."""

@@ -140,10 +140,10 @@ class Scorer:
         return lambda fit: held_out_risk(data, rows, fit, self.loss, self.metric)
 
     def _fits(self, model: Model, alphas: Floats, steps: list[Step]) -> Iterator[Fit]:
-        taken, merged = Subset(), list[Moments]()
+        taken, merged = list[Subset](), list[Moments]()
         closed_form = (model.penalty.strengths(alphas, 1)[0] == 0) | any(model.relax)
         for added, partial in steps:
-            taken = union([taken, added])
+            taken.append(added)
             if self._cells:
                 merged = [self._moments(merged, added)]
                 fits = _fit(model, self._moments(merged, Subset(rows=partial)), alphas)
@@ -152,11 +152,11 @@ class Scorer:
                     yield from fits
                     continue
             assert isinstance(self.source, Dataset)
-            rows = self.rows(union([taken, Subset(rows=partial)]))
+            rows = self.rows(union([*taken, Subset(rows=partial)]))
             yield from _fit(model, self.source.take(rows), alphas)
 
     def _moments(self, base: list[Moments], subset: Subset) -> Moments:
-        blocks = [*base, *(self._cells[cell] for cell in subset.cells)]
+        blocks = [*base, *(self._cells[cell] for cell in subset.cells.tolist())]
         if len(subset.rows) and isinstance(self.source, Dataset):
             blocks.append(Moments.of(self.source, np.sort(subset.rows)))
         return merge(blocks or [Moments.empty(self.source.n_columns)])

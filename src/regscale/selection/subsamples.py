@@ -1,5 +1,8 @@
 """Nested random subsamples of a split's training rows."""
 
+from bisect import bisect_right
+from itertools import accumulate
+
 import numpy as np
 
 from regscale.data.types import Indices
@@ -16,10 +19,10 @@ def whole_training_set(split: Split) -> list[Step]:
 
 def exact_steps(folds: Folds, split: Split, sizes: Indices, rng: np.random.Generator) -> list[Step]:
     """Reach each rising size with whole stripes, then the first rows of the next, shuffled."""
-    ends = np.cumsum([0, *map(folds.size, split.stripes)])
+    ends = [0, *accumulate(map(folds.size, split.stripes))]
     steps, taken, shuffled = [], 0, None
     for size in sizes:
-        whole = int(np.searchsorted(ends, size, side="right")) - 1
+        whole = bisect_right(ends, size) - 1
         if whole > taken:
             shuffled = None
         partial = Subset().rows
