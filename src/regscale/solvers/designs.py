@@ -26,9 +26,9 @@ from regscale.solvers.products import TransposedProduct
 
 # Costs, in multiply-adds of a matrix product: of the bookkeeping of a run, of reading an entry
 # of X from memory, and of copying one to the working set.
-_RUN_OVERHEAD, _READ_COST, _GATHER_COST = 1e7, 8, 100
+_RUN_OVERHEAD, _READ_COST, _GATHER_COST = 4e6, 8, 100
 _QUANTISING_COST = 24  # of rounding an entry to 16 bits
-_IDLE_COST = 3e4  # of carrying a column that stays at zero through a run
+_IDLE_COST = 1e4  # of carrying a column that stays at zero through a run
 _BATCH_ENTRIES = 2**20
 
 
@@ -138,7 +138,8 @@ class DenseDesign(Design):
     def spare_columns(self, size: int) -> int:
         """Count the newcomers that cost as much as one more run would."""
         n, p = self.data.X.shape
-        return int((_RUN_OVERHEAD + _READ_COST * n * p) / (n * (size + _GATHER_COST) + _IDLE_COST))
+        reading = _READ_COST if self._quantised is None else _READ_COST / 4
+        return int((_RUN_OVERHEAD + reading * n * p) / (n * (size + _GATHER_COST) + _IDLE_COST))
 
     def load(self, members: Indices, slots: Indices) -> Storage:
         """Work on the columns ``members``. Only those at ``slots`` differ from the last call."""
