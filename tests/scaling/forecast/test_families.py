@@ -8,6 +8,7 @@ from sklearn.linear_model import GammaRegressor, Lasso, LogisticRegression, Pois
 
 import regscale as rs
 from regscale.data.dataset import Dataset
+from regscale.scaling.forecast import by_simulation
 from regscale.scaling.forecast.rows.categories import Indicators
 from regscale.scaling.forecast.rows.design import Standardised
 from regscale.scaling.forecast.rows.resampling import resample
@@ -181,3 +182,20 @@ def test_wide_rows_are_new_and_keep_the_correlation_of_distant_columns():
     assert np.linalg.matrix_rank(rows) == 400
     assert np.corrcoef(rows.T).diagonal(200).mean() == pytest.approx(0.9, abs=0.02)
     assert rows.var(axis=0).mean() == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_wide_ridge_looks_past_the_plateau_where_it_fits_nothing(family, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 520))
+    y = X @ rng.normal(size=520)
+    y = y if family == "gaussian" else y > 0
+
+    def forecast(guess):
+        monkeypatch.setattr(by_simulation, "one_standard_error", lambda *curve: guess)
+        return rs.forecast(X, y, n=60, model="ridge", family=family, random_state=0)
+
+    # Where cross-validation cannot beat fitting nothing, the search starts from the very top.
+    from_the_top, from_far_below = forecast(np.inf), forecast(100.0)
+    assert from_far_below.alpha_range[0] < from_the_top.alpha < from_far_below.alpha_range[1]
+    assert from_the_top.alpha == pytest.approx(from_far_below.alpha, rel=0.3)

@@ -95,13 +95,13 @@ def simulate_learning_curve(
         np.array([sizes, risk[best], risk_se[best]]),
         check,
         simulator.doubts,
-        tail_error,
+        tail_error * (1 - share),
         tail_error * np.sqrt(min(population.n_varying / source.n_rows, 1)),
     )
 
 
 def _tail_error(population: Population, n_rows: int) -> float:
-    """Return the sampling error of the risk, beyond the ``2 / n`` in variance of normal noise.
+    """Return the sampling error of the floor, beyond the ``2 / n`` in variance of normal noise.
 
     It comes from a few large losses: outliers, or the rows of a rare class. They may be noise, or
     rare patterns that the columns would fit if there were more such rows. A pilot cannot tell

@@ -22,6 +22,7 @@ _MULTIPLES = np.append(10 ** (np.arange(-30, 3) / 2), 100)  # of today's size, t
 _RISEN = 0.02  # a risk this far above its minimum has passed it
 _FLAT = 0.02  # an excess risk that changes by less than this has reached its limit
 _FLAT_SPAN = 3.2  # over this factor in alpha
+_ROUNDING = 1e-6
 _LONG_STEPS = np.array([10**0.5, 10])
 _SLOWEST_DECAY = 0.3
 _KEPT_ENTRIES = 2**19  # of a sample
@@ -162,18 +163,15 @@ class Simulator:
         model, floor = self.population.model, self.population.floors.mean()
         top = 1.5 * model.solver(trials[0].samples()[0], 1).grid(1)[0]
         guess = min(self.guess * (size / self.n_today) ** model.penalty.size_exponent, top / 3)
-        # Small alphas are dear on wide data. There the grid grows a step at a time.
-        is_wide = self.population.largest_size < np.inf
-        count = 1 if is_wide else _STEPS_PER_DECADE
+        count = self._stride()
         factors = 10 ** (np.arange(1, count + 1) / _STEPS_PER_DECADE)
-        steps = np.ceil(_STEPS_PER_DECADE * np.log10(top / guess)) + (0 if is_wide else count)
+        steps = np.ceil(_STEPS_PER_DECADE * np.log10(top / guess)) + count * (count > 1)
         alphas = top * 10 ** (-np.arange(steps + 1) / _STEPS_PER_DECADE)
 
         def short_end(alphas: Floats, excess: Floats) -> End | None:
             least = excess.min()
-            risen = excess[-1] - least > min(_RISEN * (floor + least), least) * (not is_wide)
-            flat = np.ptp(excess[alphas <= _FLAT_SPAN * alphas[-1]]) <= _FLAT * least
-            return None if risen or flat else "smallest"
+            risen = excess[-1] - least > min(_RISEN * (floor + least), least) * (count > 1)
+            return None if risen or _has_levelled(alphas, excess) else "smallest"
 
         def before_minimum(alphas: Floats, excess: Floats) -> End | None:
             return short_end(alphas, excess) if excess.argmin() >= len(excess) - 2 else None
@@ -194,6 +192,26 @@ class Simulator:
         spline = Akima1DInterpolator(-np.log(alphas), np.log(excess + TINY), axis=1)
         return RiskCurve(size, fine, np.exp(spline(-np.log(fine), extrapolate=True)) * excess.any())
 
+    def _stride(self) -> int:
+        """Count the alphas by which a grid grows.
+
+        On wide data each small alpha is dear where columns enter one by one, and next to free
+        where one decomposition gives every solution.
+        """
+        model = self.population.model
+        if self.population.largest_size == np.inf:
+            return _STEPS_PER_DECADE
+        if model.penalty.l1_ratio > 0 or model.penalty.positive:
+            return 1
+        return _STEPS_PER_DECADE * (3 if model.loss.uses_moments else 1)
+
     def _run(self, trials: list[Trial], alphas: Floats, label: str | None = None) -> Floats:
         score = partial(Trial.excess_risk, alphas=alphas)
         return np.array(map_threads(score, trials, self.validation.threads, label))
+
+
+def _has_levelled(alphas: Floats, excess: Floats) -> bool:
+    """Say whether a curve ends flat, and is not just starting to fall from fitting nothing."""
+    least, falls = excess.min(), np.diff(excess[-3:]) / np.diff(np.log(alphas[-3:]))
+    steepens = falls[-1] > max(falls[0], 0) + _ROUNDING * least
+    return bool(np.ptp(excess[alphas <= _FLAT_SPAN * alphas[-1]]) <= _FLAT * least and not steepens)
