@@ -111,9 +111,10 @@ def test_many_levels_beside_cv_path(show):
     sparse.save_npz("X.npz", X)
     np.save("y.npy", y)
     load = (
-        "import regscale, numpy, scipy.sparse as s; X, y = s.load_npz('X.npz'), numpy.load('y.npy')"
+        "from regscale import cv_path; import numpy, scipy.sparse as s; "
+        "X, y = s.load_npz('X.npz'), numpy.load('y.npy')"
     )
-    solve = "regscale.cv_path(X, y, standardize=True, random_state=0)"
+    solve = "cv_path(X, y, standardize=True, random_state=0)"
     runs = measure(command(FIT), "import regscale.cli.fit", f"{load}; {solve}", load, rounds=2)
     (ours, peak), start_up, peer = runs[0], runs[1, 0], runs[2, 0] - runs[3, 0]
     show(f"{ours:.2f} s and {peak / 1e6:.0f} MB; start-up {start_up:.2f} s, cv_path {peer:.2f} s")
