@@ -114,10 +114,8 @@ class DenseDesign(Design):
         products = np.empty((len(columns), len(residuals)))
         step = max(8, _BATCH_ENTRIES // (8 * self.data.n_rows))
         for start in range(0, len(columns), step):
-            poll()
             part = columns[start : start + step]
-            batch = np.empty((len(part), self.data.n_rows))
-            dense.gather(self.data.X, part, self.mean[part], self.roots, batch)
+            batch = self._read(part, np.empty((len(part), self.data.n_rows)))
             products[start : start + step] = batch @ residuals.T
         return products
 
@@ -156,9 +154,11 @@ class DenseDesign(Design):
             capacity = self._capacity(size, self.largest_gram)
             self._gram = _grown(self._gram[: self._size, : self._size], capacity, capacity)
         step = max(32, min(_BATCH_ENTRIES // self.data.n_rows, 256))
-        for start in range(0, len(slots), step):
-            poll()
-            self._fill(members, slots[start : start + step])
+        refilled = int(slots.searchsorted(self._size))
+        for start in range(0, refilled, step):
+            self._refill(members, slots[start : min(start + step, refilled)])
+        for start in range(self._size, size, step):
+            self._append(members[start : start + step])
         columns = self._columns[:size]
         if self._gram is None:
             return DenseStorage(columns, self.curvature[members], self.y)
@@ -174,20 +174,31 @@ class DenseDesign(Design):
         p = self.data.n_columns
         return min(max(2 * size, min(max(4 * size, 256), p // 4)), most, p)
 
-    def _fill(self, members: Indices, slots: Indices) -> None:
-        chosen, first, end = members[slots], int(slots[0]), int(slots[-1]) + 1
-        adjacent = end - first == len(slots)
-        fresh = self._columns[first:end] if adjacent else np.empty((len(slots), self.data.n_rows))
-        dense.gather(self.data.X, chosen, self.mean[chosen], self.roots, fresh)
-        if not adjacent:
-            self._columns[slots] = fresh
-        self._size = max(self._size, end)
+    def _read(self, columns: Indices, out: Floats) -> Floats:
+        poll()
+        dense.gather(self.data.X, columns, self.mean[columns], self.roots, out)
+        return out
+
+    def _refill(self, members: Indices, slots: Indices) -> None:
+        fresh = self._read(members[slots], np.empty((len(slots), self.data.n_rows)))
+        self._columns[slots] = fresh
+        self._multiply(slots, fresh)
+
+    def _append(self, columns: Indices) -> None:
+        slots = slice(self._size, self._size + len(columns))
+        fresh = self._read(columns, self._columns[slots])
+        self._multiply(slots, fresh)
+        if self._gram is not None:
+            self._gram[slots, slots] = fresh @ fresh.T  # symmetric, and so half the work
+        self._size = slots.stop
+
+    def _multiply(self, slots: Indices | slice, fresh: Floats) -> None:
+        """Enter the products of fresh columns with y, and with the columns loaded so far."""
         if self._gram is not None:
             self._target[slots] = fresh @ self.y
             products = fresh @ self._columns[: self._size].T
-            place = slice(first, end) if adjacent else slots
-            self._gram[place, : self._size] = products
-            self._gram[: self._size, place] = products.T
+            self._gram[slots, : self._size] = products
+            self._gram[: self._size, slots] = products.T
 
 
 def _grown(used: Floats, height: int, width: int) -> Floats:
