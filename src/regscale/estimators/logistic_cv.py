@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Matrix, Seed
-from regscale.data.validation import check_count, check_flag
+from regscale.data.validation import check_count, check_flag, require_finite
 from regscale.estimators.classifier import (
     LogisticClassifier,
     check_classes,
@@ -227,6 +227,8 @@ class _FoldScorer(Scorer):
     def __init__(
         self, train: Dataset, held_out: Dataset, loss: Loss, validation: Validation, n_alphas: int
     ) -> None:
+        if not train.is_sparse:  # no fit to all the rows comes first, to notice NaN
+            require_finite(train.X, "X")
         super().__init__(train, loss, validation, n_alphas)
         self.held_out = held_out
         self.fits: dict[Subset, list[Fit]] = {}

@@ -106,4 +106,4 @@ class LocalSearch:
 
 def _first_best(gains: Floats, residual: float) -> int:
     """Give a tie to the first column, so that rounding does not choose among duplicates."""
-    return int(np.argmax(gains >= min(gains.max(), residual) - _TIE * residual))
+    return int(np.argmax(gains >= min(gains.max(), residual) - _TIE * residual - SLACK))
