@@ -1,7 +1,13 @@
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from numpy.testing import assert_array_equal
 
 from regscale import RegscaleWarning, TableEncoder
+from regscale.tables.encoding.numbers import plain_values
+from regscale.tables.readers.batch import Batch
+from regscale.tables.readers.cells import Cells
 
 POINTS = [f"{value}.5" for value in range(30)]
 
@@ -29,3 +35,11 @@ def test_typed_fractions_are_doubted_where_training_had_percentages():
 def test_the_decimal_mark_of_training_is_remembered():
     encoder = TableEncoder().fit(pd.DataFrame({"x": ["1.234,5", "7"]}))
     assert encoder.transform(pd.DataFrame({"x": ["2.500", "2,500"]})).tolist() == [[2500], [2.5]]
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("gap", ["", "NA", "?"])
+def test_a_slice_of_a_text_column_keeps_its_numbers(mark, gap):
+    texts = pa.array(["9876543210"] * 40 + [f"1{mark}5", gap, f"22{mark}25", "7"]).slice(40)
+    cells = Cells(Batch.of([texts], ["x"], "row", np.arange(4)), "x")
+    assert_array_equal(plain_values(cells, mark), [1.5, np.nan, 22.25, 7])

@@ -12,7 +12,7 @@ from regscale.data.types import Floats, Mask
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.doubts import AmbiguousCellError, Doubt, Tally
 from regscale.tables.readers.amounts import CURRENCIES, Amount, is_currency, parse_amount
-from regscale.tables.readers.batch import MIXED, Array, cast_plain
+from regscale.tables.readers.batch import MIXED, Array, cast_plain, nulled
 from regscale.tables.readers.cells import Cells, Distinct, raw_text
 
 MULTIPLIERS = {"k": 3, "K": 3, "m": 6, "M": 6, "mn": 6, "b": 9, "B": 9, "bn": 9}  # powers of ten
@@ -28,7 +28,7 @@ def plain_values(cells: Cells, mark: str) -> Floats:
         texts = cells.written
         if mark == ",":
             if b"." in raw_text(texts):
-                texts = pc.if_else(pc.match_substring(texts, "."), None, texts)
+                texts = nulled(texts, pc.match_substring(texts, "."))
             texts = pc.replace_substring(texts, ",", ".")
         values = _cast(texts)
         if cells.array.type == MIXED:
@@ -141,7 +141,7 @@ def _cast(texts: Array) -> Array:
     """Convert the plain texts to floats, and the others to null."""
     if (floats := cast_plain(texts)) is not None:
         return floats
-    plain = pc.if_else(pc.match_substring_regex(texts, _PLAIN), texts, None)
+    plain = nulled(texts, pc.invert(pc.match_substring_regex(texts, _PLAIN)))
     return pc.ascii_ltrim(plain, "+").cast(pa.float64())
 
 

@@ -103,12 +103,18 @@ def cast_plain(texts: Array) -> Array | None:
     """Convert a column of bare numbers and usual gaps to floats, or return None for any other."""
     for has_gaps in False, True:
         if has_gaps:
-            texts = pc.if_else(pc.is_in(texts, pa.array(USUAL_GAPS)), None, texts)
+            texts = nulled(texts, pc.is_in(texts, pa.array(USUAL_GAPS)))
         with suppress(pa.ArrowInvalid):
             if len(texts) > 500:
                 texts[:50].cast(pa.float64())  # each failure is slow, so a few cells go first
             return texts.cast(pa.float64())
     return None
+
+
+def nulled(array: Array, rows: Array) -> Array:
+    """Make the marked cells null."""
+    # Given one null in place of a column of them, older versions of Arrow garble sliced text.
+    return pc.if_else(rows, pa.nulls(len(array), array.type), array)
 
 
 def as_text(array: Array) -> Array:

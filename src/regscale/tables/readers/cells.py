@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from regscale.data.types import Floats, Indices, Mask
-from regscale.tables.readers.batch import MIXED, Array, Batch, as_text
+from regscale.tables.readers.batch import MIXED, Array, Batch, as_text, nulled
 
 _NO_VALUE = ("", "?", ".", "..", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n")
 _NOT_KNOWN = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing")
@@ -72,7 +71,7 @@ class Cells:
         """The cells that are not typed numbers, as text. The others are null."""
         if self.array.type != MIXED:
             return as_text(self.array)
-        return pc.if_else(self.array.field("number").is_null(), self.array.field("text"), None)
+        return nulled(self.array.field("text"), self.array.field("number").is_valid())
 
     @property
     def n_rows(self) -> int:
