@@ -7,19 +7,13 @@ from libc.stdint cimport uint64_t
 import numpy as np
 
 cimport blas
+cimport narrow_gram
 cimport simd
 
-cdef extern from "narrow_gram.h" nogil:
-    enum: GRAM_WIDTH
-    bint panel_available()
+cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
-    void add_narrow_gram(
-        Py_ssize_t size, Py_ssize_t count, const double* q, const double* total, double weight,
-        double* out,
-    )
 
 cdef enum:
-    NARROW_ENTRIES = 32768  # a larger queue leaves the cache, and BLAS's repacking then pays
     ROWS_AHEAD = 2
 
 
@@ -72,7 +66,7 @@ cdef class RunningMoments:
         self.queue_sum = np.zeros((blocks, width))
         self.queue_weight = np.zeros(blocks)
         self.queue_length = np.zeros(blocks, dtype=np.intp)
-        self.narrow = panel_available() and GRAM_WIDTH <= width <= NARROW_ENTRIES // queue_rows
+        self.narrow = narrow_gram.pays(width, queue_rows)
 
     def add(
         self,
@@ -149,7 +143,7 @@ cdef class RunningMoments:
         self.weight[block] += self.queue_weight[block]
         self.queue_weight[block], self.queue_length[block] = 0, 0
         if self.narrow:
-            add_narrow_gram(width, count, queue, total, self.weight[block], scatter)
+            narrow_gram.add(width, count, queue, total, self.weight[block], scatter)
         else:
             # In this order, the sequential pass brings the scatter into cache for syrk.
             add_outer(width, total, -1, self.weight[block], scatter)

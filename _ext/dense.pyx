@@ -2,10 +2,11 @@
 
 from cython cimport floating
 from libc.math cimport fabs, sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cimport blas
 cimport level2
+cimport narrow_gram
 cimport simd
 from reductions cimport add_weighted_powers
 
@@ -91,5 +92,6 @@ def column_sums(
                 second[j] += a2 + b2
 
 
+include "dense/packing.pxi"
 include "dense/moments.pxi"
 include "dense/scatters.pxi"

@@ -10,6 +10,11 @@
 
 #define GRAM_HEIGHT 4
 #define GRAM_WIDTH 12 /* three vectors: twelve accumulators, out of sixteen registers */
+#define NARROW_ENTRIES 32768 /* a larger Q leaves the cache, and BLAS's repacking then pays */
+
+static inline int narrow_gram_pays(ptrdiff_t size, ptrdiff_t count) {
+    return panel_available() && size >= GRAM_WIDTH && size <= NARROW_ENTRIES / count;
+}
 
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
 #define GRAM_EACH(i, v)                                                                            \

@@ -13,6 +13,8 @@ from reductions cimport count_above
 
 import numpy as np
 
+from regscale.runtime import pages
+
 include "screening/quantised.pxi"
 include "screening/sparse_cosines.pxi"
 include "screening/entry_levels.pxi"

@@ -1,4 +1,4 @@
-"""Second moments of a CSR matrix, summed straight into a dense array."""
+"""Moments of a sparse matrix, summed straight into dense arrays."""
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -17,7 +17,7 @@ def add_scatter(
 ):
     """Add Z' diag(weights) Z to the upper triangle of scatter, where Z = [X, y, 1].
 
-    The columns of each row must be rising.
+    X is in CSR form. The columns of each row must be rising.
     """
     cdef Py_ssize_t p = scatter.shape[0] - 2, i, j, a, b
     cdef double weighted
@@ -31,3 +31,23 @@ def add_scatter(
                 scatter[j, p + 1] += weighted
             scatter[p, p] += weights[i] * y[i] * y[i]
             scatter[p, p + 1] += weights[i] * y[i]
+
+
+def column_sums(
+    const double[::1] values,
+    const index[::1] places,
+    const Py_ssize_t[::1] starts,
+    bint by_rows,
+    const double[::1] weights,
+    double[::1] first,
+    double[::1] second,
+):
+    """Add the weighted sums of a CSR or CSC matrix to first, and of its squares to second."""
+    cdef Py_ssize_t line, entry, i, j
+    with nogil:
+        for line in range(starts.shape[0] - 1):
+            for entry in range(starts[line], starts[line + 1]):
+                i = line if by_rows else places[entry]
+                j = places[entry] if by_rows else line
+                first[j] += weights[i] * values[entry]
+                second[j] += weights[i] * (values[entry] * values[entry])

@@ -130,18 +130,19 @@ cdef class BlockNorms(PenaltyTerm):
         double noise,
     ) noexcept nogil:
         cdef Py_ssize_t b, at, j
-        cdef double alignment, net, l1, l2
+        cdef double net, l1, l2, size
         cdef GapSums sums = GapSums(0, 0, 0, 0, 1)
         for b in range(self.n_blocks):
-            alignment = net = 0
+            net = 0
             for at in range(self.starts[b], self.starts[b + 1]):
                 j = self.order[at]
-                alignment += correlations[j] * w[j]
+                sums.alignment += correlations[j] * w[j]
                 net += ((correlations[j] - self.ridge(j) * w[j]) / self.scale[j]) ** 2
-            l1, l2 = self.threshold(b), self.block_ridge(b)
-            add_gap_term(
-                &sums, l1, l2, self.length(b, &w[0]), alignment,
-                self.dual_length(b, &correlations[0]) - l1, sqrt(net) - l1,
+            l1, l2, size = self.threshold(b), self.block_ridge(b), self.length(b, &w[0])
+            sums.absolute += l1 * size
+            sums.square += l2 * size * size
+            add_excess(
+                &sums, l1, l2, self.dual_length(b, &correlations[0]) - l1, sqrt(net) - l1,
                 2 * noise * self.dual_length(b, &norm[0]),
             )
         return gap_of(sums)

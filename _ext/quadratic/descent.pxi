@@ -10,10 +10,13 @@ cimport blas
 cimport level2
 cimport simd
 from reductions cimport (
-    add_weighted_powers, count_above, count_non_zeros, count_sign_changes, weighted_absolute
+    add_weighted_powers, count_above, count_non_zeros, count_sign_changes, inner,
+    weighted_absolute,
 )
 
 import numpy as np
+
+from regscale.runtime import pages
 
 
 cdef inline double larger(double a, double b) noexcept nogil:

@@ -75,7 +75,7 @@ cdef class Factor:
         cdef Py_ssize_t k
         # An odd stride keeps the columns from competing for the same cache sets.
         self.capacity = min(self.problem.size, max(size + size // 2, 128)) | 1
-        cdef double[:, ::1] grown = np.empty((self.capacity + FEW_COLUMNS, self.capacity))
+        cdef double[:, ::1] grown = pages.empty((self.capacity + FEW_COLUMNS, self.capacity))
         for k in range(self.count):
             memcpy(&grown[k, k], &self.lower[k, k], (self.count - k) * sizeof(double))
         self.lower, self.new_rows = grown[:self.capacity], grown[self.capacity:]
@@ -127,8 +127,8 @@ cdef class Factor:
         for i in range(old, end):
             row = &self.new_rows[i - old, 0]
             for k in range(old, i):
-                row[k] = (row[k] - blas.dot(k, row, &self.new_rows[k - old, 0])) / self.lower[k, k]
-            row[i] -= blas.dot(i, row, row)
+                row[k] = (row[k] - inner(k, row, &self.new_rows[k - old, 0])) / self.lower[k, k]
+            row[i] -= inner(i, row, row)
             if not row[i] > 0:
                 return False
             row[i] = self.lower[i, i] = sqrt(row[i])

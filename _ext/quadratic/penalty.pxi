@@ -10,14 +10,10 @@ cdef struct GapSums:
     double absolute, square, alignment, conjugate, shrink
 
 
-cdef inline void add_gap_term(
-    GapSums* sums, double l1, double l2, double size, double alignment, double excess,
-    double net_excess, double slack,
+cdef inline void add_excess(
+    GapSums* sums, double l1, double l2, double excess, double net_excess, double slack
 ) noexcept nogil:
-    """Add a coefficient or block of this size. `net_excess` is that left after the L2 term."""
-    sums.absolute += l1 * size
-    sums.square += l2 * size * size
-    sums.alignment += alignment
+    """Add the excess of a coefficient or block. `net_excess` is that left after the L2 term."""
     if l2 > 0:
         sums.conjugate += larger(excess, 0) * larger(excess, 0) / (2 * l2)
     elif excess > slack:
@@ -165,13 +161,21 @@ cdef class PenaltyTerm:
         2 noise norm[j], counts as none, or an unpenalised column could never be certified.
         """
         cdef Py_ssize_t j
-        cdef double g
-        cdef GapSums sums = GapSums(0, 0, 0, 0, 1)
+        cdef double g, unused = 0
+        cdef GapSums sums = GapSums(0, 0, inner(self.size, &correlations[0], &w[0]), 0, 1)
+        cdef bint has_l2 = self.l2 != 0
+        sums.absolute = self.l1 * weighted_absolute(self.size, &self.l1_weight[0], &w[0])
+        if has_l2:
+            add_weighted_powers(self.size, &self.l2_weight[0], &w[0], 0, &unused, &sums.square)
+            sums.square *= self.l2
         for j in range(self.size):
             g = correlations[j]
-            if w[j] != 0 or fabs(g) > self.lasso(j):
-                add_gap_term(
-                    &sums, self.lasso(j), self.ridge(j), fabs(w[j]), g * w[j], self.excess(j, g),
+            if (
+                w[j] != 0 or fabs(g) > self.lasso(j) if has_l2
+                else fabs(g) - self.lasso(j) > 2 * noise * norm[j]
+            ):
+                add_excess(
+                    &sums, self.lasso(j), self.ridge(j), self.excess(j, g),
                     self.excess(j, g - self.ridge(j) * w[j]), 2 * noise * norm[j],
                 )
         return gap_of(sums)

@@ -137,8 +137,8 @@ cdef class GramStorage(Storage):
             for j in range(self.size):
                 explained += (w[j] - self.origin[j]) * (self.target[j] + self.state[j])
         else:
-            explained = blas.dot(self.size, &w[0], &self.target[0])
-            explained += blas.dot(self.size, &w[0], &self.state[0])
+            explained = inner(self.size, &w[0], &self.target[0])
+            explained += inner(self.size, &w[0], &self.state[0])
         return self.target_square - explained
 
     cdef void cross(
@@ -221,7 +221,7 @@ cdef class SparseStorage(Storage):
 
     def residuals(self, const double[:, ::1] coefs, const double[::1] unit):
         """Return the residual of each row of coefficients. `unit` is u. This uses the state."""
-        found = np.empty((coefs.shape[0], self.n_rows))
+        found = pages.empty((coefs.shape[0], self.n_rows))
         cdef double[:, ::1] out = found
         cdef Py_ssize_t t
         with nogil:

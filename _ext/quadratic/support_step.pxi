@@ -24,9 +24,12 @@ cdef class SupportStep:
             not self.problem.penalty.has_kink(j) and self.problem.norm[j] > 0
         )
 
+    cdef inline bint wants_only_support(self) noexcept nogil:
+        return not self.only_free and self.problem.penalty.all_have_kinks()
+
     cdef Py_ssize_t count_wanted(self) noexcept nogil:
         cdef Py_ssize_t j, wanted = 0
-        if not self.only_free and self.problem.penalty.all_have_kinks():
+        if self.wants_only_support():
             return self.problem.support()
         for j in range(self.problem.size):
             wanted += self.wants(j)
@@ -67,8 +70,11 @@ cdef class SupportStep:
             if not self.wants(self.factor.members[position]):
                 self.factor.remove(position)
         total = self.factor.count
+        cdef bint only_support = self.wants_only_support()
         for j in range(self.problem.size):
-            if not self.factor.is_member[j] and self.wants(j):
+            if (not self.factor.is_member[j]) & (
+                self.problem.w[j] != 0 if only_support else self.wants(j)
+            ):
                 self.factor.members[total] = j
                 total += 1
         return self.factor.extend(total)
@@ -106,7 +112,8 @@ cdef class SupportStep:
         for position in range(count):
             j = self.factor.members[position]
             w, step = self.problem.w[j], self.direction[position]
-            if (w < 0) != (step < 0) and fabs(w) < length * fabs(step) and (
+            # Tested together, these seldom hold, and so the branch is well predicted.
+            if (fabs(w) < length * fabs(step)) & ((w < 0) != (step < 0)) and (
                 self.problem.penalty.has_kink(j)
             ):
                 length, blocker = -w / step, position

@@ -33,7 +33,7 @@ cdef class QuantisedColumns:
         cdef Py_ssize_t tiles = (n_columns + TILE_COLUMNS - 1) // TILE_COLUMNS
         cdef Py_ssize_t bands = (n_rows + BAND - 1) // BAND
         self.n_rows, self.n_columns = n_rows, n_columns
-        self.words = np.empty((tiles, (n_rows + 1) // 2, TILE_COLUMNS), dtype=np.int32)
+        self.words = pages.empty((tiles, (n_rows + 1) // 2, TILE_COLUMNS), dtype=np.int32)
         self.steps = np.empty((tiles, bands, TILE_COLUMNS), dtype=np.float32)
         # Rounding moves each entry by half a step, and so a band by this share of its length.
         cdef double error = sqrt(min(n_rows, BAND)) / (2 * LENGTH)
@@ -81,7 +81,7 @@ cdef class QuantisedColumns:
         rounded.fill(residuals.T, np.zeros(count), inverses, self.ones, poll)
         if self.found is None or count > len(self.found):
             shape = groups * TILE_RESIDUALS, self.steps.shape[0] * TILE_COLUMNS
-            self.found = np.empty(shape, dtype=np.float32)
+            self.found = pages.empty(shape, dtype=np.float32)
         cdef float[:, ::1] out = self.found
         with nogil:
             for tile in range(self.steps.shape[0]):

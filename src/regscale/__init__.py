@@ -123,7 +123,7 @@ def __getattr__(name: str) -> object:
         return import_module("regscale.theory")
     if name not in _LAZY_MODULES:
         raise AttributeError(_absent.describe_absence(name))
-    return getattr(import_module(_LAZY_MODULES[name]), name)
+    return globals().setdefault(name, getattr(import_module(_LAZY_MODULES[name]), name))
 
 
 def __dir__() -> list[str]:

@@ -95,3 +95,39 @@ def test_values_that_cannot_be_squared_are_refused(measure, form, scale, size):
     X[:, 2] *= scale
     with pytest.raises(ValueError, match=f"column 2 of X has values too {size}"):
         measure(check_dataset(form(X), y))
+
+
+@pytest.mark.parametrize("p", [1, 9, 10, 43, 515])
+@pytest.mark.parametrize(
+    "form",
+    [np.asfortranarray, lambda X: np.asfortranarray(X[::-1, ::-1], np.float32)[::-1, ::-1]],
+    ids=["columns", "reversed float32"],
+)
+def test_sets_in_any_order_and_with_repeats_are_read_from_columns(p, form):
+    X, y, _ = table(p, 900, p, 1)
+    X, rng = form(X), np.random.default_rng(p)
+    sets = [rng.integers(900, size=700), np.arange(899, 600, -1), np.arange(70, 200), np.array([5])]
+    for moments, rows in zip(measure_sets(check_dataset(X, y), sets), sets, strict=True):
+        Z = np.column_stack([X[rows], y[rows]])
+        assert_allclose(moments.mean, Z.mean(axis=0), atol=1e-13)
+        assert_allclose(moments.scatter / len(rows), np.cov(Z.T, ddof=0), atol=1e-13)
+
+
+def test_rows_are_taken_out_only_where_that_keeps_the_digits():
+    X, y, weights = table(0, 200, 4, 1)
+    X[:, 0], X[7, 1], weights[[7, 8, 9]] = 0.1, 1e9, [1, 1e9, 0]
+    X[:, 2] = np.arange(200) == 6
+    weights[6] = 1
+
+    def without(whole, part):
+        data = check_dataset(X, y, weights)
+        return Moments.of(data, np.array(whole)).without(Moments.of(data, np.array(part)))
+
+    kept = list(range(20, 200))
+    for part in [9], [10, 11, 12, 13]:
+        found = without(kept + part, part)
+        covariance = np.cov(X[kept].T, y[kept], aweights=weights[kept], ddof=0)
+        assert (found.n_rows, found.weight) == (180, weights[kept].sum())
+        assert_allclose(found.second_moments(centred=True), covariance, atol=1e-14)
+        assert not found.scatter[0].any()
+    assert [without([row, *kept], [row]) for row in (6, 7, 8)] == [None] * 3

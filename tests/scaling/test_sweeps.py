@@ -109,6 +109,22 @@ def test_a_tall_sweep_reads_the_rows_about_once(folds, monkeypatch):
     assert len(y) <= sum(read) < 2.5 * len(y)
 
 
+@any_grid
+def test_sizes_just_short_of_a_cell_agree_with_a_plain_loop_despite_outliers_and_rare_columns():
+    X, y = regression(0, 12_800, 12)
+    X[::97, 0] *= 1e7
+    X[:, 1] = np.arange(len(y)) % 150 == 0
+    sizes, options = [120, 159, 300, 2559, 5119], {"standardize": True, "tol": 1e-12}
+    sweep = rs.sweep(X, y, sizes=sizes, repeats=2, alphas=ALPHAS, random_state=0, **options)
+    for risks, (subsamples, test) in zip(
+        sweep.fold_risk, planned_rows(X, y, sizes, 2, 5), strict=True
+    ):
+        for risk, rows in zip(risks, subsamples, strict=True):
+            path = rs.lasso_path(X[rows], y[rows], alphas=ALPHAS, **options)
+            errors = y[test, None] - X[test] @ path.coefs.T - path.intercepts
+            assert_allclose(risk, (errors**2).mean(axis=0), rtol=1e-7)
+
+
 def test_default_sizes_halve_from_every_training_row(capsys):
     sweep = rs.sweep(*regression(0, 1001, 30), alphas=20, random_state=0, progress=True)
     assert_array_equal(sweep.sizes, [25, 50, 100, 200, 400, 800])

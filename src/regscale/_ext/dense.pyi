@@ -9,6 +9,7 @@ _Indices = NDArray[np.intp]
 _Matrix = NDArray[np.floating[Any]]
 
 def gather(X: _Matrix, columns: _Indices, shift: _Floats, scale: _Floats, out: _Floats) -> None: ...
+def short_batch(n_columns: int) -> int: ...
 def measure(
     X: _Matrix,
     y: _Floats,

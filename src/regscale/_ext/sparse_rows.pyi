@@ -13,3 +13,12 @@ def add_scatter(
     weights: _Floats,
     scatter: _Floats,
 ) -> None: ...
+def column_sums(
+    values: _Floats,
+    places: NDArray[np.signedinteger[Any]],
+    starts: NDArray[np.intp],
+    by_rows: bool,
+    weights: _Floats,
+    first: _Floats,
+    second: _Floats,
+) -> None: ...

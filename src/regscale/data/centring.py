@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from regscale._ext import dense
+from regscale._ext import dense, sparse_rows
 from regscale.data.dataset import Dataset
-from regscale.data.types import Floats, Matrix
+from regscale.data.types import Floats, Indices, Matrix
 from regscale.data.validation import require_finite
 
 # Removing a mean after multiplying loses a factor of (mean² / variance) in accuracy. Up to this
@@ -38,8 +38,11 @@ def column_statistics(data: Dataset) -> ColumnStatistics:
     shares = data.shares()
     with np.errstate(over="ignore", invalid="ignore"):
         if data.is_sparse:
-            X, shift = shift_full_columns(data.X, shares)
-            first, second = shares @ X, shares @ X.power(2)
+            first, second = _sparse_sums(data.X, shares)
+            shift = np.zeros(data.n_columns)
+            if _full_columns(first, second).size:
+                X, shift = shift_full_columns(data.X, shares)
+                first, second = _sparse_sums(X, shares)
         else:
             # The heaviest row is within sqrt(n) standard deviations of the mean.
             shift = data.X[np.argmax(shares)].astype(np.float64)
@@ -57,15 +60,25 @@ def shift_full_columns(X: Matrix, shares: Floats) -> tuple[Matrix, Floats]:
     Such a column is non-zero on at least 16/17 of the weight, so this adds few entries. Returns
     the matrix and what was subtracted from each column.
     """
-    mean = shares @ X
-    variance = shares @ X.power(2) - mean**2
-    full = np.flatnonzero(mean**2 > CANCELLATION_LIMIT * variance)
+    full = _full_columns(*_sparse_sums(X, shares))
     shift = np.zeros(X.shape[1])
     if full.size == 0:
         return X, shift
     shift[full] = weighted_mean(X[:, full].toarray(), shares)
     counted = sparse.csr_array((shares > 0)[:, None].astype(np.float64))
     return X - counted @ sparse.csr_array(shift[None, :]), shift
+
+
+def _sparse_sums(X: Matrix, shares: Floats) -> tuple[Floats, Floats]:
+    """Return the mean and the mean square of each column of a CSR or CSC matrix."""
+    first, second = np.zeros((2, X.shape[1]))
+    starts = X.indptr.astype(np.intp, copy=False)
+    sparse_rows.column_sums(X.data, X.indices, starts, X.format == "csr", shares, first, second)
+    return first, second
+
+
+def _full_columns(mean: Floats, mean_square: Floats) -> Indices:
+    return np.flatnonzero(mean**2 > CANCELLATION_LIMIT * (mean_square - mean**2))
 
 
 def require_representable(data: Dataset, variances: Floats) -> None:

@@ -1,7 +1,7 @@
 """Centred second moments of a block of rows. Those of disjoint blocks merge exactly."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,6 +59,18 @@ class Moments:
         kept = np.append(columns, self.n_columns)
         return Moments(self.n_rows, self.weight, self.mean[kept], self.scatter[np.ix_(kept, kept)])
 
+    def without(self, part: "Moments") -> "Moments | None":
+        """Take out some of the rows, unless that would cancel most of some column's variance."""
+        if part.weight == 0:
+            return replace(self, n_rows=self.n_rows - part.n_rows)
+        weight = self.weight - part.weight
+        if not self.weight <= CANCELLATION_LIMIT * weight:
+            return None
+        mean, scatter = _combine([self, part], [self.weight, -part.weight])
+        if not (self.scatter.diagonal() <= CANCELLATION_LIMIT * scatter.diagonal()).all():
+            return None
+        return Moments(self.n_rows - part.n_rows, weight, mean, scatter)
+
     def second_moments(self, *, centred: bool) -> Floats:
         """Return ``ZᵀZ / n`` for ``Z = (X, y)``, about the mean or about zero."""
         covariance = self.scatter / self.weight
@@ -66,7 +78,8 @@ class Moments:
 
     def mean_squared_error(self, coefs: Floats, intercepts: Floats) -> Floats:
         """Score each row of ``coefs``, with its intercept, on these rows."""
-        spread = dense.residual_scatters(self.scatter, coefs) / self.weight
+        scatter, coefs = np.ascontiguousarray(self.scatter), np.ascontiguousarray(coefs)
+        spread = dense.residual_scatters(scatter, coefs) / self.weight
         bias = self.mean[-1] - coefs @ self.mean[:-1] - intercepts
         return np.asarray(np.maximum(spread, 0) + bias**2)
 
@@ -80,9 +93,13 @@ def merge(blocks: Iterable[Moments]) -> Moments:
         only = (filled or blocks)[0]
         return Moments(n_rows, only.weight, only.mean, only.scatter)
     weights = [float(block.weight) for block in filled]
-    scatters = [np.ascontiguousarray(block.scatter) for block in filled]
-    mean, scatter = dense.merge(weights, [block.mean for block in filled], scatters)
-    return Moments(n_rows, sum(weights), mean, scatter)
+    return Moments(n_rows, sum(weights), *_combine(filled, weights))
+
+
+def _combine(blocks: list[Moments], weights: list[float]) -> tuple[Floats, Floats]:
+    scatters = [np.ascontiguousarray(block.scatter) for block in blocks]
+    mean, scatter = dense.merge(weights, [block.mean for block in blocks], scatters)
+    return mean, scatter
 
 
 def measure_sets(data: Dataset, sets: Sequence[Indices], threads: int = 1) -> list[Moments]:
@@ -90,7 +107,8 @@ def measure_sets(data: Dataset, sets: Sequence[Indices], threads: int = 1) -> li
     if len(sets) == 1:
         return _measure(data, sets, 1)
     # Sets that are measured together share their reading of X, but each needs a buffer.
-    most = 1 if data.is_sparse else _BUFFER_ENTRIES // (_FEWEST_BUFFER_ROWS * (data.n_columns + 2))
+    height = dense.short_batch(data.n_columns) or _FEWEST_BUFFER_ROWS
+    most = 1 if data.is_sparse else _BUFFER_ENTRIES // (height * (data.n_columns + 2))
     together = min(max(most, 1), len(sets))
     step = min(together, -(-len(sets) // threads))
     groups = [sets[start : start + step] for start in range(0, len(sets), step)]
@@ -123,7 +141,10 @@ def _of_dense_sets(
         return []
     size = data.n_columns + 1
     room = max(_BUFFER_ENTRIES // (together * size), _FEWEST_BUFFER_ROWS)
-    height = min(max(_BUFFER_ROWS, 2**14 // size), room, max(map(len, sets)))
+    height = min(max(_BUFFER_ROWS, 2**14 // size), room)
+    if together > 1 or len(sets[0]) < data.n_rows:  # scattered rows are best used while in cache
+        height = dense.short_batch(data.n_columns) or height
+    height = min(height, max(map(len, sets)))
     sets = [np.ascontiguousarray(rows) for rows in sets]
     means, sums = dense.measure(
         data.X, data.y, data.weights, sets, totals, height, CANCELLATION_LIMIT, poll

@@ -12,10 +12,13 @@ from regscale.data.columns import require_no_times
 from regscale.data.types import Floats, Indices, Seed
 
 _SMALL_ARRAY = 10**4
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
 def real_array(value: object, name: str) -> NDArray[Any]:
     """Return ``value`` as an aligned float32 or float64 array, copying only if it is neither."""
+    if type(value) is np.ndarray and value.dtype in _FLOATS and value.flags.aligned:
+        return value
     if np.ma.isMaskedArray(value) and np.any(getattr(value, "mask", False)):
         raise ValueError(f"{name} has masked values; fill or drop them")
     if value is None:
@@ -27,7 +30,7 @@ def real_array(value: object, name: str) -> NDArray[Any]:
     require_no_times(array, name)
     if array.dtype.kind not in "biufO":
         raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}")
-    if array.dtype in (np.float32, np.float64) and array.flags.aligned:
+    if array.dtype in _FLOATS and array.flags.aligned:
         return array
     try:
         return array.astype(np.float64)

@@ -147,9 +147,9 @@ def _resample(knots: Floats, curves: Floats) -> tuple[Floats, Floats]:
     """
     known = np.isfinite(curves)
     worked = knots[known.any(axis=0)]
-    curves = np.array(
-        [np.interp(worked, knots[k], c[k]) for c, k in zip(curves, known, strict=True) if k.any()]
-    )
+    pairs = zip(curves, known, strict=True)
+    bridged = (np.interp(worked, knots[k], c[k]) for c, k in pairs if k.any())
+    curves = curves.copy() if known.all() else np.array(list(bridged))
     curves -= curves.min(axis=1, keepdims=True)
     curves /= curves.max() or 1.0
     grid = np.linspace(worked[0], worked[-1], _GRID_POINTS)
@@ -191,7 +191,7 @@ def _weigh_slopes(minima: list[_SoftMinimum], sizes: Floats) -> Floats:
     heights = np.linspace(grids.min() - _MARGIN, grids.max() + _MARGIN, 2 * _GRID_POINTS)
     step = heights[1] - heights[0]
     offsets = np.log(sizes) - np.log(sizes).mean()
-    total = np.zeros((len(heights), len(_SLOPES)))
+    total = np.zeros((len(_SLOPES), len(heights)))
     for offset, (grid, weights, scatter) in zip(offsets, minima, strict=True):
         # A sharp minimum on a narrow grid may fall between two heights: give it to the nearest.
         extended = np.interp(heights, grid, weights)
@@ -200,8 +200,8 @@ def _weigh_slopes(minima: list[_SoftMinimum], sizes: Floats) -> Floats:
         blurred = scipy.ndimage.gaussian_filter1d(extended, max(scatter / step, 1), mode="nearest")
         # The floor keeps one freak size from ruling a line out.
         log_weight = np.log(blurred + 1e-6 * blurred.max())
-        total += np.interp(heights[:, None] + _SLOPES * offset, heights, log_weight)
-    return np.asarray(np.exp(total - total.max()).sum(axis=0))
+        total += np.interp(heights + _SLOPES[:, None] * offset, heights, log_weight)
+    return np.asarray(np.exp(total - total.max()).sum(axis=1))
 
 
 def _shrink(evidence: Floats, flexible: int) -> float:

@@ -6,6 +6,7 @@ use it.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import isqrt
 from numbers import Integral
 from typing import Any
@@ -22,6 +23,7 @@ from regscale.data.validation import check_count, number_labels
 NOTHING: Indices = np.empty(0, dtype=np.intp)
 _FEWEST_CELLS_A_FOLD = 4  # with fewer, dealing them anew would hardly change the folds
 _MOST_ATOMS = 256
+_STRIPES_OF_DEFAULT_SIZES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +55,32 @@ class Folds:
     loose: Indices = field(default_factory=lambda: NOTHING)  # rows in no cell
     row_groups: Indices | None = None
     strata: Indices | None = None  # each row's class, whose shares subsamples keep
+    fold_cells: int = 1  # if splits list their cells a fold at a time, the cells of a fold
 
     def size(self, subset: Subset) -> int:
         """Count the rows of a subset."""
-        return sum(self.cell_sizes[subset.cells].tolist(), len(subset.rows))
+        return sum(map(self.cell_sizes.item, subset.cells.tolist()), len(subset.rows))
 
     def rows(self, subset: Subset) -> Indices:
         """List the rows of a subset."""
         return np.concatenate([*(self.cells[cell] for cell in subset.cells), subset.rows])
+
+    def round_up(self, rows: Indices) -> tuple[Subset, Indices]:
+        """Complete the cells of which these are most of the rows. Returns the rows added too."""
+        owners = self._owners[rows]
+        is_most = 2 * np.bincount(owners, minlength=len(self.cells) + 1)[:-1] > self.cell_sizes
+        cells = np.flatnonzero(is_most)
+        added = self.rows(Subset(cells))
+        added = added[~np.isin(added, rows, kind="table")]
+        return Subset(cells, rows[~np.append(is_most, False)[owners]]), added
+
+    @cached_property
+    def _owners(self) -> Indices:
+        """Each row's cell, or the number of cells for a loose row."""
+        owners = np.full(self.cell_sizes.sum() + len(self.loose), len(self.cells))
+        for number, rows in enumerate(self.cells):
+            owners[rows] = number
+        return owners
 
 
 def union(subsets: list[Subset]) -> Subset:
@@ -124,7 +144,11 @@ def _split_rows(
         return _deal_cells(n, n_folds, 1, 1, rng)
     if repeats is None or most_cells < _FEWEST_CELLS_A_FOLD * n_folds:
         return _deal_rows(n, strata, n_folds, repeats or 1, rng)
-    return _deal_cells(n, n_folds, repeats, _power_of_two(most_cells // n_folds), rng)
+    per_fold = _power_of_two(most_cells // n_folds)
+    # The smallest size would end inside a cell, and every split would read those rows again.
+    if per_fold * (n_folds - 1) < _STRIPES_OF_DEFAULT_SIZES:
+        per_fold *= 1 + (n // (2 * per_fold * n_folds) >= 2 * source.n_columns)
+    return _deal_cells(n, n_folds, repeats, per_fold, rng)
 
 
 def _power_of_two(most: int) -> int:
@@ -159,20 +183,23 @@ def _deal_rows(
 def _deal_cells(
     n: int, n_folds: int, repeats: int, per_fold: int, rng: np.random.Generator
 ) -> Folds:
-    """Cut shuffled rows into equal cells, and deal the cells into new folds for each repeat."""
+    """Cut shuffled rows into equal cells, and deal the cells into new folds for each repeat.
+
+    A fold is as fair a sample as any, so subsamples take the folds after the held-out one in turn.
+    """
     count = n_folds * per_fold
     shuffled = rng.permutation(n)
     loose = shuffled[: n % count]
     cells = list(np.sort(shuffled[n % count :].reshape(count, -1), axis=1))
     loose_fold = np.arange(len(loose), dtype=np.intp) % n_folds
-    splits = []
+    splits, stripes = [], _one_by_one(np.arange(count, dtype=np.intp))
     for _ in range(repeats):
-        fold = rng.permutation(count) % n_folds
+        dealt = np.argsort(rng.permutation(count)).reshape(n_folds, per_fold)
         for k in range(n_folds):
-            stripes = _one_by_one(rng.permutation(np.flatnonzero(fold != k)))
-            test = Subset(np.flatnonzero(fold == k), loose[loose_fold == k])
-            splits.append(Split(test, [*stripes, Subset(rows=loose[loose_fold != k])]))
-    return _folds(splits, cells, loose=loose)
+            train = [stripes[cell] for cell in np.roll(dealt, -k, axis=0)[1:].flat]
+            test = Subset(dealt[k], loose[loose_fold == k])
+            splits.append(Split(test, [*train, Subset(rows=loose[loose_fold != k])]))
+    return _folds(splits, cells, loose=loose, fold_cells=per_fold)
 
 
 def _deal_groups(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,9 @@ class Scorer:
             self._cells = [block for level in source.blocks for block in level]
         elif loss.uses_moments and _moments_pay(source, self.folds, self.n_solutions):
             self._cells = measure_sets(source, self.folds.cells, validation.threads)
+        # A fold is merged once, for the split that holds it out and those that train on it.
+        held = len(self._cells) // self.folds.fold_cells + validation.threads
+        self._fold = lru_cache(held)(partial(_merge_cells, self._cells))
 
     def everything(self) -> Dataset | Moments:
         """Return all the data, without another pass over it."""
@@ -142,21 +146,35 @@ class Scorer:
     def _fits(self, model: Model, alphas: Floats, steps: list[Step]) -> Iterator[Fit]:
         taken, merged = list[Subset](), list[Moments]()
         closed_form = (model.penalty.strengths(alphas, 1)[0] == 0) | any(model.relax)
-        for added, partial in steps:
+        for added, loose in steps:
             taken.append(added)
             if self._cells:
                 merged = [self._moments(merged, added)]
-                fits = _fit(model, self._moments(merged, Subset(rows=partial)), alphas)
+                fits = _fit(model, self._with_rows(merged, loose), alphas)
                 # Moments square the condition number. The rows may still give a sure answer.
                 if fits[0].converged[closed_form].all() or isinstance(self.source, Summary):
                     yield from fits
                     continue
             assert isinstance(self.source, Dataset)
-            rows = self.rows(union([*taken, Subset(rows=partial)]))
+            rows = self.rows(union([*taken, Subset(rows=loose)]))
             yield from _fit(model, self.source.take(rows), alphas)
 
+    def _with_rows(self, base: list[Moments], rows: Indices) -> Moments:
+        """Add rows. Of a cell that they nearly fill, the other rows are the fewer to read."""
+        if len(rows) and isinstance(self.source, Dataset):
+            rounded, spare = self.folds.round_up(rows)
+            if len(spare):
+                found = self._moments(base, rounded).without(Moments.of(self.source, spare))
+                if found:
+                    return found
+        return self._moments(base, Subset(rows=rows))
+
     def _moments(self, base: list[Moments], subset: Subset) -> Moments:
-        blocks = [*base, *(self._cells[cell] for cell in subset.cells.tolist())]
+        cells, length = subset.cells, self.folds.fold_cells
+        if length > 1 and len(cells) % length == 0:
+            blocks = [*base, *map(self._fold, map(tuple, cells.reshape(-1, length).tolist()))]
+        else:
+            blocks = [*base, *(self._cells[cell] for cell in cells.tolist())]
         if len(subset.rows) and isinstance(self.source, Dataset):
             blocks.append(Moments.of(self.source, np.sort(subset.rows)))
         return merge(blocks or [Moments.empty(self.source.n_columns)])
@@ -164,6 +182,10 @@ class Scorer:
     def rows(self, subset: Subset) -> Indices:
         """List the rows of a subset, rising."""
         return np.sort(self.folds.rows(subset))
+
+
+def _merge_cells(cells: list[Moments], chosen: tuple[int, ...]) -> Moments:
+    return merge(cells[cell] for cell in chosen)
 
 
 def _fit(model: Model, train: Dataset | Moments, alphas: Floats) -> list[Fit]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from regscale._ext.screening import QuantisedColumns, row_lengths, sparse_cosines
 from regscale.data.types import Floats, Matrix
+from regscale.runtime import pages
 from regscale.runtime.threads import poll
 
 _SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
@@ -30,7 +31,7 @@ class Cosines(NamedTuple):
     def of_sparse(cls, X: Matrix, residuals: Floats, inverse_norms: Floats) -> "Cosines":
         """Multiply by the columns of a CSC matrix."""
         lengths, inverses = row_lengths(residuals)
-        values = np.empty((len(residuals), X.shape[1]), dtype=np.float32)
+        values = pages.empty((len(residuals), X.shape[1]), dtype=np.float32)
         if X.nnz == 0:
             return cls(np.zeros_like(values), lengths)
         starts = X.indptr.astype(X.indices.dtype, copy=False)

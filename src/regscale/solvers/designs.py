@@ -19,6 +19,7 @@ from regscale.data.centring import (
 )
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices
+from regscale.runtime import pages
 from regscale.runtime.threads import poll
 from regscale.solvers.centred import CentredRows
 from regscale.solvers.cosines import Cosines, QuantisedCosines, inverse
@@ -202,7 +203,7 @@ class DenseDesign(Design):
 
 
 def _grown(used: Floats, height: int, width: int) -> Floats:
-    grown = np.empty((height, width))
+    grown = pages.empty((height, width))
     grown[: used.shape[0], : used.shape[1]] = used
     return grown
 

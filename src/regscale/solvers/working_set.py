@@ -8,6 +8,7 @@ import numpy as np
 
 from regscale._ext.screening import LONGEST_RUN, EntryLevels, Membership, Screen, place_solutions
 from regscale.data.types import Floats, Indices
+from regscale.runtime import pages
 from regscale.solvers.cosines import Cosines
 from regscale.solvers.designs import Design
 from regscale.solvers.options import Fit, FitOptions, concatenate
@@ -198,7 +199,7 @@ def _zeros(shape: tuple[int, ...]) -> Floats:
     """Allocate the result: filled, so that it gets huge pages, unless it is vast and best lazy."""
     if prod(shape) >= 2**22:
         return np.zeros(shape)
-    zeros = np.empty(shape)
+    zeros = pages.empty(shape)
     zeros.view(np.uint8).fill(0)  # bytes are filled by memset
     return zeros
 
