@@ -15,8 +15,9 @@ from regscale.tables.encoding import numbers
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.values import typed_kind
 from regscale.tables.readers.amounts import CURRENCIES, parse_amount
-from regscale.tables.readers.batch import MIXED, Array, as_text, is_numeric
+from regscale.tables.readers.batch import MIXED, as_text, is_numeric
 from regscale.tables.readers.cells import MISSING, cells_of, factorize, raw_text
+from regscale.tables.readers.conversion import Array
 from regscale.tables.readers.table import Table
 
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

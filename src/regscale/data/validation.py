@@ -92,6 +92,30 @@ def require_non_negative(array: Floats, name: str) -> None:
         raise ValueError(f"{name} must not be negative, got {array.min():g}")
 
 
+def positive_array(value: object, name: str) -> Floats:
+    """Return finite values above zero."""
+    array = finite_array(value, name)
+    if array.size and array.min() <= 0:
+        raise ValueError(f"{name} must be positive, got {array.min():g}")
+    return array
+
+
+def non_negative_array(value: object, name: str) -> Floats:
+    """Return finite values of zero or more."""
+    array = finite_array(value, name)
+    require_non_negative(array, name)
+    return array
+
+
+def require_broadcast(**arrays: Floats) -> None:
+    """Raise, naming each array's shape, unless they broadcast together."""
+    try:
+        np.broadcast(*arrays.values())
+    except ValueError:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items() if array.ndim)
+        raise ValueError(f"these shapes do not broadcast together: {shapes}") from None
+
+
 def check_number(
     value: object,
     name: str,

@@ -1,7 +1,7 @@
 """The log loss of classes: the binomial and multinomial families."""
 
 import numpy as np
-from scipy.special import expit, softmax
+import scipy  # whose subpackages load on first use
 
 from regscale._ext.loss import LossKernel
 from regscale._ext.losses import binomial, multinomial
@@ -58,7 +58,7 @@ class BinomialLoss(ClassLoss):
 
     def mean(self, eta: Floats) -> Floats:
         """Return the probability of the last class."""
-        return np.asarray(expit(eta))
+        return np.asarray(scipy.special.expit(eta))
 
 
 class MultinomialLoss(ClassLoss):
@@ -83,7 +83,7 @@ class MultinomialLoss(ClassLoss):
 
     def mean(self, eta: Floats) -> Floats:
         """Return the probability of each class."""
-        return np.asarray(softmax(eta, axis=-2))
+        return np.asarray(scipy.special.softmax(eta, axis=-2))
 
 
 def class_weights(data: Dataset) -> Floats:

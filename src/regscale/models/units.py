@@ -8,9 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats
-from regscale.data.validation import check_choice, check_flag, real_array
+from regscale.data.validation import (
+    check_choice,
+    check_flag,
+    non_negative_array,
+    positive_array,
+    real_array,
+    require_broadcast,
+)
 from regscale.models.table import FAMILIES
-from regscale.theory.arguments import non_negative_array, positive_array, require_broadcast
 
 # Given a look-up of n, noise_variance and y_scale, what one unit of a term is worth in l1 or l2.
 _Unit = Callable[[Callable[[str], Floats]], Floats | float]

@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # whose subpackages load on first use
 
 from regscale.data.centring import weighted_mean
 from regscale.data.dataset import Dataset
@@ -111,7 +111,8 @@ def predict_held_out(scorer: Scorer, model: Model, alpha: float) -> Predicted:
 def risk_interval(tested: CrossValidation, level: float) -> tuple[float, float]:
     """Return Student's interval for the least risk, from its spread over the folds."""
     best = tested.risk.argmin()
-    margin = tested.risk_se[best] * stdtrit(len(tested.fold_risk) - 1, (1 + level) / 2)
+    quantile = scipy.special.stdtrit(len(tested.fold_risk) - 1, (1 + level) / 2)
+    margin = tested.risk_se[best] * quantile
     return float(np.maximum(tested.risk[best] - margin, 0)), float(tested.risk[best] + margin)
 
 

@@ -4,22 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats
-from regscale.data.validation import finite_array, real_array, require_finite, require_non_negative
-
-
-def positive_array(value: ArrayLike | None, name: str) -> Floats:
-    """Return finite values above zero."""
-    array = finite_array(value, name)
-    if array.size and array.min() <= 0:
-        raise ValueError(f"{name} must be positive, got {array.min():g}")
-    return array
-
-
-def non_negative_array(value: ArrayLike, name: str) -> Floats:
-    """Return finite values of zero or more."""
-    array = finite_array(value, name)
-    require_non_negative(array, name)
-    return array
+from regscale.data.validation import (
+    finite_array,
+    positive_array,
+    real_array,
+    require_broadcast,
+    require_finite,
+    require_non_negative,
+)
 
 
 def check_strength(strength: ArrayLike) -> Floats:
@@ -28,15 +20,6 @@ def check_strength(strength: ArrayLike) -> Floats:
     require_non_negative(array, "strength")
     require_finite(np.minimum(array, 1), "strength")
     return array
-
-
-def require_broadcast(**arrays: Floats) -> None:
-    """Raise, naming each array's shape, unless they broadcast together."""
-    try:
-        np.broadcast(*arrays.values())
-    except ValueError:
-        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items() if array.ndim)
-        raise ValueError(f"these shapes do not broadcast together: {shapes}") from None
 
 
 def standard_error(sigma: ArrayLike, n: ArrayLike, **others: Floats) -> Floats:

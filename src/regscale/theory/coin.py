@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats
-from regscale.theory.arguments import non_negative_array, positive_array, require_broadcast
+from regscale.data.validation import non_negative_array, positive_array, require_broadcast
 
 
 def bernoulli_map(heads: ArrayLike, tails: ArrayLike, a: ArrayLike = 2, b: ArrayLike = 2) -> Floats:

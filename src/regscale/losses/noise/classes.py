@@ -1,7 +1,7 @@
 """The noise of class labels."""
 
 import numpy as np
-from scipy.special import softmax
+import scipy  # whose subpackages load on first use
 
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices
@@ -36,11 +36,11 @@ class MultinomialNoise(Noise):
         self, eta: Floats, origins: Indices, copies: Indices, rng: np.random.Generator
     ) -> Targets:
         """Share each row's copies between the classes."""
-        return _labels(rng.multinomial(copies, softmax(self._scores(eta), axis=0).T))
+        return _labels(rng.multinomial(copies, scipy.special.softmax(self._scores(eta), axis=0).T))
 
     def expect(self, eta: Floats, origins: Indices) -> Targets:
         """Give each row every class, weighted by its probability."""
-        return _labels(softmax(self._scores(eta), axis=0).T)
+        return _labels(scipy.special.softmax(self._scores(eta), axis=0).T)
 
 
 class BinomialNoise(MultinomialNoise):

@@ -1,7 +1,7 @@
 """The noise of counts."""
 
 import numpy as np
-from scipy.special import betaln
+import scipy  # whose subpackages load on first use
 
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices
@@ -47,7 +47,7 @@ class NegativeBinomialNoise(Noise):
 
     def _log_density(self, shape: float, log_mean: Floats) -> float:
         trials, log_odds = self.y + shape, log_mean - np.log(shape)
-        ways = -np.log(trials) - betaln(shape, self.y + 1)
+        ways = -np.log(trials) - scipy.special.betaln(shape, self.y + 1)
         return float(self.counts @ (ways + self.y * log_odds - trials * np.logaddexp(0, log_odds)))
 
     def settle(self, eta: Floats) -> None:

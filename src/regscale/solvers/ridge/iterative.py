@@ -1,7 +1,7 @@
 """Ridge by LSMR, for sparse matrices too large for either Gram matrix."""
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, lsmr
+import scipy  # whose subpackages load on first use
 
 from regscale.data.types import Floats
 from regscale.runtime.threads import poll
@@ -28,7 +28,7 @@ def solve_iteratively(
         scale = np.where(squares > 0, squares, 1.0) ** -0.5
         start = coefs[i - 1] / scale if i and penalty > 0 else None
         operator = _with_virtual_rows(design, np.sqrt(ridge), scale)
-        solution, status, iterations[i], *_ = lsmr(
+        solution, status, iterations[i], *_ = scipy.sparse.linalg.lsmr(
             operator, right, atol=_TOLERANCE, btol=_TOLERANCE, conlim=0, maxiter=max_iter, x0=start
         )
         coefs[i], converged[i] = scale * solution, status != _OUT_OF_ITERATIONS
@@ -43,7 +43,9 @@ def _limit_weights(factor: Floats) -> Floats:
     return np.where(factor > 0, factor, 1e-8 * factor.min(where=factor > 0, initial=1.0))
 
 
-def _with_virtual_rows(design: CentredRows, virtual: Floats, scale: Floats) -> LinearOperator:
+def _with_virtual_rows(
+    design: CentredRows, virtual: Floats, scale: Floats
+) -> "scipy.sparse.linalg.LinearOperator":
     n, p = design.data.n_rows, design.data.n_columns
 
     def forward(solution: Floats) -> Floats:
@@ -54,4 +56,4 @@ def _with_virtual_rows(design: CentredRows, virtual: Floats, scale: Floats) -> L
     def backward(residual: Floats) -> Floats:
         return scale * (design.transpose_dot(residual[:n]) + virtual * residual[n:])
 
-    return LinearOperator((n + p, p), forward, backward, dtype=np.float64)
+    return scipy.sparse.linalg.LinearOperator((n + p, p), forward, backward, dtype=np.float64)

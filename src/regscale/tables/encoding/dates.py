@@ -18,8 +18,9 @@ from regscale.tables.encoding.clock import HOUR, AfterHour, parse_after_hour
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.days import Day, parse_day
 from regscale.tables.encoding.doubts import AmbiguousCellError, Doubt, Tally
-from regscale.tables.readers.batch import Array, as_text
+from regscale.tables.readers.batch import as_text
 from regscale.tables.readers.cells import Cells, factorize
+from regscale.tables.readers.conversion import Array, from_numpy, from_texts, to_numpy
 
 Piece = TypeVar("Piece")
 
@@ -40,16 +41,16 @@ class Stamps:
     @classmethod
     def of(cls, texts: Array) -> "Stamps":
         """Take a column of text apart."""
-        texts = texts.fill_null("")
+        texts = texts.fill_null(from_texts([""])[0])
         halves = pc.split_pattern(texts, ":", max_splits=1)
-        starts, pieces = halves.offsets.to_numpy(), halves.values
+        starts, pieces = to_numpy(halves.offsets), halves.values
         timed = np.flatnonzero(np.diff(starts) == 2)
         untimed = np.flatnonzero(np.diff(starts) != 2)
         codes, microseconds = np.empty(len(texts), np.intp), np.zeros(len(texts), np.int64)
         unknown_zone = np.zeros(len(texts), dtype=bool)
-        days, codes[untimed] = _parse_distinct(texts.take(untimed), parse_day)
+        days, codes[untimed] = _parse_distinct(texts.take(from_numpy(untimed)), parse_day)
         if len(timed):
-            heads, tails = pieces.take(starts[timed]), pieces.take(starts[timed] + 1)
+            heads, tails = (pieces.take(from_numpy(starts[timed] + half)) for half in (0, 1))
             if pc.any(pc.match_substring_regex(tails[:100], r" \d{4}$")).as_py():
                 turned = pc.replace_substring_regex(texts, _YEAR_AFTER_TIME, r"\1 \3 \2")
                 if not turned.equals(texts):
@@ -126,7 +127,7 @@ def _parse_day_before_hour(text: str) -> Day | None:
 
 def _times(heads: Array, stems: Array, tails: Array) -> tuple[Indices, Mask, Mask]:
     """Return the microseconds since midnight, which times are valid, and which zones unknown."""
-    digits = pc.binary_length(heads).to_numpy() - pc.binary_length(stems).to_numpy()
+    digits = to_numpy(pc.binary_length(heads)) - to_numpy(pc.binary_length(stems))
     hours, codes = _parse_distinct(
         pc.utf8_slice_codeunits(heads, -2), lambda text: int(re.sub("[^0-9]", "", text) or 0)
     )

@@ -12,8 +12,9 @@ from regscale.data.types import Floats, Mask
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.doubts import AmbiguousCellError, Doubt, Tally
 from regscale.tables.readers.amounts import CURRENCIES, Amount, is_currency, parse_amount
-from regscale.tables.readers.batch import MIXED, Array, cast_plain, nulled
+from regscale.tables.readers.batch import MIXED, cast_plain, nulled
 from regscale.tables.readers.cells import Cells, Distinct, raw_text
+from regscale.tables.readers.conversion import Array, from_numpy, to_numpy
 
 MULTIPLIERS = {"k": 3, "K": 3, "m": 6, "M": 6, "mn": 6, "b": 9, "B": 9, "bn": 9}  # powers of ten
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -33,7 +34,7 @@ def plain_values(cells: Cells, mark: str) -> Floats:
         values = _cast(texts)
         if cells.array.type == MIXED:
             values = pc.coalesce(cells.array.field("number"), values)
-        floats = values.to_numpy(zero_copy_only=False)
+        floats = to_numpy(values)
         infinite = np.isinf(floats)
         cells.plain[mark] = np.where(infinite, np.nan, floats) if infinite.any() else floats
     return cells.plain[mark]
@@ -110,7 +111,7 @@ def decimal_votes(cells: Cells) -> Counter[str]:
     amounts = filter(None, map(parse_amount, texts.texts))
     votes = Counter(vote for amount in amounts if (vote := _vote(amount)))
     if mark.encode() in raw_text(cells.written):
-        plain = cells.written.filter(pa.array(~rows)) if rows.any() else cells.written
+        plain = cells.written.filter(from_numpy(~rows)) if rows.any() else cells.written
         # Unopposed, one vote is as good as all of them, and the first cells usually give it.
         if not votes and any(_plain_vote(text) == mark for text in plain[:20].to_pylist()):
             return Counter(mark)
@@ -148,8 +149,7 @@ def _cast(texts: Array) -> Array:
 def _plain_two_ways(cells: Cells) -> Mask:
     if "." not in has_marks(cells):
         return np.zeros(len(cells), dtype=bool)
-    found = pc.match_substring_regex(cells.written, _TWO_WAYS).fill_null(False)
-    return np.asarray(found.to_numpy(zero_copy_only=False))
+    return to_numpy(pc.match_substring_regex(cells.written, _TWO_WAYS), False)
 
 
 def _require_one_reading(cells: Cells, two_ways: Mask) -> None:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from regscale.data.types import Indices, Mask
@@ -17,6 +16,7 @@ from regscale.tables.encoding.doubts import Doubt, Tally
 from regscale.tables.encoding.values import typed_kind
 from regscale.tables.readers.amounts import Amount, parse_amount
 from regscale.tables.readers.cells import Cells
+from regscale.tables.readers.conversion import from_texts, to_numpy
 
 FEW = 10  # no more distinct values than this may be the codes of a category
 CODE_NAME = re.compile(
@@ -101,8 +101,8 @@ def _holds_codes(cells: Cells, tally: Tally) -> bool:
     texts = cells.written
     if numbers.has_marks(cells) or not pc.any(pc.starts_with(texts, "0")).as_py():
         return False
-    padded = pc.match_substring_regex(texts, r"^0[0-9]+[A-Za-z]?$").fill_null(False)
-    if not pc.any(padded).as_py() or _CLOCK_NAME.search(cells.name):
+    padded = to_numpy(pc.match_substring_regex(texts, r"^0[0-9]+[A-Za-z]?$"), False)
+    if not padded.any() or _CLOCK_NAME.search(cells.name):
         return False
     distinct = cells.distinct.without_missing().texts
     if CODE_NAME.search(cells.name) or any(map(_LETTERED_CODE.fullmatch, distinct)):
@@ -113,12 +113,12 @@ def _holds_codes(cells: Cells, tally: Tally) -> bool:
     doubt = Doubt("zeros", "has a leading zero", "read as a code", "{keep} reads it as a number")
     if not repeats:
         doubt = Doubt("zeros", doubt.complaint, "read as a number", "{categorical} reads codes")
-    tally.note(doubt, cells, int(padded.to_numpy(zero_copy_only=False).argmax()))
+    tally.note(doubt, cells, int(padded.argmax()))
     return repeats
 
 
 def _are_dates(texts: Sequence[str]) -> Mask:
-    stamps = Stamps.of(pa.array(texts, pa.string()))
+    stamps = Stamps.of(from_texts(texts))
     days = [day for day in stamps.days if day]
     if all(day.short_year and not day.has_day for day in days):
         numbered = {day.year for day in days}

@@ -8,8 +8,9 @@ from regscale.tables.encoding import dates, numbers
 from regscale.tables.encoding.clock import read_clock
 from regscale.tables.encoding.columns import Column, Kind
 from regscale.tables.encoding.doubts import UNREADABLE, Doubt, Tally
-from regscale.tables.readers.batch import Array, as_floats, is_numeric
+from regscale.tables.readers.batch import as_floats, is_numeric
 from regscale.tables.readers.cells import Cells
+from regscale.tables.readers.conversion import Array, to_numpy
 
 _LARGEST = 1e100  # keeps sums of squares far from overflow
 
@@ -56,7 +57,7 @@ def _typed_numbers(array: Array) -> Floats:
     if pa.types.is_duration(array.type):
         seconds = array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
         return np.asarray(seconds / 86_400)
-    return np.asarray(as_floats(array).to_numpy(zero_copy_only=False))
+    return to_numpy(as_floats(array))
 
 
 def _read_times(cells: Cells) -> tuple[Floats, Mask]:

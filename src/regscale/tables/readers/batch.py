@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from regscale.data.types import Indices
-
-Array: TypeAlias = Any  # a pyarrow.Array
+from regscale.tables.readers.conversion import Array, from_numpy, from_texts, to_numpy
 
 # A column in which some cells are typed numbers and others text, as a workbook allows. A typed
 # number keeps its value beside its text, so that no decimal mark is ever guessed for it.
@@ -58,7 +57,8 @@ class Batch:
         """Keep the rows at the given rising positions."""
         if len(rows) == len(self):
             return self
-        return Batch(self.table.take(rows), self.labels, self.files[rows], self.numbers[rows])
+        table = self.table.take(from_numpy(rows))
+        return Batch(table, self.labels, self.files[rows], self.numbers[rows])
 
     def where(self, row: int) -> str:
         """Say where a row is."""
@@ -103,7 +103,7 @@ def cast_plain(texts: Array) -> Array | None:
     """Convert a column of bare numbers and usual gaps to floats, or return None for any other."""
     for has_gaps in False, True:
         if has_gaps:
-            texts = nulled(texts, pc.is_in(texts, pa.array(USUAL_GAPS)))
+            texts = nulled(texts, pc.is_in(texts, from_texts(USUAL_GAPS)))
         with suppress(pa.ArrowInvalid):
             if len(texts) > 500:
                 texts[:50].cast(pa.float64())  # each failure is slow, so a few cells go first
@@ -127,8 +127,7 @@ def as_text(array: Array) -> Array:
         return as_text(array.dictionary).take(array.indices)
     temporal = pa.types.is_timestamp(array.type) or pa.types.is_duration(array.type)
     values = array.to_pandas().tolist() if temporal else array.to_pylist()
-    missing = array.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
-    return pa.array(list(map(str, values)), pa.string(), mask=missing)
+    return nulled(from_texts(map(str, values)), array.is_null(nan_is_null=True))
 
 
 def mixed(texts: Array, numbers: Array) -> Array:
@@ -157,11 +156,11 @@ def blank_rows(arrays: Sequence[Array]) -> Indices:
     """Return the positions at which every column is empty."""
     rows = np.arange(len(arrays[0]))
     for array in arrays:
-        cells = array if len(rows) == len(array) else array.take(rows)
+        cells = array if len(rows) == len(array) else array.take(from_numpy(rows))
         if pa.types.is_string(cells.type):
-            rows = rows[pc.binary_length(pc.ascii_trim_whitespace(cells)).to_numpy() == 0]
+            rows = rows[to_numpy(pc.binary_length(pc.ascii_trim_whitespace(cells)), -1) == 0]
         else:
-            rows = rows[cells.is_null().to_numpy(zero_copy_only=False)]
+            rows = rows[to_numpy(cells.is_null())]
         if len(rows) == 0:
             break
     return rows

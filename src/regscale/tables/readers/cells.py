@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from regscale.data.types import Floats, Indices, Mask
-from regscale.tables.readers.batch import MIXED, Array, Batch, as_text, nulled
+from regscale.tables.readers.batch import MIXED, Batch, as_text, nulled
+from regscale.tables.readers.conversion import Array, to_numpy
 
 _NO_VALUE = ("", "?", ".", "..", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n")
 _NOT_KNOWN = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing")
@@ -96,7 +97,7 @@ class Cells:
 
     def locate(self, row: int) -> str:
         """Say where a cell is and what it holds."""
-        text = as_text(self.array.take([row]))[0].as_py() or ""
+        text = as_text(self.array[row : row + 1])[0].as_py() or ""
         return f"{self.batch.where(row)}, column {self.name!r}: {text[:40]!r}"
 
 
@@ -111,7 +112,7 @@ def factorize(array: Array) -> tuple[Indices, Array]:
         codes, used = factorize(array.indices)
         return codes, array.dictionary.take(used)
     encoded = array.dictionary_encode()
-    return encoded.indices.fill_null(-1).to_numpy().astype(np.intp), encoded.dictionary
+    return to_numpy(encoded.indices, -1).astype(np.intp), encoded.dictionary
 
 
 def raw_text(array: Array) -> bytes:

@@ -21,14 +21,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from regscale.tables.readers.ahead import map_ahead
-from regscale.tables.readers.batch import (
-    USUAL_GAPS,
-    Array,
-    Batch,
-    blank_rows,
-    cast_plain,
-    concatenate,
-)
+from regscale.tables.readers.batch import USUAL_GAPS, Batch, blank_rows, cast_plain, concatenate
+from regscale.tables.readers.conversion import Array, from_texts
 from regscale.tables.readers.footers import FOOTER_ROWS, find_footers
 from regscale.tables.readers.layout import HEAD_ROWS, Layout, find_layout
 from regscale.tables.readers.names import has_name, unique_names
@@ -158,8 +152,10 @@ class DelimitedFile:
         table = self._read_csv(data, quoted, self.pointed)
         if table is None and self.pointed:
             table = self._read_csv(data, quoted, frozenset())
-        n_lines = np.count_nonzero(characters == ord("\n"))
-        if table is None or table.num_rows != n_lines:
+        if table is None:
+            return None
+        may_lose_lines = quoted or self.options.every_row  # to a quoted cell, or for being empty
+        if may_lose_lines and table.num_rows != np.count_nonzero(characters == ord("\n")):
             return None
         arrays = [column.chunk(0)[:-1] for column in table.combine_chunks().columns]
         arrays, spare = arrays[: len(self.names)], arrays[len(self.names) :]
@@ -182,7 +178,11 @@ class DelimitedFile:
                     block_size=max(_BLOCK_BYTES, 2**12 * len(types)),
                     column_names=list(types),
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=quoted,
+                    ignore_empty_lines=self.options.every_row,
+                ),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False, column_types=types, null_values=USUAL_GAPS
                 ),
@@ -217,7 +217,7 @@ class DelimitedFile:
         by_column = [
             cell for column in zip(*(r.cells for r in records), strict=True) for cell in column
         ]
-        flat, n = pc.ascii_ltrim(pa.array(by_column, pa.string()), " "), len(records)
+        flat, n = pc.ascii_ltrim(from_texts(by_column), " "), len(records)
         arrays = [flat.slice(place * n, n) for place in range(width)]
         return self._batch(arrays, [record.line for record in records])
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from regscale.tables.readers.batch import Array, Batch, mixed, with_usual_type
+from regscale.tables.readers.batch import Batch, mixed, with_usual_type
+from regscale.tables.readers.conversion import Array
 
 
 def as_frame(X: Any) -> Any:

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from regscale.tables.readers.batch import Array, Batch, mixed
+from regscale.tables.readers.batch import Batch, mixed
+from regscale.tables.readers.conversion import Array
 from regscale.tables.readers.error_cells import error_cells
 from regscale.tables.readers.footers import FOOTER_ROWS, find_footers
 from regscale.tables.readers.layout import HEAD_ROWS, find_header
