@@ -27,13 +27,15 @@ WIDTH = PANEL_WIDTH
 
 def pack(const double[:, :] residuals, const double[::1] scale):
     """Lay out the rows of residuals * scale as the panels that `multiply` takes."""
-    cdef Py_ssize_t count = residuals.shape[0], n = residuals.shape[1], t, i
-    packed = np.zeros(((count + PANEL_WIDTH - 1) // PANEL_WIDTH, n, WIDTH))
+    cdef Py_ssize_t count = residuals.shape[0], n = residuals.shape[1], k, t, i, used
+    packed = np.empty(((count + PANEL_WIDTH - 1) // PANEL_WIDTH, n, WIDTH))
     cdef double[:, :, ::1] panels = packed
     with nogil:
-        for t in range(count):
+        for k in range(panels.shape[0]):
+            used = count - k * PANEL_WIDTH
             for i in range(n):
-                panels[t // PANEL_WIDTH, i, t % PANEL_WIDTH] = residuals[t, i] * scale[i]
+                for t in range(PANEL_WIDTH):
+                    panels[k, i, t] = residuals[k * PANEL_WIDTH + t, i] * scale[i] if t < used else 0
     return packed
 
 

@@ -134,7 +134,7 @@ cdef void tabulate(bint positive) noexcept nogil:
 cdef simd.loop log_best(
     Py_ssize_t size, const double* truths, bint positive, double* out
 ) noexcept nogil:
-    """Three passes without branches, so that each works on several roots at once."""
+    """Passes without branches, so that each works on several roots at once."""
     cdef double limit = log(DENSITY_AT_ZERO if positive else 2 * DENSITY_AT_ZERO)
     cdef double t, x, value, mirror = 0 if positive else -1
     cdef double last = nextafter(PIECES, 0)
@@ -144,11 +144,11 @@ cdef simd.loop log_best(
     cdef const double* c
     cdef Py_ssize_t i, j
     for i in range(size):
-        t = max(truths[i], mirror * truths[i])
-        magnitudes[i] = t
-        x = min(t * PIECES_PER_UNIT, last)
-        pieces[i] = <int>x
-        positions[i] = x - pieces[i] - 0.5
+        magnitudes[i] = max(truths[i], mirror * truths[i])
+        positions[i] = min(magnitudes[i] * PIECES_PER_UNIT, last)
+    for i in range(size):  # in the same loop, a compiler would branch to skip this at `last`
+        pieces[i] = <int>positions[i]
+        positions[i] = positions[i] - pieces[i] - 0.5
     for i in range(size):
         c, x = coefficients[positive][pieces[i]], positions[i]
         value = c[NODES - 1]
