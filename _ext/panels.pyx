@@ -27,15 +27,15 @@ WIDTH = PANEL_WIDTH
 
 def pack(const double[:, :] residuals, const double[::1] scale):
     """Lay out the rows of residuals * scale as the panels that `multiply` takes."""
-    cdef Py_ssize_t count = residuals.shape[0], n = residuals.shape[1], k, t, i, used
+    cdef Py_ssize_t count = residuals.shape[0], n = residuals.shape[1], k, t, i, r
     packed = np.empty(((count + PANEL_WIDTH - 1) // PANEL_WIDTH, n, WIDTH))
     cdef double[:, :, ::1] panels = packed
     with nogil:
         for k in range(panels.shape[0]):
-            used = count - k * PANEL_WIDTH
             for i in range(n):
                 for t in range(PANEL_WIDTH):
-                    panels[k, i, t] = residuals[k * PANEL_WIDTH + t, i] * scale[i] if t < used else 0
+                    r = k * PANEL_WIDTH + t
+                    panels[k, i, t] = residuals[r, i] * scale[i] if r < count else 0
     return packed
 
 

@@ -26,10 +26,10 @@ def measure(
     const floating[:, :] X, const double[::1] y, const double[::1] weights, list row_lists,
     list totals, Py_ssize_t height, double limit, poll,
 ):
-    """Return the means and the covariances of sets of rows, whose weights have these totals.
+    """Return the means, variances and scatters of sets of rows, whose weights have these totals.
 
     Each set is multiplied, `height` rows at a time, about the mean of a few of its rows, and again
-    about the true mean if that was more than `limit` variances off. The covariances are flattened,
+    about the true mean if that was more than `limit` variances off. The scatters are flattened,
     and run on past their ends.
     """
     cdef Py_ssize_t p = blas.checked(X.shape[1] + 2) - 2, n_sets = len(totals), k, j
@@ -43,8 +43,9 @@ def measure(
     cdef Workspace space = Workspace(
         height, Z.shape[1], &Z[0, 0], &zeros[0], <Delivery*><char*>deliveries, &starts[0]
     )
-    found = np.empty((n_sets, p + 1)), np.zeros((n_sets, (p + 2) * (p + 2)))
-    cdef double[:, ::1] means = found[0], sums = found[1]
+    cdef Py_ssize_t size = p + 2
+    found = np.empty((n_sets, p + 1)), np.empty((n_sets, p + 1)), np.zeros((n_sets, size * size))
+    cdef double[:, ::1] means = found[0], variances = found[1], sums = found[2]
     cdef const Py_ssize_t[::1] rows
     room = bytearray(n_sets * sizeof(RowSet))
     cdef RowSet* sets = <RowSet*><char*>room
@@ -69,7 +70,10 @@ def measure(
                     means[k, j] += sums[k, j * (p + 2) + p + 1]
                 memset(&sums[k, 0], 0, sums.shape[1] * sizeof(double))
                 add_products(X, y, sets + k, 1, &means[k, 0], space, &sums[k, 0], poll)
-            centre(p + 1, &sums[k, 0], &means[k, 0])
+            for j in range(p + 1):
+                offset = sums[k, j * size + p + 1]
+                variances[k, j] = sums[k, j * (size + 1)] - offset * offset
+            centre(p + 1, &sums[k, 0], &means[k, 0], sets[k].weight)
     return found
 
 
@@ -79,10 +83,10 @@ def centre_sums(double[:, ::1] sums, double[::1] mean):
     The start of the memory of `sums` then holds the covariance, which is one smaller each way.
     """
     with nogil:
-        centre(mean.shape[0], &sums[0, 0], &mean[0])
+        centre(mean.shape[0], &sums[0, 0], &mean[0], 1)
 
 
-cdef simd.loop centre(Py_ssize_t size, double* sums, double* mean) noexcept nogil:
+cdef simd.loop centre(Py_ssize_t size, double* sums, double* mean, double times) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef double* offset = sums + size * (size + 1)  # the last row is free, and is not overwritten
     for i in range(size):
@@ -90,7 +94,7 @@ cdef simd.loop centre(Py_ssize_t size, double* sums, double* mean) noexcept nogi
         mean[i] += offset[i]
     for i in range(size):
         for j in range(i, size):
-            sums[i * size + j] = sums[i * (size + 1) + j] - offset[i] * offset[j]
+            sums[i * size + j] = (sums[i * (size + 1) + j] - offset[i] * offset[j]) * times
     mirror(size, sums)
 
 

@@ -124,19 +124,18 @@ def _measure(
     totals = [float(len(rows) if weights is None else weights[rows].sum()) for rows in sets]
     filled = [k for k, total in enumerate(totals) if total > 0]
     measure = _of_sparse_sets if data.is_sparse else _of_dense_sets
-    pairs = measure(data, [sets[k] for k in filled], [totals[k] for k in filled], together)
-    for k, (mean, covariance) in zip(filled, pairs, strict=True):
-        variances = covariance.diagonal()
+    parts = measure(data, [sets[k] for k in filled], [totals[k] for k in filled], together)
+    for k, (mean, variances, scatter) in zip(filled, parts, strict=True):
         if checked or not np.isfinite(variances).all():
             require_representable(data, variances)
-        covariance *= totals[k]
-        found[k] = Moments(len(sets[k]), totals[k], mean, covariance)
+        found[k] = Moments(len(sets[k]), totals[k], mean, scatter)
     return [found.get(k) or Moments.empty(data.n_columns, len(sets[k])) for k in range(len(sets))]
 
 
 def _of_dense_sets(
     data: Dataset, sets: list[Indices], totals: list[float], together: int
-) -> list[tuple[Floats, Floats]]:
+) -> list[tuple[Floats, Floats, Floats]]:
+    """Return the mean, the variances and the scatter of each set."""
     if not sets:
         return []
     size = data.n_columns + 1
@@ -146,23 +145,27 @@ def _of_dense_sets(
         height = dense.short_batch(data.n_columns) or height
     height = min(height, max(map(len, sets)))
     sets = [np.ascontiguousarray(rows) for rows in sets]
-    means, sums = dense.measure(
+    means, variances, sums = dense.measure(
         data.X, data.y, data.weights, sets, totals, height, CANCELLATION_LIMIT, poll
     )
-    return [(means[k], _covariance_in(sums[k], size)) for k in range(len(sets))]
+    return [(means[k], variances[k], _matrix_in(sums[k], size)) for k in range(len(sets))]
 
 
-def _covariance_in(sums: Floats, size: int) -> Floats:
-    """Find the covariance that the kernel has left at the start of its flattened sums."""
+def _matrix_in(sums: Floats, size: int) -> Floats:
+    """Find the matrix that the kernel has left at the start of its flattened sums."""
     return sums[: size * size].reshape(size, size)
 
 
 def _of_sparse_sets(
     data: Dataset, sets: list[Indices], totals: list[float], together: int
-) -> list[tuple[Floats, Floats]]:
-    parts = (data if _is_every_row(rows, data) else data.take(rows) for rows in sets)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return [_of_sparse(part, part.shares()) for part in parts]
+) -> list[tuple[Floats, Floats, Floats]]:
+    found = []
+    for rows, total in zip(sets, totals, strict=True):
+        part = data if _is_every_row(rows, data) else data.take(rows)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, matrix = _of_sparse(part, part.shares())
+        found.append((mean, matrix.diagonal().copy(), np.multiply(matrix, total, out=matrix)))
+    return found
 
 
 def _is_every_row(rows: Indices, data: Dataset) -> bool:
@@ -192,7 +195,7 @@ def _by_non_zeros(data: Dataset, shares: Floats, products: float) -> tuple[Float
         sparse_rows.add_scatter(X.data, X.indices, starts[start:], data.y[part], shares[part], sums)
     offset = np.zeros(data.n_columns + 1)
     dense.centre_sums(sums, offset)
-    return offset, _covariance_in(sums.ravel(), len(offset))
+    return offset, _matrix_in(sums.ravel(), len(offset))
 
 
 def _by_dense_blocks(data: Dataset) -> tuple[Floats, Floats]:

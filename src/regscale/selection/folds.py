@@ -69,10 +69,9 @@ class Folds:
         """Complete the cells of which these are most of the rows. Returns the rows added too."""
         owners = self._owners[rows]
         is_most = 2 * np.bincount(owners, minlength=len(self.cells) + 1)[:-1] > self.cell_sizes
-        cells = np.flatnonzero(is_most)
-        added = self.rows(Subset(cells))
-        added = added[~np.isin(added, rows, kind="table")]
-        return Subset(cells, rows[~np.append(is_most, False)[owners]]), added
+        cells, inside = np.flatnonzero(is_most), np.append(is_most, False)[owners]
+        added = np.setxor1d(self.rows(Subset(cells)), rows[inside], assume_unique=True)
+        return Subset(cells, rows[~inside]), added
 
     @cached_property
     def _owners(self) -> Indices:
@@ -86,8 +85,8 @@ class Folds:
 def union(subsets: list[Subset]) -> Subset:
     """Join disjoint subsets."""
     return Subset(
-        np.concatenate([NOTHING, *(subset.cells for subset in subsets)]),
-        np.concatenate([NOTHING, *(subset.rows for subset in subsets)]),
+        np.concatenate([NOTHING] + [subset.cells for subset in subsets]),
+        np.concatenate([NOTHING] + [subset.rows for subset in subsets if len(subset.rows)]),
     )
 
 

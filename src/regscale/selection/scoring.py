@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from regscale.data.centring import require_representable
 from regscale.data.dataset import Dataset
-from regscale.data.moments import Moments, measure_sets, merge
+from regscale.data.moments import Moments, measure_sets
 from regscale.data.source import Source, require_rows
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Indices
@@ -20,6 +19,7 @@ from regscale.models.arguments import Arguments
 from regscale.models.model import Model
 from regscale.models.prediction import linear_predictors
 from regscale.runtime.threads import map_threads, poll
+from regscale.selection.cell_moments import CellMoments
 from regscale.selection.folds import Folds, Split, Subset, make_folds, union
 from regscale.selection.metrics import Metric, check_metric
 from regscale.selection.subsamples import Step, whole_training_set
@@ -77,22 +77,19 @@ class Scorer:
         self.folds = make_folds(source, validation.cv, validation.groups, validation.rng, repeats)
         self.n_solutions = n_alphas * len(self.folds.splits)
         self.doubts: list[Doubts] = []  # about the fits so far, for the caller to warn of
-        self._cells: list[Moments] = []
+        cells = []
         if isinstance(source, Summary):
-            self._cells = [block for level in source.blocks for block in level]
+            cells = [block for level in source.blocks for block in level]
         elif loss.uses_moments and _moments_pay(source, self.folds, self.n_solutions):
-            self._cells = measure_sets(source, self.folds.cells, validation.threads)
-        # A fold is merged once, for the split that holds it out and those that train on it.
-        held = len(self._cells) // self.folds.fold_cells + validation.threads
-        self._fold = lru_cache(held)(partial(_merge_cells, self._cells))
+            cells = measure_sets(source, self.folds.cells, validation.threads)
+        self._cells = CellMoments(source, self.folds, cells) if cells else None
 
     def everything(self) -> Dataset | Moments:
         """Return all the data, without another pass over it."""
-        if not self._cells and isinstance(self.source, Dataset):
+        if self._cells is None:
+            assert isinstance(self.source, Dataset)
             return self.source
-        total = self._moments(
-            [], Subset(np.arange(len(self._cells), dtype=np.intp), self.folds.loose)
-        )
+        total = self._cells.of_all()
         if isinstance(self.source, Dataset):
             require_representable(self.source, total.scatter.diagonal() / total.weight)
         return total
@@ -132,7 +129,7 @@ class Scorer:
 
     def _judge(self, test: Subset) -> Callable[[Fit], Floats]:
         if self._cells and self.metric.uses_moments:
-            moments = self._moments([], test)
+            moments = self._cells.of(test)
             require_weight(moments.n_rows, moments.weight, "held-out")
             return lambda fit: (
                 moments if fit.columns is None else moments.select(fit.columns)
@@ -144,48 +141,23 @@ class Scorer:
         return lambda fit: held_out_risk(data, rows, fit, self.loss, self.metric)
 
     def _fits(self, model: Model, alphas: Floats, steps: list[Step]) -> Iterator[Fit]:
-        taken, merged = list[Subset](), list[Moments]()
+        taken, measured = list[Subset](), self._cells and self._cells.of_steps(steps)
         closed_form = (model.penalty.strengths(alphas, 1)[0] == 0) | any(model.relax)
-        for added, loose in steps:
+        for added, partial in steps:
             taken.append(added)
-            if self._cells:
-                merged = [self._moments(merged, added)]
-                fits = _fit(model, self._with_rows(merged, loose), alphas)
+            if measured:
+                fits = _fit(model, next(measured), alphas)
                 # Moments square the condition number. The rows may still give a sure answer.
                 if fits[0].converged[closed_form].all() or isinstance(self.source, Summary):
                     yield from fits
                     continue
             assert isinstance(self.source, Dataset)
-            rows = self.rows(union([*taken, Subset(rows=loose)]))
+            rows = self.rows(union([*taken, Subset(rows=partial)]))
             yield from _fit(model, self.source.take(rows), alphas)
-
-    def _with_rows(self, base: list[Moments], rows: Indices) -> Moments:
-        """Add rows. Of a cell that they nearly fill, the other rows are the fewer to read."""
-        if len(rows) and isinstance(self.source, Dataset):
-            rounded, spare = self.folds.round_up(rows)
-            if len(spare):
-                found = self._moments(base, rounded).without(Moments.of(self.source, spare))
-                if found:
-                    return found
-        return self._moments(base, Subset(rows=rows))
-
-    def _moments(self, base: list[Moments], subset: Subset) -> Moments:
-        cells, length = subset.cells, self.folds.fold_cells
-        if length > 1 and len(cells) % length == 0:
-            blocks = [*base, *map(self._fold, map(tuple, cells.reshape(-1, length).tolist()))]
-        else:
-            blocks = [*base, *(self._cells[cell] for cell in cells.tolist())]
-        if len(subset.rows) and isinstance(self.source, Dataset):
-            blocks.append(Moments.of(self.source, np.sort(subset.rows)))
-        return merge(blocks or [Moments.empty(self.source.n_columns)])
 
     def rows(self, subset: Subset) -> Indices:
         """List the rows of a subset, rising."""
         return np.sort(self.folds.rows(subset))
-
-
-def _merge_cells(cells: list[Moments], chosen: tuple[int, ...]) -> Moments:
-    return merge(cells[cell] for cell in chosen)
 
 
 def _fit(model: Model, train: Dataset | Moments, alphas: Floats) -> list[Fit]:
