@@ -7,6 +7,8 @@ _Floats = NDArray[np.float64]
 
 HAS_PANELS: bool
 WIDTH: int
+DEPTH: int
 
-def pack(residuals: _Floats, scale: _Floats) -> _Floats: ...
-def multiply(X: NDArray[np.floating[Any]], panels: _Floats, out: _Floats) -> None: ...
+def multiply(
+    X: NDArray[np.floating[Any]], residuals: _Floats, scale: _Floats, out: _Floats
+) -> None: ...

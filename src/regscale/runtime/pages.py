@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 _HUGE_PAGE = 2**21
-_WORTH_A_HUGE_PAGE = _HUGE_PAGE // 4  # clearing one costs less than this many bytes of small pages
 
 
 def empty(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Do as `numpy.empty` does, in whole huge pages if the array is large enough to repay them."""
+    """Do as `numpy.empty` does, in whole huge pages if the array fills at least half of one."""
     size = prod(shape) * np.dtype(dtype).itemsize
-    if size < _WORTH_A_HUGE_PAGE:
+    if 2 * size < _HUGE_PAGE:
         return np.empty(shape, dtype)
     memory = np.empty(size + -size % _HUGE_PAGE + _HUGE_PAGE, np.uint8)
     start = -memory.__array_interface__["data"][0] % _HUGE_PAGE

@@ -195,7 +195,10 @@ def _deal_cells(
     for _ in range(repeats):
         dealt = np.argsort(rng.permutation(count)).reshape(n_folds, per_fold)
         for k in range(n_folds):
-            train = [stripes[cell] for cell in np.roll(dealt, -k, axis=0)[1:].flat]
+            order = np.roll(dealt, -k, axis=0)[1:].ravel()
+            if per_fold == 1:  # no merging is shared, so any order will do
+                order = rng.permutation(np.sort(order))
+            train = [stripes[cell] for cell in order]
             test = Subset(dealt[k], loose[loose_fold == k])
             splits.append(Split(test, [*train, Subset(rows=loose[loose_fold != k])]))
     return _folds(splits, cells, loose=loose, fold_cells=per_fold)

@@ -21,18 +21,18 @@ class TransposedProduct:
     def __call__(self, residuals: Floats, scale: Floats) -> Floats:
         """Multiply by each row of ``residuals * scale``. The result may end in columns of zeros."""
         (n, p), count = self._X.shape, len(residuals)
-        use_panels = panels.HAS_PANELS and self._shift is None and count > 1
+        use_panels = panels.HAS_PANELS and self._shift is None and count > 1 and p >= panels.DEPTH
         width = -(-count // panels.WIDTH) * panels.WIDTH if use_panels else count
         if len(self._buffer) < p * width:
             self._buffer = np.empty(p * width)
         out = self._buffer[: p * width].reshape(p, width)
-        residuals = panels.pack(residuals, scale) if use_panels else residuals * scale
+        residuals = residuals if use_panels else residuals * scale
         step = max(_TILE_SIDE, _ENTRIES_BETWEEN_POLLS // n)
         for start in range(0, p, step):
             poll()
-            part = slice(start, start + step)
+            part = slice(min(start, max(p - panels.DEPTH, 0)), start + step)  # at least a tile
             if use_panels:
-                panels.multiply(self._X[:, part], residuals, out[part])
+                panels.multiply(self._X[:, part], residuals, scale, out[part])
             elif self._blas_ready:
                 out[part] = (residuals @ self._X[:, part]).T
             else:
