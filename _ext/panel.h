@@ -17,14 +17,14 @@
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
 #include <immintrin.h>
 
-static int panel_available(void) {
+static inline int panel_available(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 
 /* out[j, :8] += sum over i < rows of x[i, j] * panel[i, :8], for j < 6. Steps count elements.
  * `ahead` is the offset of the elements that a later tile will read. */
 #define DEFINE_PANEL_TILE(name, type)                                                       \
-    __attribute__((target("avx2,fma"))) static void name(                                   \
+    __attribute__((unused, target("avx2,fma"))) static void name(                           \
         const type *x, ptrdiff_t row_step, ptrdiff_t column_step, ptrdiff_t rows,           \
         ptrdiff_t ahead, const double *panel, double *out, ptrdiff_t width) {               \
         __m256d low[PANEL_DEPTH], high[PANEL_DEPTH];                                        \

@@ -13,9 +13,9 @@
 #include <string.h>
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define SIMD_CLONES __attribute__((target_clones("arch=x86-64-v3", "default")))
+#define SIMD_CLONES __attribute__((unused, target_clones("arch=x86-64-v3", "default")))
 #elif defined(__x86_64__) && defined(__GLIBC__) && (__clang_major__ >= 14 || __GNUC__ >= 6)
-#define SIMD_CLONES __attribute__((target_clones("avx2", "default")))
+#define SIMD_CLONES __attribute__((unused, target_clones("avx2", "default")))
 #else
 #define SIMD_CLONES
 #endif
