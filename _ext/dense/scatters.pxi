@@ -65,15 +65,16 @@ def residual_scatters(const double[:, ::1] scatter, const double[:, ::1] coefs):
     """
     cdef Py_ssize_t count = coefs.shape[0], p = coefs.shape[1], size = 1, t, i, j, group, first, end
     cdef Py_ssize_t[::1] order = np.empty(p + 1, dtype=np.intp), sizes = np.empty(count, np.intp)
-    order[0] = p
-    for j in range(p):
-        order[j + 1] = j
-    for t in range(count):
-        for i in range(size, p + 1):
-            if coefs[t, order[i]] != 0:
-                order[i], order[size] = order[size], order[i]
-                size += 1
-        sizes[t] = size
+    with nogil:
+        order[0] = p
+        for j in range(p):
+            order[j + 1] = j
+        for t in range(count):
+            for i in range(size, p + 1):
+                if coefs[t, order[i]] != 0:
+                    order[i], order[size] = order[size], order[i]
+                    size += 1
+            sizes[t] = size
     cdef double[:, ::1] half = np.empty((size, size))
     cdef double[:, :, ::1] work = np.empty((2, SOLUTIONS_A_PRODUCT, size))
     found = np.empty(count)

@@ -7,6 +7,7 @@ weights that it passes through. So a flat curve says nothing, and a plateau or a
 grid's edge only says on which side the line passes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -98,12 +99,12 @@ def estimate_trend(
         return Trend(0.0, _UNKNOWN, size, float(values[0]))
     knots = _log_values(values)
     curves = [_resample(knots, losses[:, i]) for i in range(len(sizes))]
-    minima = [_soft_minimum(*curve, _SOFTNESS) for curve in curves]
+    minima, sharper = zip(*(_soft_minima(*c, (_SOFTNESS, 1.0)) for c in curves), strict=True)
     centre = minima[-1].weights @ minima[-1].grid
     value = 0.0 if values[0] == 0 and centre < knots[:2].mean() else float(np.exp(centre))
     if sizes[0] == size:
         return Trend(0.0, _UNKNOWN, size, value)
-    low, high = _central_interval(_weigh_slopes([_soft_minimum(*c, 1.0) for c in curves], sizes))
+    low, high = _central_interval(_weigh_slopes(sharper, sizes))
     # Curves that allow steep slopes both ways support none, and the prior must not supply one.
     exponent = 0.0 if low < -1 and high > 1 else _shrink(_weigh_slopes(minima, sizes), flexible)
     return Trend(min(max(exponent, low), high), (low, high), size, value)
@@ -160,10 +161,10 @@ def _resample(knots: Floats, curves: Floats) -> tuple[Floats, Floats]:
     )
 
 
-def _soft_minimum(grid: Floats, curves: Floats, softness: float) -> _SoftMinimum:
-    """Weigh each grid point by ``exp(-excess loss / temperature)``.
+def _soft_minima(grid: Floats, curves: Floats, softness: Sequence[float]) -> list[_SoftMinimum]:
+    """Weigh each grid point by ``exp(-excess loss / temperature)``, for each ``softness``.
 
-    The temperature is ``softness`` standard errors of the differences among the points that carry
+    The temperature is that many standard errors of the differences among the points that carry
     the weight. At one, for a parabola with a noisy tilt, the weights spread as its minimum does.
     """
     mean = curves.mean(axis=0)
@@ -176,16 +177,18 @@ def _soft_minimum(grid: Floats, curves: Floats, softness: float) -> _SoftMinimum
     )
     novelty = np.minimum(speed / speed[excess < _TIE].min(), 1)
     share = (1 / len(curves) + _SHARED_VARIANCE) / max(len(curves) - 1, 1)
-    weights = novelty / novelty.sum()
+    weights = np.tile(novelty / novelty.sum(), (len(softness), 1))
     for _ in range(12):
-        noise -= (noise @ weights)[:, None]
-        variances = share * np.einsum("ij,ij->j", noise, noise)
-        weights = novelty * np.exp(-excess / (softness * np.sqrt(variances @ weights) + _TIE))
-        weights /= weights.sum()
-    return _SoftMinimum(grid, weights, _SCATTER if len(curves) > 1 else _LONE_CURVE_SCATTER)
+        differences = noise - (weights @ noise.T)[:, :, None]
+        variances = share * np.einsum("sij,sij->sj", differences, differences)
+        temperatures = softness * np.sqrt((variances * weights).sum(axis=1)) + _TIE
+        weights = novelty * np.exp(-excess / temperatures[:, None])
+        weights /= weights.sum(axis=1, keepdims=True)
+    scatter = _SCATTER if len(curves) > 1 else _LONE_CURVE_SCATTER
+    return [_SoftMinimum(grid, each, scatter) for each in weights]
 
 
-def _weigh_slopes(minima: list[_SoftMinimum], sizes: Floats) -> Floats:
+def _weigh_slopes(minima: Sequence[_SoftMinimum], sizes: Floats) -> Floats:
     """Return the plausibility of each of `_SLOPES`, summed over the heights of its lines."""
     grids = np.array([minimum.grid for minimum in minima])
     heights = np.linspace(grids.min() - _MARGIN, grids.max() + _MARGIN, 2 * _GRID_POINTS)

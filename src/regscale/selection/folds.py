@@ -59,7 +59,9 @@ class Folds:
 
     def size(self, subset: Subset) -> int:
         """Count the rows of a subset."""
-        return sum(map(self.cell_sizes.item, subset.cells.tolist()), len(subset.rows))
+        if len(subset.cells) == 1:  # as thousands of stripes are
+            return int(self.cell_sizes.item(subset.cells.item())) + len(subset.rows)
+        return sum(self.cell_sizes[subset.cells].tolist(), len(subset.rows))
 
     def rows(self, subset: Subset) -> Indices:
         """List the rows of a subset."""

@@ -18,7 +18,7 @@ def to_numpy(array: Array, missing: float = np.nan) -> NDArray[Any]:
     """View floats, signed integers or booleans, with ``missing`` in place of each null."""
     if pa.types.is_boolean(array.type):
         return to_numpy(array.cast(pa.int8()), missing).view(bool)
-    kind = np.dtype(f"{'f' if pa.types.is_floating(array.type) else 'i'}{array.type.byte_width}")
+    kind = f"{'float' if pa.types.is_floating(array.type) else 'int'}{array.type.bit_width}"
     if array.null_count:
         array = pc.fill_null(array, from_numpy(np.array([missing], kind))[0])
     values = np.frombuffer(array.buffers()[1] or b"", kind, array.offset + len(array))
