@@ -4,20 +4,6 @@
 
 #include "simd.h"
 
-/* Σ a[i] b[i], for vectors so short that a call to BLAS would take as long. */
-SIMD_CLONES static double inner(ptrdiff_t size, const double *a, const double *b) {
-    lanes sums[4] = {0};
-    ptrdiff_t i = 0;
-    for (; i + 4 * LANES <= size; i += 4 * LANES)
-        UNROLLED (int k = 0; k < 4; k++)
-            sums[k] += LANES_AT(a + i + k * LANES) * LANES_AT(b + i + k * LANES);
-    for (; i + LANES <= size; i += LANES) sums[0] += LANES_AT(a + i) * LANES_AT(b + i);
-    sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    double total = LANES_TOTAL(sums[0]);
-    for (; i < size; i++) total += a[i] * b[i];
-    return total;
-}
-
 /* Σ weights[i] |x[i]| */
 SIMD_CLONES static double weighted_absolute(ptrdiff_t size, const double *weights, const double *x) {
     lanes sums[4] = {0};

@@ -1,7 +1,6 @@
 """Sums and counts over vectors: see reductions.h."""
 
 cdef extern from "reductions.h" nogil:
-    double inner(Py_ssize_t size, const double* a, const double* b)
     double weighted_absolute(Py_ssize_t size, const double* weights, const double* x)
     void add_weighted_powers(
         Py_ssize_t size, const double* weights, const double* x, double shift, double* first,

@@ -33,17 +33,14 @@ def measure(
     and run on past their ends.
     """
     cdef Py_ssize_t p = blas.checked(X.shape[1] + 2) - 2, n_sets = len(totals), k, j
-    cdef Py_ssize_t together = 1 if by_rows(X) else n_sets
-    cdef bint far
-    cdef double offset
-    cdef double[:, ::1] Z = np.empty((together, (p + 2) * (height + LINE)))
-    cdef double[::1] zeros = np.zeros(p + 2)
+    cdef Py_ssize_t size = p + 2, together = 1 if by_rows(X) else n_sets
+    cdef double[:, ::1] Z = np.empty((together, size * (height + LINE)))
+    cdef double[::1] zeros = np.zeros(size)
     cdef Py_ssize_t[::1] starts = np.empty(together * height + 1, dtype=np.intp)
     deliveries = bytearray(2 * together * height * sizeof(Delivery))
     cdef Workspace space = Workspace(
         height, Z.shape[1], &Z[0, 0], &zeros[0], <Delivery*><char*>deliveries, &starts[0]
     )
-    cdef Py_ssize_t size = p + 2
     found = np.empty((n_sets, p + 1)), np.empty((n_sets, p + 1)), np.zeros((n_sets, size * size))
     cdef double[:, ::1] means = found[0], variances = found[1], sums = found[2]
     cdef const Py_ssize_t[::1] rows
@@ -61,20 +58,28 @@ def measure(
         for k in range(n_sets // together):
             add_products(X, y, sets + k, together, &means[k, 0], space, &sums[k, 0], poll)
         for k in range(n_sets):
-            far = False
-            for j in range(p + 1):
-                offset = sums[k, j * (p + 2) + p + 1]
-                far |= offset * offset > limit * (sums[k, j * (p + 3)] - offset * offset)
-            if far:
+            if find_variances(p + 1, &sums[k, 0], limit, &variances[k, 0]):
                 for j in range(p + 1):
-                    means[k, j] += sums[k, j * (p + 2) + p + 1]
+                    means[k, j] += sums[k, j * size + p + 1]
                 memset(&sums[k, 0], 0, sums.shape[1] * sizeof(double))
                 add_products(X, y, sets + k, 1, &means[k, 0], space, &sums[k, 0], poll)
-            for j in range(p + 1):
-                offset = sums[k, j * size + p + 1]
-                variances[k, j] = sums[k, j * (size + 1)] - offset * offset
+                find_variances(p + 1, &sums[k, 0], limit, &variances[k, 0])
             centre(p + 1, &sums[k, 0], &means[k, 0], sets[k].weight)
     return found
+
+
+cdef bint find_variances(
+    Py_ssize_t size, const double* sums, double limit, double* variances
+) noexcept nogil:
+    """Read them from Z'Z. Returns whether some mean is over `limit` of them from its shift."""
+    cdef Py_ssize_t j
+    cdef double offset
+    cdef bint far = False
+    for j in range(size):
+        offset = sums[j * (size + 1) + size]
+        variances[j] = sums[j * (size + 2)] - offset * offset
+        far |= offset * offset > limit * variances[j]
+    return far
 
 
 def centre_sums(double[:, ::1] sums, double[::1] mean):

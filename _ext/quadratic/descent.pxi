@@ -10,8 +10,7 @@ cimport blas
 cimport level2
 cimport simd
 from reductions cimport (
-    add_weighted_powers, count_above, count_non_zeros, count_sign_changes, inner,
-    weighted_absolute,
+    add_weighted_powers, count_above, count_non_zeros, count_sign_changes, weighted_absolute
 )
 
 import numpy as np

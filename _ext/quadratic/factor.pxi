@@ -127,8 +127,8 @@ cdef class Factor:
         for i in range(old, end):
             row = &self.new_rows[i - old, 0]
             for k in range(old, i):
-                row[k] = (row[k] - inner(k, row, &self.new_rows[k - old, 0])) / self.lower[k, k]
-            row[i] -= inner(i, row, row)
+                row[k] = (row[k] - blas.dot(k, row, &self.new_rows[k - old, 0])) / self.lower[k, k]
+            row[i] -= blas.dot(i, row, row)
             if not row[i] > 0:
                 return False
             row[i] = self.lower[i, i] = sqrt(row[i])

@@ -162,7 +162,7 @@ cdef class PenaltyTerm:
         """
         cdef Py_ssize_t j
         cdef double g, unused = 0
-        cdef GapSums sums = GapSums(0, 0, inner(self.size, &correlations[0], &w[0]), 0, 1)
+        cdef GapSums sums = GapSums(0, 0, blas.dot(self.size, &correlations[0], &w[0]), 0, 1)
         cdef bint has_l2 = self.l2 != 0
         sums.absolute = self.l1 * weighted_absolute(self.size, &self.l1_weight[0], &w[0])
         if has_l2:

@@ -137,8 +137,8 @@ cdef class GramStorage(Storage):
             for j in range(self.size):
                 explained += (w[j] - self.origin[j]) * (self.target[j] + self.state[j])
         else:
-            explained = inner(self.size, &w[0], &self.target[0])
-            explained += inner(self.size, &w[0], &self.state[0])
+            explained = blas.dot(self.size, &w[0], &self.target[0])
+            explained += blas.dot(self.size, &w[0], &self.state[0])
         return self.target_square - explained
 
     cdef void cross(

@@ -148,9 +148,9 @@ def _resample(knots: Floats, curves: Floats) -> tuple[Floats, Floats]:
     """
     known = np.isfinite(curves)
     worked = knots[known.any(axis=0)]
-    pairs = zip(curves, known, strict=True)
-    bridged = (np.interp(worked, knots[k], c[k]) for c, k in pairs if k.any())
-    curves = curves.copy() if known.all() else np.array(list(bridged))
+    curves = np.array(
+        [np.interp(worked, knots[k], c[k]) for c, k in zip(curves, known, strict=True) if k.any()]
+    )
     curves -= curves.min(axis=1, keepdims=True)
     curves /= curves.max() or 1.0
     grid = np.linspace(worked[0], worked[-1], _GRID_POINTS)

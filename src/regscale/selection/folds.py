@@ -59,8 +59,6 @@ class Folds:
 
     def size(self, subset: Subset) -> int:
         """Count the rows of a subset."""
-        if len(subset.cells) == 1:  # as thousands of stripes are
-            return int(self.cell_sizes.item(subset.cells.item())) + len(subset.rows)
         return sum(self.cell_sizes[subset.cells].tolist(), len(subset.rows))
 
     def rows(self, subset: Subset) -> Indices:
@@ -87,8 +85,8 @@ class Folds:
 def union(subsets: list[Subset]) -> Subset:
     """Join disjoint subsets."""
     return Subset(
-        np.concatenate([NOTHING] + [subset.cells for subset in subsets]),
-        np.concatenate([NOTHING] + [subset.rows for subset in subsets if len(subset.rows)]),
+        np.concatenate([NOTHING, *(subset.cells for subset in subsets)]),
+        np.concatenate([NOTHING, *(subset.rows for subset in subsets)]),
     )
 
 
@@ -131,7 +129,8 @@ def _split_rows(
     cell_rows = isqrt(10 * n if isinstance(cv, Integral) else n)
     # Cells are for moments, which classes never use.
     one_cell = repeats is None or strata is not None
-    most_cells = 1 if one_cell else n // max(2 * source.n_columns, cell_rows)
+    fewest_rows = 2 * source.n_columns  # or a cell's moments would rival its rows in size
+    most_cells = 1 if one_cell else n // max(fewest_rows, cell_rows)
     if not isinstance(cv, Integral):
         return _follow_splits(_list_splits(cv, source, groups), n, repeats or 1, most_cells, rng)
     n_folds = check_count(cv, "cv", 2)
@@ -147,8 +146,9 @@ def _split_rows(
         return _deal_rows(n, strata, n_folds, repeats or 1, rng)
     per_fold = _power_of_two(most_cells // n_folds)
     # The smallest size would end inside a cell, and every split would read those rows again.
-    if per_fold * (n_folds - 1) < _STRIPES_OF_DEFAULT_SIZES:
-        per_fold *= 1 + (n // (2 * per_fold * n_folds) >= 2 * source.n_columns)
+    too_few = per_fold * (n_folds - 1) < _STRIPES_OF_DEFAULT_SIZES
+    if too_few and n // (2 * per_fold * n_folds) >= fewest_rows:
+        per_fold *= 2
     return _deal_cells(n, n_folds, repeats, per_fold, rng)
 
 
@@ -198,7 +198,7 @@ def _deal_cells(
         dealt = np.argsort(rng.permutation(count)).reshape(n_folds, per_fold)
         for k in range(n_folds):
             order = np.roll(dealt, -k, axis=0)[1:].ravel()
-            if per_fold == 1:  # no merging is shared, so any order will do
+            if per_fold == 1:  # nothing is shared; these draws keep seeded forecasts as they were
                 order = rng.permutation(np.sort(order))
             train = [stripes[cell] for cell in order]
             test = Subset(dealt[k], loose[loose_fold == k])

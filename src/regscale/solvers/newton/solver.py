@@ -60,11 +60,12 @@ class NewtonSolver(Solver):
         with single_threaded_blas():
             run = subproblem.solve(free, free, coefs[0][..., free], zero, zero, checked=True)
         subproblem.resume(run, 0)
-        residuals = subproblem.residuals(run)
         subproblem.release()  # the paths that copy it must not share a buffer
         coefs[..., free] = run.fit.coefs
         fit = replace(run.fit, coefs=coefs, intercepts=run.fit.intercepts - coefs @ design.mean)
-        return _NullFit(fit, subproblem, residuals, subproblem.findings["curvature"])
+        return _NullFit(
+            fit, subproblem, subproblem.residuals(run), subproblem.findings["curvature"]
+        )
 
     @cached_property
     def scales(self) -> Scales:

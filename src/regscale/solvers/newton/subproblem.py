@@ -42,6 +42,7 @@ class NewtonSubproblem(Subproblem):
         self.level = self.base  # the fit at the mean row
         self.findings = {"hardness": 0.0, "null_objective": 0.0}
         self.tolerances = options.tol, 0.0  # of the gap, and of the coefficients
+        self._gradients: Floats | None = None
         self._tries_rows = (
             options.tol > DEFAULT_TOL and not data.is_sparse and not design.may_form_gram
         )
@@ -56,8 +57,7 @@ class NewtonSubproblem(Subproblem):
         self.longest_run = max(8, room // (2 * n * prod(self.outputs)) // 8 * 8)
 
     def release(self) -> None:
-        """Drop the copy of the working columns, and the room for a run's gradients."""
-        self._gradients = np.empty((0, 0, 0))
+        """Drop the copy of the working columns."""
         self._held: tuple[Indices, Floats] = np.empty(0, dtype=np.intp), np.empty((0, 0))
 
     def first_residuals(self, members: Indices, coef: Floats) -> Floats:
@@ -66,7 +66,8 @@ class NewtonSubproblem(Subproblem):
 
     def residuals(self, run: Run) -> Floats:
         """Return the residuals of the last run, with a row for each penalty and output."""
-        gradients = self._gradients[: len(run.objectives)]
+        gradients, self._gradients = self._gradients, None
+        assert gradients is not None
         return self._as_residuals(gradients.reshape(-1, gradients.shape[-1]))
 
     def resume(self, run: Run, place: int) -> None:
@@ -103,10 +104,10 @@ class NewtonSubproblem(Subproblem):
         path, places, width, means = self._load(members, coef, l1[-1] > 0, budget < np.inf)
         count, outputs = len(l1), self.kernel.outputs
         solutions, figures = np.empty((count, outputs * (width + 1))), np.empty((6, count))
-        if checked and count > len(self._gradients):  # fresh memory is slow to write
+        self._gradients = None
+        if checked:
             self._gradients = np.empty((count, outputs, len(self.shares)))
-        gradients = self._gradients[:count] if checked else None
-        path.run(l1, l2, *self.tolerances, solutions, figures, gradients, budget)
+        path.run(l1, l2, *self.tolerances, solutions, figures, self._gradients, budget)
         self.findings = path.findings
         gaps, allowed, objectives, steps, scales, separated = figures
         coefs = solutions[:, : outputs * width].reshape(count, *self.outputs, width)[..., places]
