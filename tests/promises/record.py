@@ -6,6 +6,7 @@ Run it on the oldest supported dependencies, whose pickles every later version o
 import contextlib
 import json
 import pickle
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -18,13 +19,20 @@ def record(folder):
 
     folder.mkdir(parents=True)  # fails if it exists: a record is never made again
     made = {name: programs.run_program(name) for name in programs.PROGRAMS}
+    rows, models = folder / "new_rows.csv", folder / "models"
+    programs.new_rows().to_csv(rows, index=False)
+    models.mkdir()
+    made["summarize"].save(folder / "summary.npz")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         keys = programs.json_keys()
+        for name, flags in programs.MODEL_FILES.items():
+            programs.printed_json(f"fit {flags} --out {shlex.quote(f'{models}/{name}.json')}")
     for name, content in {
         "interface": programs.interface(),
         "flags": programs.flags(),
         "json_keys": keys,
         "answers": {name: programs.answers(each) for name, each in made.items()},
+        "predictions": {m.stem: programs.predictions(m, rows) for m in sorted(models.iterdir())},
     }.items():
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
         (folder / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -10,16 +10,18 @@ import inspect
 import io
 import json
 import shlex
+import tempfile
 import warnings
 
 import numpy as np
 import pandas as pd
-from sample_tables import houses
+from sample_tables import customers, houses
 
 import regscale as rs
 from regscale.cli import main
 from regscale.cli.arguments import build_parser
 
+DMY = "%d/%m/%Y"
 TIGHT = {"tol": 1e-10}
 ALPHAS = [3.0, 0.5, 0.1, 0.01]
 
@@ -43,12 +45,35 @@ def raw_table():
     )
 
 
-def _fit(name, *args, **options):
-    return lambda X, y: getattr(rs, name)(*args, **options).fit(X, y)
+def _as_given(y):
+    return y
 
 
-def _call(name, **options):
-    return lambda X, y: getattr(rs, name)(X, y, **options)
+def _two_classes(y):
+    return np.where(y > 5, "high", "low")
+
+
+def _three_classes(y):
+    return np.digitize(y, [3, 7])
+
+
+def _counts(y):
+    return np.ceil(np.abs(y))
+
+
+def _fit(name, *args, target=_as_given, **options):
+    return lambda X, y: getattr(rs, name)(*args, **options).fit(X, target(y))
+
+
+def _call(name, target=_as_given, **options):
+    return lambda X, y: getattr(rs, name)(X, target(y), **options)
+
+
+def _loaded_model(X, y):
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        raw_table().assign(y=y).to_csv("rows.csv", index=False)
+        printed_json("fit rows.csv --target y --alpha 0.1 --out model.json")
+        return rs.load_model("model.json")
 
 
 PROGRAMS = {
@@ -76,6 +101,39 @@ PROGRAMS = {
     "forecast": _call("forecast", n=400, alphas=6, random_state=0),
     "forecast_of_sizes": _call("forecast", n=[160, 400], alphas=6, random_state=0),
     "summarize": _call("summarize", random_state=0),
+    "LogisticRegression": _fit("LogisticRegression", target=_two_classes, **TIGHT),
+    "LogisticRegressionCV": _fit(
+        "LogisticRegressionCV", target=_three_classes, Cs=4, scoring="neg_log_loss", **TIGHT
+    ),
+    "PoissonRegressor": _fit("PoissonRegressor", target=_counts, alpha=0.1, **TIGHT),
+    "PoissonRegressorCV": _fit("PoissonRegressorCV", target=_counts, alphas=ALPHAS, **TIGHT),
+    "GammaRegressor": _fit("GammaRegressor", target=_counts, alpha=0.1, **TIGHT),
+    "BestSubset": _fit("BestSubset", 2),
+    "BestSubsetCV": _fit("BestSubsetCV"),
+    "Lasso_of_blocks": _fit("Lasso", 0.1, blocks=[0, 0, 1, 1], relax=0.5, **TIGHT),
+    "TableEncoder_of_seasons": lambda X, y: rs.TableEncoder(calendar=True, min_count=5).fit(
+        raw_table().assign(sold=pd.date_range("2021-01-01", periods=80, freq="11D").strftime(DMY))
+    ),
+    "lasso_path_of_classes": _call(
+        "lasso_path", _three_classes, family="multinomial", alphas=5, **TIGHT
+    ),
+    "cv_path_of_counts": _call(
+        "cv_path", _counts, family="poisson", alphas=ALPHAS, random_state=0, **TIGHT
+    ),
+    "subset_path": _call("subset_path"),
+    "plan": _call("plan", gain=0.02, alphas=6, random_state=0),
+    "load_model": _loaded_model,
+}
+
+# Each writes a model file, which a release's record keeps together with what it predicts.
+MODEL_FILES = {
+    "number": "houses.csv --target price",
+    "logged": "houses.csv --target price --log-target --min-count 25",
+    "streamed": "houses.csv --target price --stream",
+    "two_classes": "customers.csv --target left",
+    "classes": "customers.csv --target grade",
+    "counts": "customers.csv --target claims --exposure years",
+    "amounts": "customers.csv --target cost --family gamma --weight w",
 }
 
 COMMANDS = [
@@ -86,6 +144,13 @@ COMMANDS = [
     "fit houses.csv --target price --drop sold --model elastic_net --stream --out model.json",
     "predict model.json houses.csv",
     "theory --theta 1",
+    "score model.json houses.csv",
+    "plan houses.csv --target price --drop sold",
+    "plan houses.csv --target price --drop sold --gain 1%",
+    "compare houses.csv --target price --drop sold",
+    "fit customers.csv --target left --out left.json",
+    "predict left.json customers.csv",
+    "score left.json customers.csv",
 ]
 
 
@@ -110,6 +175,10 @@ def answers(made):
         found["predict(return_std)"] = made.predict(X[:5], return_std=True)
     if hasattr(made, "fit") and hasattr(made, "predict"):
         found["predict()"] = made.predict(X[:5])
+    elif type(made).__name__ == "SavedModel":
+        found["predict()"] = made.predict(raw_table())
+    if hasattr(made, "fit") and hasattr(made, "predict_proba"):
+        found["predict_proba()"] = made.predict_proba(X[:5])
     if hasattr(made, "to_frame"):
         found["to_frame()"] = made.to_frame().to_dict("list")
     return _plain(found)
@@ -119,7 +188,7 @@ def _plain(value):
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if type(value).__module__.startswith("regscale"):
@@ -157,7 +226,8 @@ def interface():
         name: [] if inspect.isclass(each) and issubclass(each, Warning) else signature(each)
         for name, each in public.items()
     }
-    results = [run_program(name) for name in ("lasso_path", "cv_path", "sweep", "forecast")]
+    programs = ("lasso_path", "cv_path", "sweep", "forecast", "plan", "subset_path", "load_model")
+    results = [run_program(name) for name in programs]
     results.append(run_program("ExtrapolatedSearchCV").sweep_)
     for kind in [*filter(inspect.isclass, public.values()), *map(type, results)]:
         found |= {f"{kind.__name__}.{name}": each for name, each in members(kind).items()}
@@ -181,15 +251,34 @@ def flags():
     }
 
 
+def printed_json(command):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert main([*shlex.split(command), "--json"]) == 0, command
+    return json.loads(printed.getvalue())
+
+
+def write_tables():
+    houses().to_csv("houses.csv", index=False)
+    customers().to_csv("customers.csv", index=False)
+
+
 def json_keys():
     """Run `COMMANDS` in the current folder, and list the keys that each prints."""
-    houses().to_csv("houses.csv", index=False)
-    found = {}
-    for command in COMMANDS:
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            assert main([*shlex.split(command), "--json"]) == 0, command
-        found[command] = sorted(set(_keys(json.loads(printed.getvalue()))))
-    return found
+    write_tables()
+    return {command: sorted(set(_keys(printed_json(command)))) for command in COMMANDS}
+
+
+def new_rows():
+    """Rows for every model file, some of them far outside the training rows."""
+    rows = houses(6, seed=1).join(customers(6, seed=1))
+    return rows.assign(area=[50, 120, None, 12_000, -900, 80], a=[0.1, -1, 2, 40, 0, -30])
+
+
+def predictions(model, rows):
+    """Return what the command predicts, with intervals if the model file has residuals."""
+    interval = " --interval 0.9" * ("residuals" in json.loads(model.read_text()))
+    found = printed_json(f"predict {shlex.join(map(str, (model, rows)))}{interval}")
+    return {key: value for key, value in found.items() if key != "warnings"}
 
 
 def _keys(value, prefix=""):

@@ -12,11 +12,15 @@ import pytest
 import released_programs as programs
 from sklearn.base import clone
 
+import regscale as rs
+
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pickle"))]
+MODEL_FILES = [path for release in RELEASES for path in sorted(release.glob("models/*.json"))]
+SUMMARIES = [path for release in RELEASES for path in release.glob("summary.npz")]
 # These depend on the method, which may improve. They must still exist.
 EFFORT = {"n_iter_", "dual_gap_", "gaps", "gap"}
-SIMULATED = {"forecast", "forecast_of_sizes"}
+SIMULATED = {"forecast", "forecast_of_sizes", "plan"}
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 each_pickle = pytest.mark.parametrize("path", PICKLES, ids=lambda p: f"{p.parent.name}-{p.stem}")
@@ -97,6 +101,19 @@ def test_a_pickle_opens_whole(path):
     assert_holds(programs.answers(pickle.loads(pickle.dumps(loaded))), then, 1e-11, path.stem)
     if hasattr(loaded, "get_params"):
         assert clone(loaded).get_params().keys() == loaded.get_params().keys()
+
+
+@pytest.mark.parametrize("path", MODEL_FILES, ids=lambda p: f"{p.parents[1].name}-{p.stem}")
+def test_a_model_file_predicts_as_it_did(path):
+    release = path.parents[1]
+    now = programs.predictions(path, release / "new_rows.csv")
+    assert_holds(now, recorded(release, "predictions")[path.stem], 1e-11, path.stem)
+
+
+@pytest.mark.parametrize("path", SUMMARIES, ids=lambda path: path.parent.name)
+def test_a_summary_file_opens_whole(path):
+    then = recorded(path.parent, "answers")["summarize"]
+    assert_holds(programs.answers(rs.Summary.load(path)), then, 1e-11, "summary")
 
 
 @each_pickle
