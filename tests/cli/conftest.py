@@ -1,7 +1,9 @@
 import json
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from sample_tables import houses
 
@@ -29,6 +31,34 @@ class Outcome:
     def refusal(self):
         assert (self.status, self.out, self.err.count("\n")) == (2, "", 1), self
         return self.err
+
+
+@pytest.fixture
+def case():
+    """Read one of the small tables in tests/cases."""
+    return lambda name: pd.read_csv(Path(__file__).parents[1] / "cases" / f"{name}.csv")
+
+
+@pytest.fixture
+def fit(run):
+    """Fit the column y of a frame, save m.json, and return the report."""
+
+    def fit(frame, flags=""):
+        frame.to_csv("t.csv", index=False)
+        return run(f"fit t.csv --target y --out m.json --json {flags}").json
+
+    return fit
+
+
+@pytest.fixture
+def predict(run):
+    """Apply m.json to a frame, and return the report."""
+
+    def predict(frame, flags=""):
+        frame.to_csv("new.csv", index=False)
+        return run(f"predict m.json new.csv --json {flags}").json
+
+    return predict
 
 
 @pytest.fixture

@@ -229,7 +229,7 @@ def _fitting(parser: argparse.ArgumentParser) -> None:
         "--family",
         choices=list(FAMILIES),
         type=str.lower,
-        help="(default: classes for text, poisson with --exposure, otherwise gaussian)",
+        help="(default: classes for text or two values, poisson with --exposure, else gaussian)",
     )
     group.add_argument(
         "--metric",
@@ -260,7 +260,7 @@ def _columns(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("columns")
     for flag, purpose in (
         ("--drop", "leave these out"),
-        ("--keep", "use these even if they look like identifiers, or as numbers if like codes"),
+        ("--keep", "use these as they are, even if like identifiers, codes or mistyped cells"),
         ("--categorical", "treat these as categories even if they hold numbers"),
     ):
         group.add_argument(
@@ -287,6 +287,11 @@ def _columns(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--group", metavar="COLUMN", help="test on groups that were not trained on")
     group.add_argument("--time", metavar="COLUMN", help="test on rows later than those trained on")
+    group.add_argument(
+        "--shuffle",
+        action="store_true",
+        help="plain folds, where the default would hold out subjects, copies or later rows",
+    )
 
 
 def _reading(parser: argparse.ArgumentParser) -> None:

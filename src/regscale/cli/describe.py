@@ -13,10 +13,18 @@ from regscale.selection.effects import is_ridge_in_effect
 from regscale.tables.encoding.columns import Column, Kind
 from regscale.tables.encoding.doubts import INCOMPLETE, MISSING
 from regscale.tables.readers.names import listing
+from regscale.tables.recipe import Recipe
 
 _LABEL_WIDTH = 17
 _FEW = 3
 _ALWAYS = ("file", "classes", "rows dropped", "left out", "gaps filled")
+# For each default split: how rows are tested, and why.
+_SPLITS = {
+    "subjects": ("on unseen {} subjects", "Held out whole subjects: {} has several rows for each"),
+    "time": ("forward in time by {}", "Held out later rows: neighbours in {} share their errors"),
+    "copies": ("with copies in one fold", "Held out copies together: rows repeat beyond chance"),
+    "counts": ("with equal rows in one fold", "Held out equal rows together: weights count them"),
+}
 _ORDERS = {True: " (day first)", False: " (month first)", None: ""}
 
 
@@ -39,6 +47,7 @@ def finish(
     }
     handling = {
         "streamed": data.method is not Method.LOADED,
+        "split": _split_fields(recipe),
         "sampled_rows": data.sampled_rows,
         "encoding": {c.name: {"kind": c.kind, "outputs": c.outputs()} for c in recipe.columns},
         "dropped_columns": recipe.dropped,
@@ -48,7 +57,7 @@ def finish(
         "hints": recipe.hints,
     }
     hints = (paragraph(f"Hint: {hint}") for hint in recipe.hints)
-    text = sections(lines, _sampling(data), *hints, _handling(data))
+    text = sections(lines, _splitting(data), _sampling(data), *hints, _handling(data))
     return Report({**shared, **fields, **handling}, text, [*_warnings(data), *doubts])
 
 
@@ -76,6 +85,8 @@ def setting(data: TrainingSet) -> str:
 
 def testing(data: TrainingSet) -> str:
     """Say which rows the splits hold out."""
+    if split := data.recipe.split:
+        return _SPLITS[split.reason][0].format(", ".join(split.names))
     time, group = data.recipe.required.time, data.recipe.required.group
     ways = [f"forward in time by {time.name}"] if time else []
     ways += [f"on unseen {group.name} groups"] if group else []
@@ -104,6 +115,23 @@ def penalty_doubts(data: TrainingSet, alpha: float) -> Iterator[str]:
         )
 
 
+def _splitting(data: TrainingSet) -> list[str]:
+    if (split := data.recipe.split) is None:
+        return []
+    reason = _SPLITS[split.reason][1].format(", ".join(split.names))
+    return paragraph(f"{reason} (--shuffle does not).")
+
+
+def _split_fields(recipe: Recipe) -> dict[str, Any]:
+    if recipe.split:
+        return {"kind": recipe.split.reason, "columns": recipe.split.names, "chosen": True}
+    given = {
+        role: c.name for role, c in recipe.required.others.items() if role in ("group", "time")
+    }
+    kind = "_and_".join(sorted(given)) or "shuffled"
+    return {"kind": kind, "columns": [given[role] for role in sorted(given)], "chosen": False}
+
+
 def _sampling(data: TrainingSet) -> list[str]:
     if data.sampled_rows is None:
         return []
@@ -130,17 +158,7 @@ def _warnings(data: TrainingSet) -> Iterator[str]:
             f"the last row's {recipe.target.name!r} is the sum of the others; if that is a row of "
             "totals, it ruins the result: remove it"
         )
-    if name := recipe.in_time_order:
-        yield (
-            f"the rows are in time order (by {name!r}). Shuffled folds train on the future, so "
-            f"the error on later rows may be much larger; check with --time {shlex.quote(name)}"
-        )
-    if not data.arguments.group and (copies := audit.duplicates.share()):
-        yield (
-            f"{copies:.0%} of the rows are duplicates of another row, so the error on new rows "
-            "may be larger; remove the copies, or keep them in one fold with --group"
-        )
-    if name := recipe.subject:
+    if name := recipe.possible_subject:
         yield (
             f"{name!r} looks like an identifier with several rows each. These folds train and test "
             "on the same ones, so the error for new ones may be much larger; check with "

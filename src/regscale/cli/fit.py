@@ -26,6 +26,7 @@ from regscale.selection.cross_validation import CrossValidation, score_path
 from regscale.selection.effects import HALF_SAMPLES, selection_frequencies
 from regscale.selection.scoring import Scorer
 from regscale.selection.streamed_predictions import predict_stream
+from regscale.tables.fences import smearing_factor
 from regscale.tables.model_file import TableModel, save_model
 from regscale.tables.outcome import Outcome
 from regscale.tables.ties import break_ties
@@ -53,20 +54,29 @@ def run(arguments: Namespace) -> Report:
 
 def _fit(data: TrainingSet) -> Report:
     arguments = data.arguments
-    if arguments.alpha is not None:  # the folds choose nothing, so they must not stop the fit
-        data = data.without_constant_splits()
-    recipe, evidence = data.recipe, _test(data)
-    alpha, is_chosen = evidence.alpha, arguments.alpha is None
+    tested, is_chosen = data.sample or data, arguments.alpha is None
+    if not is_chosen:  # the folds choose nothing, so they must not stop the fit
+        tested = tested.without_constant_splits()
+    data, evidence = replace(data, recipe=tested.recipe), _test(tested)
+    recipe, penalty, tested_alpha = data.recipe, data.model.penalty, evidence.alpha
+    if is_chosen and tested.sampled_rows and not penalty.counts_columns:
+        growth = data.n_rows / tested.sampled_rows
+        evidence = replace(evidence, alpha=tested_alpha * growth**penalty.size_exponent)
+    alpha = evidence.alpha
     coefs, intercept = _solve(data, alpha)
-    outcome, predicted = _calibrate(recipe.outcome, evidence.held_out)
+    is_amount = recipe.outcome.loss.is_of_residuals and not recipe.outcome.log_target
+    outcome = replace(
+        recipe.outcome, non_negative=is_amount and bool(data.audit.lowest_target >= 0)
+    )
+    outcome, predicted = _calibrate(outcome, evidence.held_out)
     if predicted:
         scores = predicted.scores()
     else:
         scores = squared_error_scores(evidence.trial.risk, data.wording.variance)
     selected = None
     if data.l1_ratio and (alpha or data.model.penalty.counts_columns):
-        shuffled = replace(data.validation(), groups=data.others.get("group"))
-        selected = selection_frequencies(data.source, data.model, alpha, shuffled)
+        shuffled = replace(tested.validation(), groups=tested.others.get("group"))
+        selected = selection_frequencies(tested.source, data.model, tested_alpha, shuffled)
     if arguments.plot:
         _draw(data, evidence, coefs)
 
@@ -147,8 +157,10 @@ def _calibrate(outcome: Outcome, held_out: Predicted | None) -> tuple[Outcome, P
     if not outcome.classes:
         outcome = replace(outcome, residuals=tuple(conformal.residual_quantiles(held_out).tolist()))
     if outcome.log_target:
-        outcome = replace(outcome, smearing=conformal.smearing_factor(held_out))
-        held_out = outcome.beside(np.exp(held_out.rows.y), held_out.eta, held_out.rows.weights)
+        outcome = replace(outcome, smearing=smearing_factor(held_out))
+    if outcome.loss.is_of_residuals:
+        y = np.exp(held_out.rows.y) if outcome.log_target else held_out.rows.y
+        held_out = outcome.beside(y, held_out.eta, held_out.rows.weights)
     return outcome, held_out
 
 
@@ -174,7 +186,12 @@ def _headline(data: TrainingSet, evidence: Evidence, scores: dict[str, float]) -
 
 
 def _sampling(data: TrainingSet, held_out: Predicted | None) -> list[str]:
-    if not data.stream or not held_out or held_out.rows.n_rows == data.n_rows:
+    if data.sample and data.sample.sampled_rows:
+        return paragraph(
+            "The coefficients are those of every row. Alpha was carried over, and the scores come, "
+            f"from a uniform sample of {data.sample.sampled_rows:,} rows."
+        )
+    if data.sample or not data.stream or not held_out or held_out.rows.n_rows == data.n_rows:
         return []
     return paragraph(
         "Alpha and the coefficients are those of every row. The scores are of a uniform sample "

@@ -145,15 +145,13 @@ def caveats(data: TrainingSet, result: Forecast | Plan) -> Iterator[str]:
         f"{data.wording.figure(result.cv_risk)}."
     )
     if data.has_own_splits:
-        unseen = "a future that drifts more" if data.arguments.time else "groups of a new kind"
+        unseen = "a future that drifts more" if "time" in data.others else "groups of a new kind"
         yield (
             "These rows are not exchangeable, as the usual forecast assumes. This one extrapolates "
             f"such tests at smaller sizes: it is rougher, and cannot foresee {unseen}."
         )
     elif result.method == "sweep":
         yield "This forecast extrapolates cross-validation at smaller sizes, so it is rough."
-    if data.recipe.in_time_order and not data.has_own_splits:
-        yield "The forecast assumes exchangeable rows; these are in time order: see the warning."
     if not result.reliable:
         yield "The forecast failed its self-check, so it is only a rough guide: see the warning."
 

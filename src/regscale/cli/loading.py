@@ -26,6 +26,7 @@ from regscale.models.table import DEFAULT_FAMILY, MODELS
 from regscale.runtime.warnings import warn
 from regscale.streaming.accumulator import draw_keys
 from regscale.tables.encoded import EncodedTable
+from regscale.tables.encoding.doubts import FENCED
 from regscale.tables.encoding.inference import EncodingOptions
 from regscale.tables.readers.names import listing
 from regscale.tables.readers.table import Mapper, Table
@@ -54,7 +55,12 @@ def open_training_set(arguments: Namespace, may_sample: bool = False) -> Iterato
         table = stack.enter_context(open_data(source, arguments, arguments.target, mapper))
         if arguments.example:
             table = replace(table, label=f"the {arguments.example} example")
-        data = _read(arguments, table, _learn(arguments, table, mapper), cluster)
+        recipe = _learn(arguments, table, mapper)
+        data = _read(arguments, table, recipe, cluster)
+        if not table.reservoir.is_whole and data.audit.cells.counts[FENCED, recipe.target.name] > 1:
+            # The sample did not show that such targets recur, and so are real.
+            required = replace(recipe.required, target=replace(recipe.target, fence=None))
+            data = _read(arguments, table, replace(recipe, required=required), cluster)
         require_varied_target(data.recipe, data.audit)
         yield data
 
@@ -117,8 +123,9 @@ def _roles(arguments: Namespace, table: Table) -> Roles:
     target = arguments.target or (arguments.example and "target")
     if not target:
         raise ValueError(f"name the column to predict with --target: {listing(table.names, 12)}")
-    flags = {each.name: getattr(arguments, each.name) for each in fields(Roles)}
-    return replace(Roles(**flags), target=target)
+    flags = {f.name: getattr(arguments, f.name) for f in fields(Roles) if f.name in arguments}
+    of_numbers = MODELS[arguments.model].loss or arguments.metric in ("mse", "mae")
+    return replace(Roles(**flags), target=target, as_number=bool(of_numbers))
 
 
 def _read(
@@ -126,21 +133,28 @@ def _read(
 ) -> TrainingSet:
     method, (key,) = choose_method(arguments, recipe), draw_keys(arguments.seed)
     # The mean of a logged target needs the held-out residuals, which no summary has.
-    smears = recipe.outcome.log_target and arguments.command == "fit"
+    smears = recipe.outcome.log_target and arguments.command == "fit" and not recipe.has_own_splits
     rereads = method is Method.PASSES or (method is Method.SUMMARY and smears)
+    # A summary and passes shuffle the rows, so other splits are made of a sample.
+    tests_sample = recipe.has_own_splits and method in (Method.SUMMARY, Method.PASSES)
+    keeps = rereads or tests_sample
     encoded: ClusterTable | EncodedTable
     if cluster:
-        encoded = ClusterTable(cluster, recipe, table, rereads)
+        encoded = ClusterTable(cluster, recipe, table, keeps)
     else:
-        encoded = EncodedTable(recipe, table, rereads, check_jobs(arguments.jobs), show_progress())
+        encoded = EncodedTable(recipe, table, keeps, check_jobs(arguments.jobs), show_progress())
+
+    def sample() -> dict[str, Any]:
+        pieces = encoded.sample(key, sampled_share(arguments, recipe))
+        X, y, others = _join(recipe, pieces, sum(len(rows.y) for rows in pieces))
+        X = Sample(X, encoded.audit.rows_used) if len(y) < encoded.audit.rows_used else X
+        return {"X": X, "y": y, "others": others}
+
     found: dict[str, Any] = {}
     if method is Method.SUMMARY:
         found["X"] = encoded.summarize(random_state=arguments.seed, max_memory=arguments.memory)
     elif method is Method.SAMPLE:
-        pieces = encoded.sample(key, sampled_share(arguments, recipe))
-        X, y, others = _join(recipe, pieces, sum(len(rows.y) for rows in pieces))
-        X = Sample(X, encoded.audit.rows_used) if len(y) < encoded.audit.rows_used else X
-        found = {"X": X, "y": y, "others": others}
+        found = sample()
     elif isinstance(encoded, EncodedTable) and method is Method.LOADED:
         found["X"], found["y"], found["others"] = _join(recipe, encoded, table.n_rows)
     if rereads:
@@ -150,6 +164,9 @@ def _read(
                 "the temporary folder had no room for the encoded rows, so every pass parsed the "
                 "table again; to save that time, set TMPDIR to a folder on a larger disk"
             )
+    if tests_sample:
+        rows = sample()
+        found["sample"] = TrainingSet(arguments, table, recipe, encoded.audit, method, **rows)
     return TrainingSet(arguments, table, recipe, encoded.audit, method, **found)
 
 

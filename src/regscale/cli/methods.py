@@ -46,7 +46,8 @@ def choose_method(arguments: Namespace, recipe: Recipe) -> Method:
     method, room = _streamed(arguments, recipe), _room(arguments, recipe)
     can_stream = flag is None and recipe.width <= room
     if _can_load(arguments, recipe):
-        is_plain = method is Method.SUMMARY and not (arguments.weight or arguments.log_target)
+        needs_more = arguments.weight or arguments.log_target or recipe.has_own_splits
+        is_plain = method is Method.SUMMARY and not needs_more
         pays = is_plain and rows > max(_STREAMED_SHARE * budget, summary)
         return method if can_stream and pays else Method.LOADED
     if can_stream:
@@ -82,9 +83,12 @@ def _can_load(arguments: Namespace, recipe: Recipe) -> bool:
 
 
 def _streamed(arguments: Namespace, recipe: Recipe) -> Method:
-    if recipe.outcome.loss.uses_moments:
-        return Method.SUMMARY
-    return Method.SAMPLE if arguments.may_sample else Method.PASSES
+    uses_moments = recipe.outcome.loss.uses_moments
+    if arguments.may_sample and (recipe.has_own_splits or not uses_moments):
+        return Method.SAMPLE
+    if arguments.command == "compare" and recipe.has_own_splits:
+        return Method.SAMPLE
+    return Method.SUMMARY if uses_moments else Method.PASSES
 
 
 def _room(arguments: Namespace, recipe: Recipe) -> int:
@@ -101,9 +105,6 @@ def _needing_rows(arguments: Namespace, recipe: Recipe | None) -> str | None:
     kind = MODELS[arguments.model]
     if kind.loss and not kind.loss.uses_moments:
         return f"--model {arguments.model}"
-    for name in "group", "time":
-        if getattr(arguments, name):
-            return f"--{name}"
     if recipe is None or (method := _streamed(arguments, recipe)) is Method.SAMPLE:
         return None
     metric = check_metric(arguments.metric, recipe.outcome.loss)

@@ -9,7 +9,10 @@ from regscale.cli.loading import load_training_set
 from regscale.cli.output import Report, common_format, figure, paragraph, table
 from regscale.cli.pictures import draw_sizes
 from regscale.cli.training_set import TrainingSet
+from regscale.data.dataset import Dataset
+from regscale.runtime.warnings import warn
 from regscale.scaling.sweeps import Sweep, sweep
+from regscale.selection.folds import make_folds, union
 
 _FIELDS = ("sizes", "alphas", "risk", "risk_se", "best_alpha", "exponent", "exponent_interval")
 
@@ -17,13 +20,11 @@ _FIELDS = ("sizes", "alphas", "risk", "risk_se", "best_alpha", "exponent", "expo
 def run(arguments: Namespace) -> Report:
     """Measure the best alpha at each size."""
     data = load_training_set(arguments)
+    sizes, splits = arguments.sizes, data.splits()
+    if sizes and data.recipe.split:  # which may leave fewer rows to train on than plain folds
+        sizes = _within_reach(data, sizes)
     result = sweep(
-        data.X,
-        data.y,
-        sizes=arguments.sizes,
-        repeats=arguments.repeats,
-        **data.splits(),
-        **data.options(),
+        data.X, data.y, sizes=sizes, repeats=arguments.repeats, **splits, **data.options()
     )
     if arguments.plot:
         draw_sizes(data, result)
@@ -51,6 +52,19 @@ def run(arguments: Namespace) -> Report:
     return describe.finish(
         data, fields, lines, describe.penalty_doubts(data, result.best_alpha[-1])
     )
+
+
+def _within_reach(data: TrainingSet, sizes: list[int]) -> list[int]:
+    validation = data.validation()
+    assert isinstance(data.source, Dataset)
+    folds = make_folds(
+        data.source, validation.cv, validation.groups, validation.rng, data.arguments.repeats
+    )
+    most = min(folds.size(union(split.stripes)) for split in folds.splits)
+    if not most < max(sizes) <= data.n_rows:
+        return sizes
+    warn(f"tested {describe.testing(data)}, the largest size is {most:,}; --shuffle allows more")
+    return [min(size, most) for size in sizes]
 
 
 def _trend(data: TrainingSet, result: Sweep) -> str:

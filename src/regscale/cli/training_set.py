@@ -15,7 +15,7 @@ from regscale.cli.risks import RiskWording
 from regscale.data.source import Sample, Source
 from regscale.data.stream import RowStream
 from regscale.data.summary import Summary, total_moments
-from regscale.data.types import Floats
+from regscale.data.types import Floats, Indices
 from regscale.models.arguments import check_data, check_model
 from regscale.models.model import Model
 from regscale.models.table import MODELS, ModelKind
@@ -43,6 +43,7 @@ class TrainingSet:
     y: Floats | None = None
     others: dict[str, NDArray[Any]] = field(default_factory=dict)  # see `Required.read`
     stream: RowStream | None = None  # if the rows are to be read again
+    sample: "TrainingSet | None" = None  # to test on, if the rows are streamed and not exchangeable
 
     @property
     def n_rows(self) -> int:
@@ -106,8 +107,8 @@ class TrainingSet:
 
     @property
     def has_own_splits(self) -> bool:
-        """Whether --group or --time takes the place of shuffled folds."""
-        return any(role in self.others for role in _SPLITS)
+        """Whether groups or times take the place of shuffled folds."""
+        return self.recipe.has_own_splits
 
     def with_flags(self, **flags: Any) -> "TrainingSet":
         """Return the same rows, as if some flags had other values."""
@@ -115,7 +116,8 @@ class TrainingSet:
 
     def without_constant_splits(self) -> "TrainingSet":
         """Return the same rows, with shuffled folds in place of a group or a time of one value."""
-        constant = {r: None for r in _SPLITS if r in self.others and not np.ptp(self.others[r])}
+        given = (role for role in _SPLITS if role in self.recipe.required.others)
+        constant = {r: None for r in given if r in self.others and not np.ptp(self.others[r])}
         recipe = replace(self.recipe, required=replace(self.recipe.required, **constant))  # type: ignore[arg-type]
         others = {role: values for role, values in self.others.items() if role not in constant}
         return replace(self, recipe=recipe, others=others)
@@ -139,7 +141,7 @@ class TrainingSet:
         return {name: value for name, value in options.items() if value is not None}
 
     def splits(self) -> dict[str, Any]:
-        """Return the keywords for the splits that --group and --time ask for."""
+        """Return the keywords for the splits by groups or by time."""
         distinct = {r: len(np.unique(self.others[r])) for r in _SPLITS if r in self.others}
         for role in (role for role in distinct if distinct[role] < 2):
             name = self.recipe.required.others[role].name
@@ -153,7 +155,12 @@ class TrainingSet:
             raise ValueError(
                 "--group with --time leaves no earlier rows of other groups to train on"
             )
-        return {"cv": pairs}
+        return {"cv": self._scorable(pairs) if self.recipe.split else pairs}
+
+    def _scorable(self, pairs: list[tuple[Indices, Indices]]) -> list[tuple[Indices, Indices]]:
+        """Leave out the stretches of one class, if the metric compares classes."""
+        assert self.y is not None
+        return [pair for pair in pairs if self.metric.is_mean or np.ptp(self.y[pair[1]])] or pairs
 
     def validation(self) -> Validation:
         """Return how rows are held out and scored, with a newly seeded generator."""

@@ -41,10 +41,5 @@ def interval(loss: Loss, eta: Floats, bound: float) -> tuple[Floats, Floats]:
     return np.maximum(mean - margin, 0 if loss.variance_power else -np.inf), mean + margin
 
 
-def smearing_factor(held_out: Predicted) -> float:
-    """Return what turns ``exp`` of a predicted logarithm into a mean: Duan's smearing estimate."""
-    return float(np.exp(held_out.rows.y - held_out.eta) @ held_out.rows.shares())
-
-
 def _spread(loss: Loss, mean: Floats) -> Floats:
     return np.asarray(mean ** (loss.variance_power / 2))

@@ -17,7 +17,9 @@ def forward_splits(
     Each stretch of time is trained on all that came before. With ``groups``, each fold of groups is
     instead trained on the earlier half of the others. A split that lacks either side is left out.
     """
-    starts = np.quantile(times, np.linspace(0.5, 1, n_folds + 1)[:-1], method="higher")
+    starts = np.quantile(
+        times[times > -np.inf], np.linspace(0.5, 1, n_folds + 1)[:-1], method="higher"
+    )
     edges = [*np.unique(np.maximum(starts, np.unique(times)[1])), np.inf]
     sides = [(times < start, (start <= times) & (times < end)) for start, end in pairwise(edges)]
     if groups is not None:

@@ -116,7 +116,8 @@ class Scorer:
         """Return each split's held-out rows, with the fit to its training rows."""
 
         def fit(split: Split) -> tuple[Subset, Fit]:
-            return split.test, next(self._fits(model, alphas, whole_training_set(split)))
+            found = next(self._fits(model, alphas, whole_training_set(split)))
+            return split.test, found.on_all_columns(self.source.n_columns)
 
         return map_threads(fit, self.folds.splits, self.validation.threads)
 

@@ -1,78 +1,20 @@
-"""Signs that a table's cross-validated error will be too hopeful."""
+"""Signs of a leak, or of a row of totals, which only the user can confirm."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regscale.data.types import Floats, Indices
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.doubts import Tally
-from regscale.tables.encoding.recognition import CODE_NAME, FEW
 from regscale.tables.encoding.values import read_values
 from regscale.tables.readers.cells import Cells
 
 _FEWEST_ROWS = 20  # below this, chance alone gives these patterns
 _NEARLY_ALL = 0.98
-_IN_ORDER = 0.95
-_MANY_DUPLICATES = 0.05
-_FINGERPRINTS = 200_000
 _RANKED_ROWS = 5000  # enough to tell a correlation of 0.99 from one of 0.98
-_TIME_NAME = re.compile(
-    r"(?:^|[\W_])(?:date|datetime|time|timestamp|year|yr|month|week|day|period)(?:$|[\W_])",
-    re.IGNORECASE,
-)
-_SUBJECT_NAME = re.compile(
-    r"(?i:(?:^|[\W_])id|^(?:subject|patient|participant|person|respondent|customer|client|user"
-    r"|household|student|employee|account)[ _.]?(?:id|no|number|name|code|key)?)$|[a-z](?:Id|ID)$"
-)
-_SERIAL = re.compile(r"[A-Za-z]+[-_]?[0-9]{2,}")
-
-
-@dataclass
-class Duplicates:
-    """Estimates the share of repeated rows in bounded memory.
-
-    Rows are sampled by a hash of their columns, so the copies of a row are kept or left together.
-    """
-
-    table_rows: int
-    hashes: list[NDArray[np.uint64]] = field(default_factory=list)
-    targets: list[Floats] = field(default_factory=list)
-    held: int = 0
-
-    def add(self, hashes: NDArray[np.uint64], y: Floats) -> None:
-        """Take note of some rows, by the hashes of their columns."""
-        kept = hashes % np.uint64(1 + self.table_rows // _FINGERPRINTS) == 0
-        self._hold(hashes[kept], y[kept])
-
-    def update(self, later: "Duplicates") -> None:
-        """Add what was noted of later rows."""
-        for hashes, targets in zip(later.hashes, later.targets, strict=True):
-            self._hold(hashes, targets)
-
-    def share(self) -> float:
-        """Return the share of rows that are copies, or zero unless they are many.
-
-        Columns of few values repeat by chance, so a shuffled target gives the mark to exceed.
-        """
-        if self.held < _FEWEST_ROWS:
-            return 0.0
-        hashes, y = np.concatenate(self.hashes), np.concatenate(self.targets)
-        share, by_chance = (
-            (np.diff(np.sort(hashes ^ (target + 0.0).view(np.uint64))) == 0).sum() / len(y)
-            for target in (y, np.random.default_rng(0).permutation(y))
-        )
-        return float(share) if share >= _MANY_DUPLICATES + 2 * by_chance else 0.0
-
-    def _hold(self, hashes: NDArray[np.uint64], targets: Floats) -> None:
-        if self.held < 5 * _FINGERPRINTS:  # a few patterns may account for most of a table
-            self.hashes.append(hashes)
-            self.targets.append(targets)
-            self.held += len(hashes)
 
 
 @dataclass
@@ -98,46 +40,6 @@ class Totals:
     def found(self) -> bool:
         """Whether the last target stands out, and is the sum to within rounding."""
         return abs(self.last) > self.largest and math.isclose(self.last, self.earlier, rel_tol=1e-3)
-
-
-def time_order(columns: Sequence[Column], sample: Mapping[str, Cells]) -> str | None:
-    """Return a column of dates or times that the rows are sorted by, or nearly so."""
-    timed = [column for column in columns if column.kind == "date"]
-    timed += [c for c in columns if c.kind == "number" and _TIME_NAME.search(c.name)]
-    for column in timed:
-        values = read_values(column, sample[column.name], Tally())
-        values = values[~np.isnan(values)]
-        if len(values) < _FEWEST_ROWS or values.min() == values.max():
-            continue
-        steps = np.diff(values)
-        drift = _explained(_ranks(values), np.arange(len(values), dtype=np.float64))
-        if (steps >= 0).all() or (steps <= 0).all() or drift > _IN_ORDER**2:
-            return column.name
-    return None
-
-
-def repeated_subject(columns: Sequence[Column], sample: Mapping[str, Cells]) -> str | None:
-    """Return a column that identifies people or things, most of which have several rows.
-
-    Its name shows that, or serial labels such as P017, or numbers that count up in runs of rows.
-    """
-    for column in columns:
-        cells, is_named = sample[column.name], _SUBJECT_NAME.search(column.name)
-        if column.kind == "category":
-            codes = cells.distinct.codes[cells.distinct.codes >= 0]
-            is_place = CODE_NAME.search(column.name)
-            is_serial = not is_place and all(map(_SERIAL.fullmatch, cells.distinct.texts))
-        elif column.kind == "number" and not _TIME_NAME.search(column.name):
-            codes = read_values(column, cells, Tally())  # type: ignore[assignment]
-            is_serial = codes[0] == 1 and bool(np.isin(np.diff(codes), (0, 1)).all())
-            codes = codes[~np.isnan(codes)]
-        else:
-            continue
-        if is_named or is_serial:
-            counts = np.unique(codes, return_counts=True)[1]
-            if len(counts) > FEW and 2 * counts[counts > 1].sum() > len(cells):
-                return column.name
-    return None
 
 
 def leaks(columns: Sequence[Column], sample: Mapping[str, Cells], y: Floats) -> dict[str, float]:

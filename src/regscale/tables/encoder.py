@@ -31,14 +31,17 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
 
     Categories are one-hot encoded, with a column for every level. Missing numbers get the median
     and an indicator. Dates become days since 1970. Identifiers, free text and constant columns
-    are dropped. The target is never looked at. It takes pandas, Polars and Arrow tables.
+    are dropped. A number far outside the bulk of its column in ``fit`` is pulled back to that
+    bulk's edge, with a warning. The target is never looked at. It takes pandas, Polars and Arrow
+    tables.
 
     Parameters
     ----------
     categorical : sequence of str
         Columns to one-hot encode even if they hold numbers.
     keep : sequence of str
-        Columns to use even if they look like identifiers, and as numbers if they look like codes.
+        Columns to use as they are: with no fence, even if they look like identifiers, and as
+        numbers if they look like codes.
     decimal : {".", ","} or None
         The decimal mark of texts such as ``"1,234"``, where their column does not show it.
     dayfirst : bool or None

@@ -20,6 +20,7 @@ from regscale.losses.base import LogLinkLoss
 from regscale.models.table import FAMILIES
 from regscale.runtime.atomic import atomic_write
 from regscale.tables.encoding.columns import Column, Kind
+from regscale.tables.encoding.fence import Fence
 from regscale.tables.encoding.seasons import CYCLES
 from regscale.tables.outcome import Outcome
 
@@ -88,6 +89,8 @@ _OUTCOME: Checks = {
     "log_target": lambda value: isinstance(value, bool),
     "smearing": lambda value: _is_number(value) and value > 0,
     "residuals": lambda value: _is_numbers(value) and [0, *value] == sorted([0, *value]),
+    "non_negative": lambda value: isinstance(value, bool),
+    "ceiling": lambda value: _has_shape(value, (2,)) and value == sorted(value),
 }
 _DOCUMENT: Checks = {
     **_OUTCOME,
@@ -114,6 +117,8 @@ _ADDED_IN_2: Checks = {
     "century": lambda value: type(value) is int and 0 < value <= 9900,
     "multipliers": lambda value: isinstance(value, bool),
     "calendar": lambda value: _is_texts(value) and _SEASONS.issuperset(value),
+    "fence": lambda value: _has_shape(value, (4,)) and value == sorted(value),
+    "runs_on": lambda value: isinstance(value, bool),
     "legacy": lambda value: isinstance(value, bool),
 }
 _COLUMN: Checks = {**_COLUMN_1, **_ADDED_IN_2}
@@ -207,7 +212,8 @@ def _fields(entry: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
 
 
 def _column(entry: dict[str, Any]) -> Column:
-    return Column(**_fields(entry, _EXPOSURE))
+    column = Column(**_fields(entry, _EXPOSURE))
+    return replace(column, fence=column.fence and Fence(*column.fence))
 
 
 def _outcome(document: dict[str, Any]) -> Outcome:
@@ -232,6 +238,8 @@ def _faults(document: dict[str, Any]) -> Iterator[str]:
         conflicts = {
             "name": column.name in names,
             "pooled": column.pooled and column.kind != "category",
+            "fence": column.fence and column.kind == "category",
+            "runs_on": column.runs_on and not column.fence,
             "calendar": column.calendar and column.kind not in ("date", "time"),
             "coefs": not _has_shape(entry["coefs"], (*outcome.outputs, column.width)),
         }
@@ -246,6 +254,7 @@ def _outcome_faults(outcome: Outcome, intercept: object) -> Iterator[str]:
         "exposure": exposure and (exposure.kind != "number" or not isinstance(loss, LogLinkLoss)),
         "log_target": outcome.log_target and not loss.is_of_residuals,
         "smearing": outcome.smearing != 1 and not outcome.log_target,
+        "ceiling": outcome.ceiling and not outcome.is_exponential,
         "residuals": outcome.residuals and loss.has_classes,
         "intercept": not _has_shape(intercept, outcome.outputs),
     }

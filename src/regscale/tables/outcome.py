@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.losses import Loss
+from regscale.losses.base import LogLinkLoss
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES
 from regscale.selection import conformal
 from regscale.selection.assessment import Predicted
@@ -30,6 +31,8 @@ class Outcome:
     log_target: bool = False
     smearing: float = 1.0  # for a logged target, the mean over exp(eta)
     residuals: tuple[float, ...] = ()  # from `conformal.residual_quantiles`
+    non_negative: bool = False  # whether no training target was below zero
+    ceiling: tuple[float, ...] = ()  # an eta above the second counts as the first, before exposure
 
     @property
     def loss(self) -> Loss:
@@ -42,6 +45,11 @@ class Outcome:
         return self.loss.outputs(
             Dataset(np.empty((0, 0)), np.empty(0), classes=np.array(self.classes))
         )
+
+    @property
+    def is_exponential(self) -> bool:
+        """Whether the prediction is in proportion to ``exp(eta)``."""
+        return self.log_target or isinstance(self.loss, LogLinkLoss)
 
     def read(self, target: Column, cells: Cells, dropped: Tally) -> Floats:
         """Return y, with NaN for a row that has none. A class is its place among ``classes``."""
@@ -64,7 +72,7 @@ class Outcome:
 
     def mean(self, eta: Floats) -> Floats:
         """Return the expected target in its own units, or as `Loss.mean` does for classes."""
-        return self.smearing * self._unlogged(self.loss.mean(eta))
+        return self.smearing * self._in_own_units(self.loss.mean(eta))
 
     def labels(self, eta: Floats) -> NDArray[np.object_]:
         """Return the likeliest class of each row."""
@@ -75,18 +83,19 @@ class Outcome:
         """Return bounds, in the target's units, that hold a share ``level`` of new outcomes."""
         bound = conformal.residual_bound(np.array(self.residuals), level)
         lower, upper = conformal.interval(self.loss, eta, bound)
-        return self._unlogged(lower), self._unlogged(upper)
+        return self._in_own_units(lower), self._in_own_units(upper)
 
     def beside(self, y: Floats, eta: Floats, weights: Floats | None) -> Predicted:
         """Pair outcomes, in the target's own units, with their predictions."""
-        if self.log_target:
+        if self.loss.is_of_residuals:
             eta = self.mean(eta)
         classes = np.array(self.classes, dtype=object) if self.classes else None
         return Predicted.of(self.loss, y, eta, weights=weights, classes=classes)
 
-    def _unlogged(self, values: Floats) -> Floats:
+    def _in_own_units(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.exp(values) if self.log_target else values
+            values = np.exp(values) if self.log_target else values
+        return np.maximum(values, 0) if self.non_negative else values
 
     def _allows(self, value: float) -> bool:
         try:

@@ -10,8 +10,8 @@ import numpy as np
 from regscale.data.types import Floats
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.conventions import Conventions, settle_spelling
-from regscale.tables.encoding.doubts import MISSING, UNREADABLE, Tally
-from regscale.tables.encoding.matrix import encode
+from regscale.tables.encoding.doubts import MISSING, UNREADABLE, Doubt, Tally
+from regscale.tables.encoding.matrix import EncodedRows, encode
 from regscale.tables.encoding.values import read_values
 from regscale.tables.model_file import TableModel
 from regscale.tables.outcome import read_positive
@@ -79,6 +79,8 @@ class Predictor:
             eta.reshape(*model.coefs.shape[:-1], len(batch))
             + np.asarray(model.intercept)[..., None]
         )
+        if model.outcome.ceiling:
+            eta = _below_ceiling(model, rows, eta, batch, tally)
         for column in self.columns[len(model.columns) :]:
             fate = "its row has no prediction"
             eta += np.log(read_positive(column, cells[column.name], "exposure", tally, fate))
@@ -95,6 +97,24 @@ class Predictor:
                     f"{name!r} is missing in {gaps:,} row{'s' * (gaps > 1)}, and was not in "
                     f"training; a gap counts as {treatment}"
                 )
+
+
+def _below_ceiling(
+    model: TableModel, rows: EncodedRows, eta: Floats, batch: Batch, tally: Tally
+) -> Floats:
+    """Pull back the predictions far above every training target, but for what time has added."""
+    growth, start = np.zeros(len(eta)), 0
+    for column, coefs in model.by_column():
+        if column.runs_on and column.fence:
+            times = rows.values[start]
+            growth += coefs[0] * (times - times.clip(column.fence.low, column.fence.high))
+        start += column.width
+    high, highest = model.outcome.ceiling
+    beyond = eta - growth > highest
+    complaint = "would be predicted far above every target in training"
+    doubt = Doubt("ceiling", complaint, "pulled back to the largest of them", "check its cells")
+    tally.add_rows(doubt, batch, beyond)
+    return np.where(beyond, high + growth, eta)
 
 
 def _require_some_value(column: Column, cells: Cells) -> None:

@@ -12,9 +12,11 @@ from regscale.data.chunks import Chunk
 from regscale.data.moments import SPARSE_PRODUCT_COST
 from regscale.data.types import Floats, Indices
 from regscale.tables import diagnostics
+from regscale.tables.dependence.split import DefaultSplit
 from regscale.tables.encoding.columns import Column, width
 from regscale.tables.encoding.doubts import Tally
 from regscale.tables.encoding.matrix import EncodedRows, encode, row_bytes, row_entries
+from regscale.tables.encoding.values import within_fence
 from regscale.tables.outcome import Outcome
 from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import cells_of
@@ -28,7 +30,6 @@ _SMALL_BYTES = 2**20  # up to here the dense solvers are the quicker
 class Audit:
     """What a pass over the rows met."""
 
-    duplicates: diagnostics.Duplicates
     signatures: NDArray[np.uint64]  # for each one-hot column, the sum of its rows' hashes
     totals: diagnostics.Totals = field(default_factory=diagnostics.Totals)
     cells: Tally = field(default_factory=Tally)
@@ -40,7 +41,6 @@ class Audit:
 
     def update(self, later: "Audit") -> None:
         """Add the audit of later rows."""
-        self.duplicates.update(later.duplicates)
         self.signatures += later.signatures
         self.totals.update(later.totals)
         self.cells.update(later.cells)
@@ -73,8 +73,8 @@ class Recipe:
     dropped: dict[str, str]  # the reason, for each column left out
     doubts: tuple[str, ...]
     level_limit: int | None
-    in_time_order: str | None  # the column that shows it, unless the splits allow for it
-    subject: str | None  # a column that seems to name who or what each row is about
+    split: DefaultSplit | None
+    possible_subject: str | None  # a column of repeated identifiers that the splits ignore
     hints: tuple[str, ...]
     leaks: dict[str, float]
     table_rows: int
@@ -92,7 +92,13 @@ class Recipe:
     @property
     def names(self) -> list[str]:
         """The columns that are read."""
-        return list(dict.fromkeys(self.required.names + [c.name for c in self.columns]))
+        splitting = self.split.names if self.split else []
+        return list(dict.fromkeys(self.required.names + [c.name for c in self.columns] + splitting))
+
+    @property
+    def has_own_splits(self) -> bool:
+        """Whether groups or times take the place of shuffled folds."""
+        return bool(self.split or self.required.group or self.required.time)
 
     @property
     def width(self) -> int:
@@ -117,7 +123,7 @@ class Recipe:
 
     def new_audit(self) -> Audit:
         """Return the audit of no rows."""
-        return Audit(diagnostics.Duplicates(self.table_rows), np.zeros(self.width + 1, np.uint64))
+        return Audit(np.zeros(self.width + 1, np.uint64))
 
     def apply(self, batches: Iterable[Batch], audit: Audit) -> Iterator[TrainingRows]:
         """Encode the complete rows, noting in ``audit`` what was met."""
@@ -126,15 +132,19 @@ class Recipe:
             complete, y, others = self.required.read(batch, audit.dropped_rows)
             if not len(y):
                 continue
-            rows = encode(self.columns, cells_of(batch.take(complete)), len(y), audit.cells)
+            batch = batch.take(complete)
+            cells = cells_of(batch)
+            rows = encode(self.columns, cells, len(y), audit.cells)
             audit.rows_used += len(y)
             hashes = rows.hashes()
-            audit.duplicates.add(hashes, y)
             for places in rows.ones:  # a place of -1 falls in the spare last entry
                 np.add.at(audit.signatures, places, hashes)
+            if self.split:
+                others |= self.split.read(batch, hashes, y)
             audit.totals.add(y)
             audit.lowest_target = min(audit.lowest_target, y.min())
             audit.highest_target = max(audit.highest_target, y.max())
+            y = within_fence(self.target, cells[self.target.name], y, audit.cells)
             yield TrainingRows(rows, y, others)
 
     @property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from regscale.data.types import Floats, Indices
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.doubts import INCOMPLETE, Tally
-from regscale.tables.encoding.values import read_values
+from regscale.tables.encoding.values import label_hashes, read_values
 from regscale.tables.outcome import Outcome, read_positive
 from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import Cells
@@ -49,11 +49,7 @@ class Required:
         for role, column in self.others.items():
             cells = Cells(batch, column.name)
             if column.kind == "category":
-                from pandas.util import hash_array  # slow to import
-
-                groups = cells.distinct.without_missing()
-                hashes = hash_array(np.array([*groups.texts, ""], dtype=object))
-                found[role], known = hashes[groups.codes], groups.codes >= 0
+                found[role], known = label_hashes(cells)
             else:
                 found[role] = (
                     read_values(column, cells, dropped)

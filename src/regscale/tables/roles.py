@@ -21,6 +21,8 @@ class Roles:
     weight: str | None = None
     family: str | None = None  # without one, the target's cells choose
     log_target: bool = False
+    shuffle: bool = False  # plain folds, whatever the rows share
+    as_number: bool = False  # whether another choice, such as the metric, needs a numeric target
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -43,6 +45,8 @@ class Roles:
             raise ValueError(f"{target!r} is the target, so no other flag may name it")
         if [*own.values()].count(own.get("group")) > 1:
             raise ValueError(f"{own['group']!r} is the --group, so it can have no other role")
+        if self.shuffle and (self.group or self.time):
+            raise ValueError("--shuffle asks for plain folds, so leave out --group and --time")
         return replace(self, target=target, drop=drop, keep=keep, categorical=categorical, **own)
 
 

@@ -87,24 +87,32 @@ def learn_classes(required: Required, roles: Roles, cells: Cells | None, tally: 
     return replace(required, outcome=outcome)
 
 
-def advise(roles: Roles, outcome: Outcome, y: Floats) -> tuple[list[str], list[str]]:
-    """Return warnings and hints about a target that least squares was given only by default."""
-    if roles.family or outcome != Outcome():
-        return [], []
-    name, n_values = repr(roles.target), len(np.unique(y))
-    if n_values == 2:
+def as_two_classes(required: Required, cells: Cells | None) -> Required | None:
+    """Make classes of a numeric target, if its cells hold just two numbers."""
+    if cells is None:
+        return None
+    values = read_values(required.target, cells, Tally())
+    numbers, first = np.unique(values, return_index=True)
+    if np.count_nonzero(~np.isnan(numbers)) != 2:
+        return None
+    classes = tuple(cells.distinct.texts[code] for code in cells.distinct.codes[first[:2]])
+    target = Column(required.target.name, "category")
+    return replace(required, target=target, outcome=Outcome(_TWO_CLASSES, classes))
+
+
+def hints(roles: Roles, outcome: Outcome, y: Floats) -> list[str]:
+    """Suggest a better family for a target that least squares was given only by default."""
+    if roles.family or outcome != Outcome() or len(np.unique(y)) <= 2:
+        return []
+    name = repr(roles.target)
+    if 0 <= y.min() <= 1 and (y % 1 == 0).all() and _skewness(y) > 0.5:
         return [
-            f"the target {name} has only two values, but is fitted as a number, so predictions "
-            f"can fall outside them; for probabilities, use --family {_TWO_CLASSES}"
-        ], []
-    if n_values > 2 and 0 <= y.min() <= 1 and (y % 1 == 0).all() and _skewness(y) > 0.5:
-        return [], [
-            f"{name} looks like a count. --family {_RATES} keeps predictions positive, and "
+            f"{name} looks like a count. --family {_RATES} may predict it better, and "
             "--exposure COLUMN allows for unequal periods."
         ]
-    if n_values > 2 and y.min() > 0 and _skewness(y) > max(1, abs(_skewness(np.log(y)))):
-        return [], [f"{name} is positive and skewed, so --log-target may predict it better."]
-    return [], []
+    if y.min() > 0 and _skewness(y) > max(1, abs(_skewness(np.log(y)))):
+        return [f"{name} is positive and skewed, so --log-target may predict it better."]
+    return []
 
 
 def _skewness(values: Floats) -> float:

@@ -2,16 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from regscale.data.types import Floats
 from regscale.models.table import FAMILIES
 from regscale.tables import diagnostics
+from regscale.tables.dependence.choice import split_rows
+from regscale.tables.dependence.split import DefaultSplit
+from regscale.tables.dependence.subjects import find_subject, possible_subject
 from regscale.tables.encoding.census import Census
-from regscale.tables.encoding.columns import width
+from regscale.tables.encoding.columns import Column, width
 from regscale.tables.encoding.conventions import Conventions
 from regscale.tables.encoding.doubts import Tally
 from regscale.tables.encoding.inference import EncodingOptions, learn_encoding, read_as
+from regscale.tables.encoding.values import read_values
+from regscale.tables.fences import admit_real_extremes, fence_target, with_ceiling
+from regscale.tables.outcome import Outcome
 from regscale.tables.readers.ahead import read_ahead
 from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import Cells, cells_of
@@ -22,7 +32,7 @@ from regscale.tables.readers.table import Mapper, Table, require_few_columns
 from regscale.tables.recipe import Audit, Recipe
 from regscale.tables.required import Required
 from regscale.tables.roles import Roles
-from regscale.tables.target import advise, find_required, learn_classes
+from regscale.tables.target import as_two_classes, find_required, hints, learn_classes
 
 FEWEST_ROWS = 20
 _ENOUGH_SAMPLED = 1 / 4  # if fewer of the sampled rows have a target, those are sampled afresh
@@ -50,27 +60,40 @@ def learn_recipe(
     labels = [roles.target] if roles.family and FAMILIES[roles.family].has_classes else []
     options = replace(options, categorical={*roles.categorical, *groups, *labels}, keep=roles.keep)
     reading = partial(read_as, conventions=conventions, options=replace(options, keep=quantities))
+    chooses_split = not (roles.shuffle or roles.group or roles.time)
+    # A column that the model may not use still says whose a row is, or when.
+    unused = [
+        n for n in roles.drop if n not in needed and table.has_everywhere(n) and chooses_split
+    ]
 
-    sample = table.sample(names)
+    sample = table.sample(names + unused)
     for is_last_try in (table.reservoir.is_whole, True):
-        doubts, cells = Tally(), cells_of(sample)
+        doubts, cells = Tally(), cells_of(sample.select(names))
         columns = reading(cells, tally=doubts)
         required = find_required(roles, columns, cells)
         complete, y, _ = required.read(sample, Tally())
         if is_last_try or len(y) >= _ENOUGH_SAMPLED * len(sample):
             break
-        sample = _sample_complete_rows(table, required, names, mapper)
+        sample = _sample_complete_rows(table, required, names + unused, mapper)
     _require_enough_rows(len(y), _complete_share(len(y), table, required))
     if len(complete) < len(sample):
-        cells = cells_of(sample.take(complete))
+        sample = sample.take(complete)
+        cells = cells_of(sample.select(names))
     target_doubts = Tally()
-    if required.outcome.loss.has_classes:
-        counted = cells
-        if not table.reservoir.is_whole:
-            counted = _census(table, required, [roles.target], mapper)
-        required = learn_classes(required, roles, counted.get(roles.target), target_doubts)
-        y = required.read(sample, Tally())[1]
-    warnings, hints = advise(roles, required.outcome, y)
+    required = _learn_outcome(table, roles, required, cells, y, target_doubts, mapper)
+    complete, y, others = required.read(sample, Tally())
+    if len(complete) < len(sample):
+        sample = sample.take(complete)
+        cells = cells_of(sample.select(names))
+
+    witnesses = [columns[name] for name in inputs] + _legible(sample, unused, conventions)
+    split, free = None, [c for c in witnesses if c.name not in {*roles.keep, *roles.categorical}]
+    if chooses_split and (found := find_subject(free, cells_of(sample) | cells, y)):
+        subject, is_code = found
+        split = DefaultSplit("subjects", (subject,))
+        if is_code and subject.name in inputs:
+            inputs.remove(subject.name)
+            dropped[subject.name] = "subject"
 
     evidence = cells
     encoding = learn_encoding([columns[name] for name in inputs], cells, table.n_rows, options)
@@ -82,6 +105,8 @@ def learn_recipe(
             used = [columns[name] for name in inputs]
             encoding = learn_encoding(used, evidence, table.n_rows, options)
 
+    if not encoding.columns and split:  # the subjects are all there is to learn from
+        return learn_recipe(table, replace(roles, shuffle=True), conventions, options, mapper)
     dropped |= encoding.dropped
     if not encoding.columns:
         reasons = listing([f"{name} ({why})" for name, why in dropped.items()])
@@ -89,18 +114,68 @@ def learn_recipe(
     remedy = "--drop some, or lower --max-levels"
     require_few_columns(width(encoding.columns), f"{table.label} is encoded as", remedy)
     doubts.update(encoding.doubts)
+
+    advice, outcome, predictors = (
+        hints(roles, required.outcome, y),
+        required.outcome,
+        encoding.columns,
+    )
+    exposure, target = others.get("exposure"), required.target
+    if not outcome.classes:
+        if roles.target not in roles.keep:
+            target = replace(target, fence=fence_target(outcome, y, exposure))
+        target, predictors = admit_real_extremes(target, predictors, cells, y)
+        y = target.fence.hold(y) if target.fence else y
+        if roles.target not in roles.keep:
+            outcome = with_ceiling(outcome, y, exposure)
+    if chooses_split and split is None:
+        split = split_rows(predictors, witnesses, sample, outcome, y, exposure, bool(roles.weight))
+    is_settled = roles.group or roles.shuffle or (split and split.reason == "subjects")
     return Recipe(
-        required,
-        tuple(encoding.columns),
+        replace(required, target=target, outcome=outcome),
+        tuple(predictors),
         dropped,
-        (*table.warnings, *doubts.messages(), *target_doubts.messages(required=True), *warnings),
+        (*table.warnings, *doubts.messages(), *target_doubts.messages(required=True)),
         encoding.level_limit,
-        None if roles.time else diagnostics.time_order(encoding.columns, cells),
-        None if roles.group else diagnostics.repeated_subject([columns[n] for n in inputs], cells),
-        tuple(hints),
-        diagnostics.leaks(encoding.columns, cells, y),
+        split,
+        None if is_settled else possible_subject([columns[name] for name in inputs], cells),
+        tuple(advice),
+        diagnostics.leaks(predictors, cells, y),
         table.n_rows,
     )
+
+
+def _learn_outcome(
+    table: Table,
+    roles: Roles,
+    required: Required,
+    cells: dict[str, Cells],
+    y: Floats,
+    doubts: Tally,
+    mapper: Mapper,
+) -> Required:
+    """Find the classes of a target of labels, or of two numbers."""
+    is_open = not (roles.family or roles.as_number) and required.outcome == Outcome()
+    if not (required.outcome.loss.has_classes or (is_open and len(np.unique(y)) <= 2)):
+        return required
+    if not table.reservoir.is_whole:
+        cells = _census(table, required, [roles.target], mapper)
+    if is_open:
+        return as_two_classes(required, cells.get(roles.target)) or required
+    return learn_classes(required, roles, cells.get(roles.target), doubts)
+
+
+def _legible(sample: Batch, names: Sequence[str], conventions: Conventions) -> list[Column]:
+    """Recognise those of some columns that can be read without asking the user."""
+    columns = []
+    for name in names:
+        cells = {name: Cells(sample, name)}
+        with suppress(ValueError):
+            (column,) = read_as(cells, conventions, EncodingOptions(), Tally()).values()
+            if column.kind != "category":
+                read_values(column, cells[name], Tally())
+            columns.append(column)
+    return columns
 
 
 def require_varied_target(recipe: Recipe, audit: Audit) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from regscale.tables.encoding.fence import Fence
+
 Kind = Literal["number", "date", "time", "category"]
 
 POSIX_CENTURY = 1969  # as in strptime: 68 is 2068 and 69 is 1969
@@ -32,6 +34,8 @@ class Column:
     century: int = POSIX_CENTURY  # the earliest year that two digits can mean
     multipliers: bool = False  # whether 1.2k is 1200
     calendar: tuple[str, ...] = ()  # such as "weekday=Mon"
+    fence: Fence | None = None
+    runs_on: bool = False  # whether new rows are expected beyond the bulk, as later dates are
     # Learnt by the first release, which matched levels exactly and knew fewer spellings.
     legacy: bool = False
     # These two are not in the model file.

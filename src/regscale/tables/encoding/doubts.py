@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from regscale.data.types import Mask
+from regscale.tables.readers.batch import Batch
 from regscale.tables.readers.cells import Cells
 
 UNREADABLE, UNSEEN, MISSING, INCOMPLETE = "unreadable", "unseen", "missing", "incomplete"
+FENCED = "fenced"
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ class Tally:
             self.count(doubt.topic, cells.name, rows)
             self.note(doubt, cells, int(rows.argmax()))
 
+    def add_rows(self, doubt: Doubt, batch: Batch, rows: Mask) -> None:
+        """Do as `add` does, for a doubt about whole rows."""
+        if rows.any():
+            self.count(doubt.topic, "", rows)
+            self.first.setdefault((doubt.topic, ""), (batch.where(int(rows.argmax())), doubt))
+
     def note(self, doubt: Doubt, cells: Cells, row: int) -> None:
         """Remember one cell as the example of a doubt about its whole column."""
         if (doubt.topic, cells.name) not in self.first:
@@ -105,7 +113,7 @@ class Tally:
                 remedy = ""
             if required and topic == UNREADABLE:
                 treatment = "dropped"
-            others = f" (one of {count:,} such cells)" if count > 1 else ""
+            others = f" (one of {count:,} such {'cells' if name else 'rows'})" if count > 1 else ""
             parts = [f"{where} {doubt.complaint}{others}", treatment, remedy]
             messages.append("; ".join(filter(None, parts)))
         return messages

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regscale.data.types import Floats, Indices
-from regscale.tables.encoding import levels
+from regscale.tables.encoding import levels, vocabulary
 from regscale.tables.encoding.columns import Column, width
 from regscale.tables.encoding.conventions import Conventions, learn_century, settle_spelling
 from regscale.tables.encoding.doubts import Doubt, Tally
+from regscale.tables.encoding.fence import learn_fences
 from regscale.tables.encoding.recognition import CODE_NAME, FEW, recognise
 from regscale.tables.encoding.seasons import learn_calendar
 from regscale.tables.encoding.values import read_values
@@ -20,6 +21,9 @@ from regscale.tables.readers.cells import Cells
 _MORE_THAN_YEARS = 300  # a run of this many consecutive integers counts rows, wherever it starts
 _REPEATED_SHARE = 1 / 4  # of a column's rows must share their level, or it only names them
 _EXAMPLES = 2000
+_FEWEST_FENCED = 20  # values: fewer show no bulk
+_RUN_ON_WIDTHS, _RUN_ON_YEARS = 10, 50  # how far a time may go beyond those of training
+_MOST_REPEATS = 1000  # of one value, which is enough to make it the median
 _ROW_NAME = re.compile(r"(?i)index|row[ _.]?(?:names?|number)?|unnamed: 0|column 1")
 _TOTAL = re.compile(r"(?i)(?:sub[ -]?totals?|grand total)\b.*|(?:.+ )?totals?:?")
 _MIXED = "numbers mixed with text or other units"
@@ -122,7 +126,25 @@ def _learn(
         calendar = learn_calendar(present)
     elif options.calendar and column.kind == "time" and present.max() <= 24:
         calendar = learn_calendar(present / 24, ["hour"])
-    return replace(column, fill=_median(present, counts), indicator=indicator, calendar=calendar)
+    column = replace(column, fill=_median(present, counts), indicator=indicator, calendar=calendar)
+    if column.name in options.keep:
+        return column
+    return _fenced(
+        column, present if counts is None else present.repeat(counts.clip(max=_MOST_REPEATS))
+    )
+
+
+def _fenced(column: Column, values: Floats) -> Column:
+    """Add the fence. That of a date, a year or a rising counter leaves room for time to run on."""
+    if len(values) < _FEWEST_FENCED or values.min() == values.max():
+        return column
+    fence = learn_fences(values)[1]
+    year = 365.25 if column.kind == "date" else float(vocabulary.are_years(column.name, values))
+    is_rising = values[0] < values[len(values) // 2] < values[-1] and (np.diff(values) >= 0).all()
+    if not (year or is_rising or vocabulary.names_calendar(column.name)):
+        return replace(column, fence=fence)
+    room = _RUN_ON_YEARS * year or _RUN_ON_WIDTHS * (fence.high - fence.low)
+    return replace(column, fence=fence.widened(fence.low - room, fence.high + room), runs_on=True)
 
 
 def _median(values: Floats, counts: Indices | None) -> float:

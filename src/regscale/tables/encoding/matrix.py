@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from regscale.tables.encoding.columns import Column, width
 from regscale.tables.encoding.doubts import MISSING, Tally
 from regscale.tables.encoding.levels import level_places
 from regscale.tables.encoding.seasons import season_places
-from regscale.tables.encoding.values import read_values
+from regscale.tables.encoding.values import read_values, within_fence
 from regscale.tables.readers.cells import Cells
 
 _DENSE_BYTES, _SPARSE_BYTES = 8, 12  # for each entry
@@ -70,10 +71,15 @@ class EncodedRows:
         """Return a number for each row, which only equal rows are likely to share."""
         hashes = np.ones(self.shape[0], dtype=np.uint64)
         for entries in (*self.values.values(), *(places.astype(np.int64) for places in self.ones)):
-            hashes ^= entries.view(np.uint64)
-            hashes *= _MIXER
-            hashes ^= hashes >> np.uint64(32)
+            hashes = mix_hashes(hashes, entries)
         return hashes
+
+
+def mix_hashes(hashes: NDArray[np.uint64], entries: NDArray[Any]) -> NDArray[np.uint64]:
+    """Return hashes of rows that have one more entry of eight bytes."""
+    mixed = (hashes ^ entries.view(np.uint64)) * _MIXER
+    mixed ^= mixed >> np.uint64(32)
+    return mixed
 
 
 def encode(
@@ -88,7 +94,8 @@ def encode(
         else:
             values = read_values(column, cells[column.name], tally)
             missing = np.isnan(values)
-            rows.values[start] = np.where(missing, column.fill, values) if missing.any() else values
+            held = within_fence(column, cells[column.name], values, tally)
+            rows.values[start] = np.where(missing, column.fill, held) if missing.any() else held
             if column.calendar:
                 days = values / 24 if column.kind == "time" else values
                 for places in season_places(column.calendar, days):

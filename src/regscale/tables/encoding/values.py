@@ -2,12 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from regscale.data.types import Floats, Mask
 from regscale.tables.encoding import dates, numbers
 from regscale.tables.encoding.clock import read_clock
 from regscale.tables.encoding.columns import Column, Kind
-from regscale.tables.encoding.doubts import UNREADABLE, Doubt, Tally
+from regscale.tables.encoding.doubts import FENCED, UNREADABLE, Doubt, Tally
 from regscale.tables.readers.batch import as_floats, is_numeric
 from regscale.tables.readers.cells import Cells
 from regscale.tables.readers.conversion import Array, to_numpy
@@ -51,6 +52,25 @@ def read_values(column: Column, cells: Cells, tally: Tally) -> Floats:
             "empty the cell if it stands for a missing value"
         )
     return values
+
+
+def within_fence(column: Column, cells: Cells, values: Floats, tally: Tally) -> Floats:
+    """Pull back the values that lie beyond the column's fence."""
+    if column.fence is None or not (beyond := column.fence.excludes(values)).any():
+        return values
+    complaint = "is far outside the other values of its column in training"
+    remedy = "correct it, or fit with {keep} if it is right"
+    tally.add(Doubt(FENCED, complaint, "pulled back to their edge", remedy), cells, beyond)
+    return column.fence.hold(values)
+
+
+def label_hashes(cells: Cells) -> tuple[NDArray[np.uint64], Mask]:
+    """Return a hash of each cell's text, and which cells have one."""
+    from pandas.util import hash_array  # slow to import
+
+    labels = cells.distinct.without_missing()
+    hashes = hash_array(np.array([*labels.texts, ""], dtype=object))
+    return hashes[labels.codes], labels.codes >= 0
 
 
 def _typed_numbers(array: Array) -> Floats:

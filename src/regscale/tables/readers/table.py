@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from regscale.tables.readers.batch import Batch, concatenate
 from regscale.tables.readers.delimited import DelimitedFile
 from regscale.tables.readers.folders import data_files
-from regscale.tables.readers.names import find_names
+from regscale.tables.readers.names import find_names, match_names
 from regscale.tables.readers.options import ReadOptions
 from regscale.tables.readers.parts import FilePart, ScratchCopy, TableFile, open_file, survey
 from regscale.tables.readers.sampling import Reservoir
@@ -66,6 +66,10 @@ class Table:
         """Return the table's own spelling of each name."""
         hint = " (if these are not its names, give --header-line or --separator)"
         return [find_names([name], self.names, self.label, hint)[0] for name in wanted]
+
+    def has_everywhere(self, name: str) -> bool:
+        """Whether every file with rows has this column."""
+        return all(match_names([name], part.file.names) for part in self.parts if part.rows)
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         """Yield every row, with the given columns."""

@@ -1,0 +1,1 @@
+"""Finding rows that are not independent: of one subject, near in time, or copies."""
