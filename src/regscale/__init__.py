@@ -1,5 +1,8 @@
 """Which penalty to use for the rows you have or will have, and what more rows would buy."""
 
+from regscale.runtime import interrupts as _interrupts  # noqa: F401
+
+# isort: split
 from importlib import import_module
 from typing import TYPE_CHECKING
 

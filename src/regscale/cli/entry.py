@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from regscale.cli.output import Report, printable, to_json
+from regscale.runtime.interrupts import finish_starting
 
 BAD_INPUT = 2
 INTERRUPTED = 130  # as a shell reports SIGINT
@@ -88,6 +89,7 @@ def _run(argv: Sequence[str] | None) -> None:
     arguments = import_module("regscale.cli.arguments").build_parser().parse_args(argv)
     # Commands load on demand, because what they need is slow to import.
     command = import_module(f"regscale.cli.{arguments.command}")
+    finish_starting()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         report: Report = command.run(arguments)
