@@ -1,6 +1,5 @@
 """Python threads over nogil kernels, with BLAS held to one thread and Ctrl-C passed on."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
@@ -29,10 +28,10 @@ def poll() -> None:
 
 
 def count_cores() -> int:
-    """Return the number of cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Return the cores that this process may use, under its affinity mask and CPU quota."""
+    from joblib import cpu_count  # slow to import
+
+    return int(cpu_count())
 
 
 def map_threads(

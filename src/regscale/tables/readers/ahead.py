@@ -8,19 +8,26 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from regscale.runtime.threads import count_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # more than this would outrun any consumer
 
 
+def _count_threads() -> int:
+    """Keep within Arrow's setting, which a user may lower, and which ignores a CPU quota."""
+    return int(min(pa.cpu_count(), count_cores(), _MOST_THREADS))
+
+
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Do as `map` does, on as many threads as Arrow may use."""
-    threads, items = min(pa.cpu_count(), _MOST_THREADS), iter(items)
+    """Do as `map` does, on as many threads as are allowed."""
+    items = iter(items)
     first = list(islice(items, 2))
-    items, is_worth_it = chain(first, items), threads > 1 and len(first) > 1
+    items, threads = chain(first, items), _count_threads() if len(first) > 1 else 1
     del first
-    if not is_worth_it:
+    if threads == 1:
         yield from map(function, items)
         return
     pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
@@ -37,7 +44,7 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
 
 def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
     """Yield the items, while a thread makes the next few."""
-    if pa.cpu_count() == 1:
+    if _count_threads() == 1:
         yield from items
         return
     pool, items = ThreadPoolExecutor(1), iter(items)
