@@ -30,6 +30,16 @@ def check_chunk(chunk: Chunk) -> Dataset | None:
     return replace(data, weights=weights)
 
 
+def require_length(found: int, expected: int | None, first_row: int) -> None:
+    """Refuse a part of another size than the one by which later rows were given positions."""
+    if expected not in (None, found):
+        raise ValueError(
+            f"the part of X that starts at row {first_row:,} should have {expected:,} rows and has "
+            f"{found:,}: its size is wrongly declared, or the rows changed, or changed their "
+            "order, while being read"
+        )
+
+
 @contextmanager
 def locate_errors(first_row: int) -> Iterator[None]:
     """Say where in the stream a refused chunk lies, since its own indices count from zero."""

@@ -6,6 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from regscale.data.row_order import prepare_to_load
+from regscale.data.row_order import require_same_order as require_same_order
+
 Names: TypeAlias = tuple[object, ...]
 
 
@@ -27,22 +30,9 @@ def require_same_names(found: Sequence[object] | None, fitted: Sequence[object] 
             raise ValueError(f"column {j} of X is {new!r}, but was {old!r} in the fit")
 
 
-def require_same_order(X: Any, **vectors: Any) -> None:
-    """Refuse a pandas vector whose rows are those of a Dask frame, in another order."""
-    if not (hasattr(type(X), "map_partitions") and hasattr(type(X), "index")):
-        return
-    for name, vector in vectors.items():
-        if hasattr(type(vector), "iat"):
-            ours, theirs = X.index.compute(), vector.index
-            if not ours.equals(theirs) and ours.sort_values().equals(theirs.sort_values()):
-                raise ValueError(
-                    f"{name} and X hold the same rows in another order, since Dask sorts a table "
-                    "by its index; take both from one DataFrame"
-                )
-
-
 def require_numeric_columns(X: Any, name: str) -> None:
     """Refuse dates and text, which an array would turn into numbers of an arbitrary unit."""
+    prepare_to_load(X, name)
     for column, values in _doubtful_columns(X):
         kinds = _types_in(values)
         text = any(issubclass(kind, str | bytes) for kind in kinds)

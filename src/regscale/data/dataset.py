@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from regscale.data.columns import Names, column_names, require_numeric_columns, require_same_order
+from regscale.data.columns import Names, column_names, require_numeric_columns
 from regscale.data.labels import encode_labels
+from regscale.data.row_order import require_same_order
 from regscale.data.types import Floats, Indices, Matrix
 from regscale.data.validation import (
     check_vector,

@@ -10,9 +10,18 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 
-from regscale.data.chunks import Chunk
-from regscale.data.stream import Reducer
+from regscale.data.chunks import Chunk, require_length
+from regscale.data.row_order import (
+    fingerprint,
+    is_lazy,
+    require_pairing,
+    require_unchanged,
+    row_parts,
+)
+from regscale.data.stream import Reducer, join_lists
+from regscale.data.types import Floats
 from regscale.runtime.cluster import reduce_tree
 
 
@@ -26,86 +35,97 @@ def count_columns(X: Any) -> int:
     return int(n_columns)
 
 
-def aligned_parts(X: Any, vectors: dict[str, Any]) -> tuple[tuple[int, ...], list[list[Any]]]:
-    """Return the rows in each part of X, and the delayed parts of X and of each vector."""
-    parts = _row_parts(X)
-    if _has_known_rows(X):
-        lengths = X.chunks[0]
-    else:
-        # A row's block or fold depends on its position, so an extra pass counts the rows first.
-        lengths = dask.compute(*map(dask.delayed(_count_rows), parts))
-    return lengths, [parts, *(_matching_parts(v, name, lengths) for name, v in vectors.items())]
+def collection_reducer(
+    X: Any, vectors: dict[str, Any], progress: bool, *, label: str = "pass", once: bool = False
+) -> Reducer:
+    """Return the way to pass over X with its y, weights and offset, ``once`` or many times.
 
-
-def collection_reducer(X: Any, vectors: dict[str, Any], progress: bool) -> Reducer:
-    """Return the way to pass over X with its y, weights and offset."""
+    A row's fold follows from its position, so every pass must find the rows in the same order.
+    """
     count_columns(X)
     if vectors["y"] is None:
         raise TypeError("y is required, got None")
-    lengths, parts = aligned_parts(X, vectors)
+    is_shuffled, parts = require_pairing(X, vectors), row_parts(X)
+    # Cut all before computing any. Dask names a task by its function's state, which running it
+    # may change, and under two names X and y would each run their common source.
+    cut = {name: row_parts(v) for name, v in vectors.items() if _has_unknown_rows(v)}
+    seen: list[Floats] = []  # each part's fingerprint, from the first pass
+    if not _has_unknown_rows(X):
+        lengths = X.chunks[0]
+    else:
+        # Positions need the sizes of the earlier parts, so an extra pass counts the rows first.
+        lengths, marks = zip(*dask.compute(*map(dask.delayed(_survey_part), parts)), strict=True)
+        seen = [] if is_shuffled else list(marks)
+    columns = [parts, *(cut.get(name) or _cut(v, name, lengths) for name, v in vectors.items())]
+    for name, own in cut.items():
+        if len(own) != len(parts):
+            raise ValueError(
+                f"{name} has {len(own)} partitions and X has {len(parts)}; take both from one "
+                "DataFrame, or give them the same partitions"
+            )
 
     def reducer(measure: Callable[[Chunk, int], Any], merge: Callable[..., Any]) -> Any:
-        task = dask.delayed(partial(_measure_part, measure), name="measure")
-        leaves = list(map(task, accumulate(lengths, initial=0), *parts))
-        return reduce_tree(leaves, merge, "pass" if progress else None)
+        nonlocal seen
+        work = partial(_measure_part, measure, is_shuffled and not once)
+        task = dask.delayed(work, name="measure")
+        leaves = list(map(task, accumulate(lengths, initial=0), lengths, *columns))
+        result, marks = reduce_tree(leaves, partial(_merge, merge), label if progress else None)
+        seen = seen or marks
+        require_unchanged(seen, marks)
+        return result
 
     return reducer
 
 
-def _measure_part(measure: Callable[[Chunk, int], Any], start: int, *parts: Any) -> Any:
-    return measure(as_chunks(start, *parts)[0], start)
+def _measure_part(
+    measure: Callable[[Chunk, int], Any], sort: bool, start: int, length: int, *parts: Any
+) -> tuple[Any, list[Floats]]:
+    require_length(parts[0].shape[0], length, start)
+    chunk = as_chunk(start, *parts)
+    chunk = _sort_rows(chunk) if sort else chunk
+    return measure(chunk, start), [fingerprint(chunk[0])]
 
 
-def _has_known_rows(collection: Any) -> bool:
-    return isinstance(collection, da.Array) and not math.isnan(collection.shape[0])
+def _merge(merge: Callable[..., Any], *parts: tuple[Any, list[Floats]]) -> tuple[Any, list[Floats]]:
+    results, marks = zip(*parts, strict=True)
+    return merge(*results), join_lists(*marks)
 
 
-def _count_rows(part: Any) -> int:
-    return int(part.shape[0])
+def _sort_rows(chunk: Chunk) -> Chunk:
+    """Order rows by their values. A shuffle fixes which rows a part has, but not their order."""
+    dense = [part for part in chunk if isinstance(part, (np.ndarray, pd.Series, pd.DataFrame))]
+    order = np.lexsort([hash_pandas_object(pd.DataFrame(part), index=False) for part in dense])
+    rows: list[Any] = [getattr(part, "iloc", part) for part in chunk]
+    return [None if part is None else part[order] for part in rows]
 
 
-def _row_parts(collection: Any) -> list[Any]:
-    """Return one delayed for each run of rows.
-
-    Optimised one by one, X and y would each read their common source, and might cut or order it
-    differently.
-    """
-    if not isinstance(collection, da.Array):
-        return list(collection.to_delayed(optimize_graph=False))
-    if collection.ndim == 2:
-        collection = collection.rechunk({1: -1})
-    return list(collection.to_delayed(optimize_graph=False).ravel())
+def _has_unknown_rows(values: Any) -> bool:
+    return math.isnan(sum(values.shape[:1])) if isinstance(values, da.Array) else is_lazy(values)
 
 
-def _matching_parts(vector: Any, name: str, lengths: tuple[int, ...]) -> list[Any]:
+def _survey_part(part: Any) -> tuple[int, Floats]:
+    return int(part.shape[0]), fingerprint(part)
+
+
+def _cut(vector: Any, name: str, lengths: tuple[int, ...]) -> list[Any]:
     if vector is None:
         return [None] * len(lengths)
     if _is_pandas(vector) and len(vector) == sum(lengths):
         # The slices keep their index, to be compared with that of X.
         return [vector.iloc[a:b] for a, b in pairwise(accumulate(lengths, initial=0))]
-    if not dask.is_dask_collection(vector):
+    if not is_lazy(vector):
         if np.ma.is_masked(vector):
             raise ValueError(f"{name} has masked values; fill or drop them")
         vector = da.from_array(np.asarray(vector), chunks=-1, name=False)
-    if getattr(vector, "ndim", 0) not in (1, 2):
-        raise ValueError(f"{name} must have one value for each row of X")
-    if _has_known_rows(vector):
-        if len(vector) != sum(lengths):
-            raise ValueError(
-                f"{name} must have one value for each row of X ({sum(lengths)}), "
-                f"got shape {vector.shape}"
-            )
-        vector = vector.rechunk({0: lengths})
-    parts = _row_parts(vector)
-    if len(parts) != len(lengths):
+    if vector.ndim not in (1, 2) or len(vector) != sum(lengths):
         raise ValueError(
-            f"{name} has {len(parts)} partitions and X has {len(lengths)}; take both from one "
-            "DataFrame, or give them the same partitions"
+            f"{name} must have one value for each row of X ({sum(lengths)}), "
+            f"got shape {vector.shape}"
         )
-    return parts
+    return row_parts(vector.rechunk({0: lengths}))
 
 
-def as_chunks(start: int, X: Any, *vectors: Any) -> list[Chunk]:
+def as_chunk(start: int, X: Any, *vectors: Any) -> Chunk:
     """Pair the rows of X from position ``start`` with its vectors, if their indexes agree.
 
     Dask reorders rows unasked: ``from_pandas`` sorts them by their index.
@@ -114,10 +134,9 @@ def as_chunks(start: int, X: Any, *vectors: Any) -> list[Chunk]:
         if _is_pandas(X) and _is_pandas(vector) and not _same_rows(X.index, vector.index, start):
             raise ValueError(
                 f"{name} and X hold different rows, or the same in another order: their indexes "
-                f"differ. Take both from one DataFrame, or pass {name} as a NumPy array to pair "
-                "the rows by position"
+                "differ. Take both from one DataFrame"
             )
-    return [(X, *vectors)]
+    return (X, *vectors)
 
 
 def _is_pandas(values: object) -> bool:

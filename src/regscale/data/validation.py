@@ -1,7 +1,6 @@
 """Checks on single arguments. Every error names the argument."""
 
 import math
-import os
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscale.data.columns import require_no_times
+from regscale.data.row_order import prepare_to_load
 from regscale.data.types import Floats, Indices, Seed
+from regscale.runtime.threads import count_cores
 
 _SMALL_ARRAY = 10**4
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
@@ -23,6 +24,7 @@ def real_array(value: object, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} has masked values; fill or drop them")
     if value is None:
         raise TypeError(f"{name} is required, got None")
+    prepare_to_load(value, name)
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -77,6 +79,7 @@ def check_vector(value: object, name: str, length: int, per: str) -> Floats:
 
 def number_labels(labels: object, name: str) -> Indices:
     """Return each label's place among the distinct ones, sorted."""
+    prepare_to_load(labels, name)
     values = np.asarray(labels)
     try:
         if (values != values).any():
@@ -169,10 +172,7 @@ def check_jobs(n_jobs: int | None) -> int:
     count = check_count(n_jobs, "n_jobs", -(2**31))
     if count == 0:
         raise ValueError("n_jobs must not be 0; use None for one thread or -1 for all")
-    if count > 0:
-        return count
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max((cores or 1) + 1 + count, 1)
+    return count if count > 0 else max(count_cores() + 1 + count, 1)
 
 
 def check_random_state(random_state: Seed) -> np.random.Generator:

@@ -12,15 +12,15 @@ from typing import Any, TypeAlias
 
 import dask
 
-from regscale.data.chunks import Chunk
-from regscale.data.partitions import aligned_parts, as_chunks, count_columns
+from regscale.data.chunks import Chunk, require_length
+from regscale.data.partitions import collection_reducer, count_columns
 from regscale.data.summary import Summary, combine
 from regscale.data.types import Seed
 from regscale.runtime.cluster import reduce_tree
 from regscale.streaming.accumulator import check_complete, draw_keys, summarize_stream
 from regscale.streaming.memory import DEFAULT_MAX_MEMORY, require_memory
 
-Reader: TypeAlias = Callable[[], Iterable[Chunk]] | list[Chunk]
+Reader: TypeAlias = Callable[[], Iterable[Chunk]]
 
 
 def summarize_collections(
@@ -28,15 +28,14 @@ def summarize_collections(
 ) -> Summary:
     """Summarise a Dask X. ``y`` and ``weights`` may be collections too, or in memory."""
     require_memory(count_columns(X), max_memory)
-    lengths, parts = aligned_parts(X, {"y": y, "sample_weight": weights})
-    return summarize_parts(
-        list(map(dask.delayed(as_chunks), accumulate(lengths, initial=0), *parts)),
-        count_columns(X),
-        lengths=lengths,
-        random_state=random_state,
-        max_memory=max_memory,
-        progress=progress,
-    )
+    vectors = {"y": y, "sample_weight": weights}
+    reducer = collection_reducer(X, vectors, progress, label="summarize", once=True)
+    (key,) = draw_keys(random_state)
+    return check_complete(reducer(partial(_summarize_chunk, key, max_memory), _merge_parts), "X")
+
+
+def _summarize_chunk(key: int, max_memory: float, chunk: Chunk, start: int) -> Summary | None:
+    return summarize_stream([chunk], key, max_memory=max_memory, start=start)
 
 
 def summarize_parts(
@@ -52,7 +51,7 @@ def summarize_parts(
 ) -> Summary:
     """Summarise the chunks that each of ``readers`` returns, in one task a reader.
 
-    A reader is a callable that returns chunks, or a delayed list of them. With ``lengths``, the
+    A reader is a callable that returns chunks, and may be delayed. With ``lengths``, the
     rows of each, the blocks are those of one stream over them all. Without, each is dealt alone.
     ``client`` defaults to the current one, and without any the tasks run on Dask's threads.
     ``patience`` is as in `wait_for`.
@@ -74,14 +73,8 @@ def summarize_parts(
 def _summarize_part(
     reader: Reader, key: int, start: int, length: int | None, *, max_memory: float
 ) -> Summary | None:
-    chunks = reader() if callable(reader) else reader
-    summary = summarize_stream(chunks, key, max_memory=max_memory, start=start)
-    found = 0 if summary is None else summary.n_rows
-    if length not in (None, found):
-        raise ValueError(
-            f"the part of X that starts at row {start:,} should have {length:,} rows and has "
-            f"{found:,}: its size is wrongly declared, or the data changed while being read"
-        )
+    summary = summarize_stream(reader(), key, max_memory=max_memory, start=start)
+    require_length(0 if summary is None else summary.n_rows, length, start)
     return summary
 
 

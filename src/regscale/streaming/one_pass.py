@@ -1,12 +1,12 @@
 """The public entry to summaries."""
 
-import sys
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.chunks import Chunk
+from regscale.data.row_order import is_lazy, require_pairing
 from regscale.data.summary import Summary
 from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_flag, check_jobs, check_number
@@ -54,26 +54,25 @@ def summarize(
     max_memory = check_number(max_memory, "max_memory", 0, strict=True)
     if y is None:
         _require_chunks(X, sample_weight)
-    elif _is_lazy(X):
+    elif is_lazy(X):
         from regscale.streaming.cluster import summarize_collections
 
         return summarize_collections(
             X, y, sample_weight, random_state=random_state, max_memory=max_memory, progress=progress
         )
     chunks = X if y is None else [(X, y, sample_weight)]
-    if _is_lazy(y) or _is_lazy(sample_weight):
-        from regscale.data.partitions import as_chunks
+    if is_lazy(y) or is_lazy(sample_weight):
+        import dask
 
-        chunks = as_chunks(0, X, *sys.modules["dask"].compute(y, sample_weight))
+        from regscale.data.partitions import as_chunk
+
+        require_pairing(X, {"y": y, "sample_weight": sample_weight})
+        chunks = [as_chunk(0, X, *dask.compute(y, sample_weight))]
     (key,) = draw_keys(random_state)
     summary = summarize_stream(
         _with_bar(chunks) if progress else chunks, key, max_memory=max_memory, threads=threads
     )
     return check_complete(summary, "the chunks" if y is None else "X")
-
-
-def _is_lazy(values: object) -> bool:
-    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(values)
 
 
 def _require_chunks(chunks: object, sample_weight: object) -> None:
