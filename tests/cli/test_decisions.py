@@ -94,15 +94,15 @@ def test_the_group_lasso_takes_a_column_whole(run, flags):
 @pytest.mark.parametrize(
     ("name", "labels", "warns"),
     [
-        ("patient", np.resize(np.arange(50) * 7, 300), True),
+        ("visit_id", np.resize(np.arange(50) * 7, 300), True),
         ("who", [f"P{row % 50:03}" for row in range(300)], True),
-        ("chick", np.repeat(np.arange(1, 51), 6), True),
+        ("batch", np.repeat(np.arange(1, 51), 6), True),
         ("zip", [f"z{95600 + row % 50}" for row in range(300)], False),
         ("rating", np.resize(["poor", "fair", "good", "great"], 300), False),
         ("rating_id", np.resize([1, 2, 3, 4], 300), False),
     ],
 )
-def test_repeated_subjects_name_group(run, name, labels, warns):
+def test_identifiers_that_may_be_subjects_name_group(run, name, labels, warns):
     houses().assign(**{name: labels}).to_csv("t.csv", index=False)
     command = "fit t.csv --target price --out m.json --alpha 1 --json"
     outcome = run(command)
@@ -135,7 +135,7 @@ def test_an_error_that_is_mostly_one_rows_says_so(run):
     frame = houses()
     frame.loc[7, "price"] = 2345
     frame.to_csv("t.csv", index=False)
-    for command in "fit t.csv --target price --out m.json", "score m.json t.csv":
+    for command in "fit t.csv --target price --keep price --out m.json", "score m.json t.csv":
         assert "of the squared error (2,345, predicted as" in run(command).err
     assert run("score m.json houses.csv").err == ""
 

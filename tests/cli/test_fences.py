@@ -16,7 +16,9 @@ STREAMED_OR_NOT = pytest.mark.parametrize("flags", ["", "--stream"])
 
 
 def line(x, slope=3.0, seed=0):
-    return pd.DataFrame({"x": x, "y": slope * x + np.random.default_rng(seed).normal(size=len(x))})
+    return pd.DataFrame(
+        {"x": x, "y": slope * x + np.random.default_rng([seed, 1]).normal(size=len(x))}
+    )
 
 
 @STREAMED_OR_NOT
@@ -24,9 +26,10 @@ def line(x, slope=3.0, seed=0):
 def test_a_mistyped_cell_leaves_about_the_clean_fit(fit, case, column, flags):
     clean = case("houses")
     slopes = np.linalg.lstsq(np.c_[clean[["area", "age"]], np.ones(120)], clean["y"], rcond=None)[0]
-    found = fit(case(f"houses_wild_{column}"), flags)
+    r2, found = fit(clean, flags)["scores"]["r2"], fit(case(f"houses_wild_{column}"), flags)
     assert_allclose(found["coefs"], slopes[:2], rtol=0.08)
-    assert found["scores"]["r2"] == pytest.approx(0.78, abs=0.03)
+    assert found["scores"]["r2"] == pytest.approx(r2, abs=0.02)
+    assert flags or r2 == pytest.approx(0.78, abs=0.01)
     (warning,) = found["warnings"]
     assert f"line 9, column '{column}'" in warning
     assert f"--keep {column}" in warning

@@ -95,7 +95,8 @@ def fit_a_line(run, cells, values, separator=","):
     """Fit y = x, where x is typed as ``cells``."""
     table = pd.DataFrame({"x": cells * 10, "y": values * 10})
     table.to_csv("t.csv", sep=separator, decimal="," if separator == ";" else ".", index=False)
-    assert run("fit t.csv --target y --alpha 0 --no-calendar --out m.json").status == 0
+    flags = "--alpha 0 --family gaussian --no-calendar"
+    assert run(f"fit t.csv --target y {flags} --out m.json").status == 0
 
 
 @pytest.mark.parametrize(

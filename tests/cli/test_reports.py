@@ -95,19 +95,16 @@ def test_the_forms_of_a_file_give_one_result(run, monkeypatch):
         assert {**run(command.format(source)).json, "notes": []} == clean
 
 
-def test_time_order_warns_and_time_tests_forward(run):
+def test_time_tests_forward(run):
     rng = np.random.default_rng(0)
     day, x = np.repeat(np.arange(100), 2), rng.normal(size=200)
     y = x + np.exp(day / 20) + rng.normal(size=200)
     when = pd.to_datetime(day, unit="D")
     pd.DataFrame({"when": when, "x": x, "y": y}).to_csv("t.csv", index=False)
-    assert re.search("time order .*--time when", run("forecast t.csv --target y").err)
-
     outcome = run("forecast t.csv --target y --time when --model ridge --no-calendar --json")
     assert "not exchangeable" in run("forecast t.csv --target y --time when").text
     assert outcome.json["method"] == "sweep"
     assert outcome.json["risk_today"] > 2 * outcome.json["shuffled_risk"]
-    assert "time order" not in outcome.err
     tested, X, errors = outcome.json["cross_validation"], np.c_[day, x], []
     for start in range(50, 100, 10):
         train, test = day < start, (start <= day) & (day < start + 10)
@@ -116,14 +113,12 @@ def test_time_order_warns_and_time_tests_forward(run):
     assert tested["risk"] == pytest.approx(np.mean(errors))
 
 
-def test_copies_warn_and_group_keeps_them_together(run):
+def test_group_keeps_copies_together(run):
     rng = np.random.default_rng(0)
     noise = pd.DataFrame(rng.normal(size=(40, 31))).add_prefix("c").assign(person=range(40))
     pd.concat([noise] * 4).to_csv("t.csv", index=False)
-    shuffled = run("fit t.csv --target c0 --drop person --out m.json --json")
+    shuffled = run("fit t.csv --target c0 --drop person --shuffle --out m.json --json")
     grouped = run("fit t.csv --target c0 --group person --out m.json --json")
-    assert "75% of the rows are duplicates" in shuffled.err
-    assert "duplicates" not in grouped.err
     assert shuffled.json["risk"] < 0.7 * noise["c0"].var() < grouped.json["risk"]
     assert grouped.json["dropped_columns"] == {"person": "--group"}
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from regscale.data.row_order import prepare_to_load
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import check_count, check_flag
 from regscale.estimators.base import Estimator
@@ -187,6 +188,7 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
     def _frame(self, X: Matrix, *, reset: bool) -> Any:
         frame = as_frame(X)
         if frame is None:
+            prepare_to_load(X, "X")
             array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
             labels = list(X.columns) if hasattr(X, "columns") else None  # another library's table
             frame = pd.DataFrame(array, columns=labels)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regscale.data.types import Floats
+from regscale.data.types import Floats, Mask
 from regscale.selection.assessment import Predicted
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.doubts import Tally
@@ -54,10 +54,16 @@ def admit_real_extremes(
         if column.fence:
             x = read_values(column, cells[column.name], Tally())
             if (known := ~np.isnan(x)).any():
-                both = standing_out & learn_fences(x[known])[0].excludes(x)
+                both = standing_out & _stands_out(x, x[known])
                 column, real = _admitting(column, x[both]), real | both
         widened.append(column)
     return _admitting(target, y[real]), widened
+
+
+def _stands_out(x: Floats, known: Floats) -> Mask:
+    """Mark the values far from the bulk, or the one that keeps its column from being constant."""
+    unusual = np.abs(x - np.median(known)) > 0
+    return unusual if unusual.sum() == 1 else learn_fences(known)[0].excludes(x)
 
 
 def _admitting(column: Column, values: Floats) -> Column:

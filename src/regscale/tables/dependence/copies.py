@@ -20,15 +20,14 @@ def has_copies(rows: EncodedRows, y: Floats) -> bool:
         return False
     most_distinct = max(len(np.unique(values)) for values in (y, *rows.values.values()))
     margin = _MANY_COPIES if most_distinct > 0.8 * (1 - share) * len(y) else _MANY_COINCIDENCES
-    by_chance = _repeated_share(mix_hashes(hashes, rng.permutation(y)))
-    # A target of few values may follow the columns closely, and then repeats whenever they do.
-    if len(np.unique(y)) ** 2 < len(y):
-        unrelated = EncodedRows(
-            rows.shape,
-            {place: rng.permutation(values) for place, values in rows.values.items()},
-            list(map(rng.permutation, rows.ones)),
-        )
-        by_chance = max(by_chance, _repeated_share(unrelated.hashes()))
+    if len(np.unique(y)) ** 2 > len(y):
+        by_chance = _repeated_share(mix_hashes(hashes, rng.permutation(y)))
+    else:  # a target of few values may repeat whenever the columns do, so those are shuffled
+        entries = [*rows.values.values(), *(places.astype(np.int64) for places in rows.ones)]
+        order, mixed = rng.permutation(len(y)), np.ones(len(y), dtype=np.uint64)
+        for place, values in enumerate(entries):  # in two halves, to keep related columns together
+            mixed = mix_hashes(mixed, values[order] if 2 * place < len(entries) else values)
+        by_chance = _repeated_share(mixed)
     return share >= margin + min(2 * by_chance, (1 + by_chance) / 2)
 
 

@@ -135,8 +135,10 @@ def possible_subject(columns: Sequence[Column], cells: Mapping[str, Cells]) -> s
             is_serial = own.numbers[0] == 1 and bool(np.isin(np.diff(own.numbers), (0, 1)).all())
         is_named = CODE_NAME.search(name) or vocabulary.names_subject(name)
         is_identifier = is_serial or (is_named and (own.numbers is None or own.is_code))
-        is_identifier = is_identifier and (own.is_even or own.count**2 > len(own.codes))
-        if is_identifier and _can_be_subject(own) and 4 * len(own.pairs[0]) > len(own.codes):
+        is_repeated = (
+            is_identifier and _can_be_subject(own) and 4 * len(own.pairs[0]) > len(own.codes)
+        )
+        if is_repeated and (own.is_even or own.count**2 > len(own.codes)):
             return name
     return None
 
