@@ -69,6 +69,8 @@ cdef class LeastSquaresPath:
         self.descent.hardness, self.descent.regret = before.descent.hardness, before.descent.regret
         self.descent.step.factor.take_over(before.descent.step.factor, places)
         self.problem.penalty.l2 = before.problem.penalty.l2
+        self.descent.step.is_collinear = before.descent.step.is_collinear
+        self.descent.step.compare_newcomers(True)
         if from_its_end:
             self.last_l1, self.earlier_l1 = before.last_l1, before.earlier_l1
             self.settled = before.settled
@@ -125,10 +127,13 @@ cdef class LeastSquaresPath:
                 return 0
             shortfall = self.shortfall() if certified else self.target / self.gap
             if certified and self.descent.exact:
-                if shortfall >= 1 and not self.problem.wrong_support:
+                if shortfall >= 1 and not self.problem.wrong_support and (
+                    self.descent.step.error <= coefficient_tol(self.tol)
+                ):
                     return 0
                 finishing = True
             elif certified:
+                self.descent.step.compare_newcomers(False)
                 finishing = self.descent.may_finish_exactly(shortfall < 1 or self.tol <= USUAL_TOL)
                 if shortfall >= 1 and not finishing:
                     return 0

@@ -144,8 +144,9 @@ cdef class QuadraticModel:
         self.step_is_sure = move <= enough
         self.step_is_estimate = forcing >= 1 and self.estimate_step(step_tol)
         while not (self.step_is_estimate or self.descent.is_spent()):
-            finishing = self.hessian.updates and self.problem.blocks is None and (
-                self.objective.has_free or self.descent.may_finish_exactly(True)
+            finishing = self.hessian.updates and (
+                (self.objective.has_free and self.problem.blocks is None)
+                or self.descent.may_finish_exactly(True)
             )
             if self.step_is_sure and forcing >= 1 and not finishing:
                 break
@@ -154,7 +155,10 @@ cdef class QuadraticModel:
                 self.problem.measure()
                 # Rounding can defeat an exact step, which is then tried again with more jitter.
                 solved = self.problem.largest_move <= LEAST_FORCING * move
-                self.step_is_sure |= solved
+                if self.problem.blocks is None:
+                    self.step_is_sure |= solved
+                elif forcing >= 1:  # a Newton step on blocks is right only if it is short
+                    solved &= self.descent.step.error <= step_tol
                 # The step that certifies a solution must be whole. Others are followed by more.
                 solved &= not self.problem.wrong_support or (
                     forcing < 1 and self.problem.largest_move <= accuracy / 2
@@ -187,6 +191,8 @@ cdef class QuadraticModel:
             return False
         if self.descent.step.factor.l2 != self.problem.penalty.l2:
             return False
+        if self.problem.blocks is not None:
+            return False  # the factor holds the curvature that their norms had at another w
         cdef double conditioning = min(self.descent.step.factor.least_pivot(), 0.1)
         for a in range(self.hessian.size):
             if self.descent.step.factor.is_member[a] != self.descent.step.wants(a):

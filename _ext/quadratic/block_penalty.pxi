@@ -59,6 +59,46 @@ cdef class BlockNorms(PenaltyTerm):
             square += (g[self.order[at]] / self.scale[self.order[at]]) ** 2
         return sqrt(square)
 
+    cdef double derivative(self, Py_ssize_t j, const double* w) noexcept nogil:
+        if self.lasso(j) == 0:
+            return 0
+        return self.l1 * self.scale[j] ** 2 * w[j] / self.length(self.block_of[j], w)
+
+    cdef void add_curvature(
+        self, const double* w, const Py_ssize_t* members, Py_ssize_t i, double* out
+    ) noexcept nogil:
+        # The Hessian of |u| is (I - u u' / |u|²) / |u|.
+        cdef Py_ssize_t a, k, j = members[i], b = self.block_of[j]
+        if self.lasso(j) == 0:
+            return
+        cdef double length = self.length(b, w), cosine = self.scale[j] * w[j] / length
+        for a in range(i + 1):
+            k = members[a]
+            if self.block_of[k] == b:
+                out[a] += self.l1 * self.scale[j] * self.scale[k] / length * (
+                    (k == j) - cosine * (self.scale[k] * w[k] / length)
+                )
+
+    cdef Py_ssize_t first_to_vanish(
+        self, const double* w, const double* step, double* share
+    ) noexcept nogil:
+        """Return the block that a step first shortens to nothing, or -1, and the share it takes.
+
+        Lengths are followed to first order, which is exact for a block of one variable.
+        """
+        cdef Py_ssize_t b, at, j, first = -1
+        cdef double square, along
+        share[0] = 1
+        for b in range(self.n_blocks):
+            square = along = 0
+            for at in range(self.starts[b], self.starts[b + 1]):
+                j = self.order[at]
+                square += (self.scale[j] * w[j]) ** 2
+                along += self.scale[j] ** 2 * w[j] * step[j]
+            if self.threshold(b) > 0 and square + share[0] * along < 0:
+                first, share[0] = b, -square / along
+        return first
+
     cdef double value(self, const double[::1] w) noexcept nogil:
         cdef Py_ssize_t b
         cdef double length, total = 0

@@ -2,7 +2,7 @@
 # on the support. Both the elastic-net path and the Newton loop include this file.
 
 cimport cython
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MAX
 from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.string cimport memcpy, memmove, memset
 
@@ -76,7 +76,7 @@ cdef class Descent:
     cdef void begin(self, bint exact) noexcept nogil:
         """Start on a penalty. `exact` says that w is already the minimum on its support."""
         self.iterations = self.passes = 0
-        self.exact, self.progress = exact, INFINITY
+        self.exact, self.progress = exact and self.problem.penalty.is_separable, INFINITY
 
     cdef int improve(self, bint finishing) except -1 nogil:
         """Make one round: an exact step if that pays or is wanted, or else some passes."""
@@ -100,6 +100,9 @@ cdef class Descent:
         return self.iterations >= self.max_iter or self.progress == 0
 
     cdef inline bint may_finish_exactly(self, bint at_a_premium) noexcept nogil:
+        # On collinear blocks passes stall far from the minimum, so any step that fits is worth it.
+        if at_a_premium and self.step.is_collinear:
+            return self.step_pays(0, DBL_MAX)
         return self.step_pays(EXACT_PREMIUM if at_a_premium else 0, NEGLIGIBLE_COST)
 
     cdef inline void forget_hardness(self) noexcept nogil:
@@ -109,8 +112,6 @@ cdef class Descent:
 
     cdef bint step_pays(self, double premium, double allowance) noexcept nogil:
         cdef bint afresh = False
-        if not self.problem.penalty.is_separable:
-            return False  # the objective is not quadratic on the support
         cdef double passes = self.hardness * self.pass_cost(self.problem.support())
         return self.step.cost(&afresh) <= self.regret + premium * passes + allowance
 
@@ -123,7 +124,7 @@ cdef class Descent:
         """
         cdef Py_ssize_t j, pick
         cdef bint moved = False
-        cdef bint known = self.problem.find_excesses()
+        cdef bint known = self.problem.penalty.is_separable and self.problem.find_excesses()
         if known and self.problem.penalty.l1 > 0 and (
             self.step.factor.count < SMALL_SUPPORT and self.iterations < 8
         ):

@@ -36,7 +36,7 @@ cdef simd.loop rotate_column(
 
 @cython.final
 cdef class Factor:
-    """L L' = X'X + diag(l2) on members[:count]. Column j of L is row j of `lower`."""
+    """L L' is the objective's Hessian on members[:count]. Column j of L is row j of `lower`."""
 
     cdef QuadraticProblem problem
     cdef double[:, ::1] lower, new_rows
@@ -112,9 +112,9 @@ cdef class Factor:
         cdef Py_ssize_t j = self.members[i]
         self.is_member[j] = True
         self.problem.storage.cross(j, self.members, i, out)
-        out[i] = (
-            self.problem.storage.curvature[j] * (1 + self.jitter) + self.problem.penalty.ridge(j)
-        )
+        out[i] = self.problem.storage.curvature[j]
+        self.problem.penalty.add_curvature(&self.problem.w[0], &self.members[0], i, out)
+        out[i] = out[i] * (1 + self.jitter) + self.problem.penalty.ridge(j)
 
     cdef bint add_rows(self, Py_ssize_t end) noexcept nogil:
         cdef Py_ssize_t i, k, old = self.count

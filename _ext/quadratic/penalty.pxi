@@ -101,6 +101,15 @@ cdef class PenaltyTerm:
         """Return by how much a correlation is more than the L1 term can hold at zero."""
         return (correlation if j < self.bounded else fabs(correlation)) - self.lasso(j)
 
+    cdef double derivative(self, Py_ssize_t j, const double* w) noexcept nogil:
+        """Return that of the L1 term in w[j], away from its kink."""
+        return copysign(self.lasso(j), w[j])
+
+    cdef void add_curvature(
+        self, const double* w, const Py_ssize_t* members, Py_ssize_t i, double* out
+    ) noexcept nogil:
+        """Add the L1 term's second derivative in members[i] and each of members[:i + 1]."""
+
     cdef double value(self, const double[::1] w) noexcept nogil:
         cdef double total = 0, square = 0
         if self.l2 != 0:

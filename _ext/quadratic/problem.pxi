@@ -171,6 +171,16 @@ cdef class QuadraticProblem:
         cdef double shrunk = terms.shrunk + (1 - terms.shrink) * (1 - terms.shrink) * loss
         return larger(0, terms.whole if terms.whole < shrunk else shrunk)
 
+    cdef double relative_size(self, const double[::1] step) noexcept nogil:
+        """Set a step against the largest coefficient, in their own units and in their columns'."""
+        cdef Py_ssize_t j
+        cdef double raw = 0, scaled = 0, raw_step = 0, scaled_step = 0
+        for j in range(self.size):
+            raw, raw_step = larger(raw, fabs(self.w[j])), larger(raw_step, fabs(step[j]))
+            scaled = larger(scaled, fabs(self.w[j]) * self.norm[j])
+            scaled_step = larger(scaled_step, fabs(step[j]) * self.norm[j])
+        return larger(raw_step / raw, scaled_step / scaled) if scaled > 0 else 0
+
     cdef double accuracy_for(self, double error) noexcept nogil:
         """Return the `largest_move` that leaves the coefficients this relative error.
 

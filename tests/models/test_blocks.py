@@ -1,5 +1,7 @@
 """The group lasso, against its optimality conditions recomputed in NumPy."""
 
+from types import SimpleNamespace
+
 import glm_oracle
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from elastic_net_oracle import FORMS, regression
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import sparse, special
 
 import regscale as rs
 from regscale.solvers.newton import subproblem
@@ -100,6 +103,77 @@ def test_standardize_is_a_fit_to_standardised_columns(family):
     )
     assert_allclose(inside.alphas, outside.alphas)
     assert_allclose(inside.coefs * X.std(axis=0), outside.coefs, atol=1e-6)
+
+
+def drawn(family, X, rng):
+    """Return a target whose signal is in the first nine columns."""
+    eta = X[:, :9] @ rng.normal(size=9)
+    if family == "gaussian":
+        return eta + rng.normal(size=len(X))
+    if family == "binomial":
+        return 1.0 * (eta > rng.logistic(size=len(X)))
+    return 1.0 * rng.poisson(np.exp(eta / eta.std() / 2))
+
+
+@pytest.mark.parametrize(
+    ("family", "shape", "form"),
+    [
+        ("gaussian", (100, 60), np.asarray),
+        ("gaussian", (60, 240), sparse.csc_array),
+        ("binomial", (100, 60), np.asarray),
+        ("poisson", (100, 60), np.asarray),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_one_large_row_takes_few_passes(family, shape, form, seed):
+    rng = np.random.default_rng(seed)
+    X, blocks = rng.normal(size=shape), np.arange(shape[1]) // 3
+    y = drawn(family, X, rng)
+    X[0] *= 1000
+    # Too few passes would raise a ConvergenceWarning, which is an error here.
+    path = rs.lasso_path(form(X), y, family=family, blocks=blocks, max_iter=300)
+    tight = rs.lasso_path(X, y, family=family, blocks=blocks, alphas=path.alphas, tol=1e-10)
+    assert assess(X, y, tight, family, blocks)[1] < 1e-6 * path.alphas[0]
+    assert_allclose(path.coefs, tight.coefs, atol=0.003 * np.abs(tight.coefs).max())
+
+
+def polished(X, y, family, blocks, alpha, coef, intercept):
+    """Solve the optimality conditions on the blocks in use, by plain Newton steps."""
+    used = np.flatnonzero(coef)
+    Z, point = np.column_stack([X[:, used], np.ones(len(y))]), np.append(coef[used], intercept)
+    together, bound = blocks[used, None] == blocks[used], alpha * np.sqrt(np.bincount(blocks))
+    for _ in range(8):
+        mean = Z @ point if family == "gaussian" else special.expit(Z @ point)
+        weights = np.ones(len(y)) if family == "gaussian" else mean * (1 - mean)
+        lengths = np.sqrt(together @ point[:-1] ** 2)
+        unit, strength = point[:-1] / lengths, bound[blocks[used]]
+        bend = (strength / lengths)[:, None] * (np.eye(len(used)) - together * np.outer(unit, unit))
+        hessian = Z.T * weights @ Z / len(y) + np.pad(bend, (0, 1))
+        point -= np.linalg.solve(hessian, Z.T @ (mean - y) / len(y) + np.append(strength * unit, 0))
+    exact = np.zeros(len(coef))
+    exact[used] = point[:-1]
+    return exact, point[-1]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize(
+    ("shape", "distinct", "gap"),
+    [((100, 60), 1, 0.01), ((100, 60), 30, 0.01), ((100, 60), 6, 0.001), ((600, 360), 180, 0.01)],
+)
+def test_collinear_blocks_have_right_coefficients(family, shape, distinct, gap):
+    rng, blocks = np.random.default_rng(0), np.arange(shape[1]) // 3
+    X = np.tile(rng.normal(size=(shape[0], distinct)), shape[1] // distinct)
+    X += gap * rng.normal(size=shape)
+    y = drawn(family, X, rng)
+    path = rs.lasso_path(X, y, family=family, blocks=blocks)
+    alphas = path.alphas[9::10]
+    tight = rs.lasso_path(X, y, family=family, blocks=blocks, alphas=alphas, tol=1e-10)
+    starts = zip(alphas, tight.coefs, tight.intercepts, strict=True)
+    coefs, intercepts = zip(*(polished(X, y, family, blocks, *one) for one in starts), strict=True)
+    exact = SimpleNamespace(alphas=alphas, coefs=np.array(coefs), intercepts=intercepts)
+    assert assess(X, y, exact, family, blocks)[1] < 1e-10
+    errors = np.abs(path.coefs[9::10] - exact.coefs).max(axis=1)
+    assert (errors < 0.01 * np.abs(exact.coefs).max(axis=1)).all()
 
 
 def test_blocks_of_one_column_are_the_lasso_and_a_summary_will_do():

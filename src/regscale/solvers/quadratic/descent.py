@@ -52,7 +52,7 @@ class LeastSquaresSubproblem(Subproblem):
         self._at_its_end = False
         self.weights = options.penalty.weights(design.variance)
         if options.penalty.block_labels(slice(0)) is not None:
-            design.largest_gram //= 3  # it would serve passes alone, and no exact step
+            design.largest_gram //= 3  # its exact steps are rare, as each needs a new factor
 
     def first_residuals(self, members: Indices, coef: Floats) -> Floats:
         """Return ``y - X w`` at the start."""
