@@ -115,11 +115,17 @@ class Edges:
     """Judges whether a better alpha could lie beyond an end of the grid.
 
     ``solver`` is on all the rows. ``power`` is that of the `Metric`, if it measures the
-    residuals that columns enter against.
+    residuals that columns enter against. ``leaves_signal`` takes the place of the solver's.
     """
 
-    def __init__(self, solver: Solver, power: int | None) -> None:
+    def __init__(
+        self,
+        solver: Solver,
+        power: int | None,
+        leaves_signal: Callable[[float], bool] | None = None,
+    ) -> None:
         self.solver, self.power = solver, power
+        self.leaves_signal = leaves_signal or solver.leaves_signal
         self.penalty = solver.options.penalty
         variance, mean_square, self.residual_square, _ = solver.scales
         weight = self.penalty.weights(variance)[0]
@@ -132,7 +138,7 @@ class Edges:
         noise_level = max(_NEGLIGIBLE_CORRELATION, 1 / sqrt(self.solver.n_rows))
         if self._still_falling(alphas, risk) or self._hides_column(alphas, risk, noise_level):
             return "smallest"
-        if len(risk) and self.solver.leaves_signal(alphas[-1]):
+        if len(risk) and self.leaves_signal(alphas[-1]):
             return "smallest"
         return "largest" if self._still_falling(1 / alphas[::-1], risk[:, ::-1]) else None
 

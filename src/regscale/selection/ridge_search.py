@@ -4,18 +4,21 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.linalg import lstsq
 
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.models.model import Model
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.folds import Subset
-from regscale.selection.grid import Edges, settle_grid
+from regscale.selection.grid import Edges, End, settle_grid
 from regscale.selection.scoring import Scorer, Validation, require_weight
 from regscale.selection.subsamples import Step
 from regscale.solvers.options import Doubts, warn_of_doubts
 from regscale.solvers.ridge.loo import loo_residuals
+from regscale.solvers.ridge.orthogonal import root_of_moments
 from regscale.solvers.ridge.problem import RidgeProblem
+from regscale.solvers.signal import beats_chance, has_spare_rows
 
 # A user's function of (predictions, truth, weights), of which less is better.
 CustomRisk: TypeAlias = Callable[[Floats, Floats, Floats | None], float]
@@ -63,13 +66,29 @@ class RidgeSearch:
             risk = both[:1]
             return np.asarray(risk.argsort().argsort() + 1 if self.custom else risk)
 
-        if self.custom and isinstance(alphas, int):
-            evaluate(grid := solver.grid(alphas))
-        else:
-            grid, _ = settle_grid(Edges(solver, self._power), alphas, None, evaluate)
+        edges = (_OrderEdges if self.custom else Edges)(solver, self._power, self._leaves_signal)
+        grid, _ = settle_grid(edges, alphas, None, evaluate)
         warn_of_doubts(scorer.doubts if scorer else [], self.model.options)
         risk, risk_se = np.stack([measured[alpha] for alpha in grid], axis=-1)
         return grid, risk, risk_se
+
+    def _leaves_signal(self, alpha: float) -> bool:
+        """Do as the solver does, but for all the targets from one factorisation."""
+        problem, (n, p) = self.problem, self.data.X.shape
+        if problem.moments is None or not has_spare_rows(n, p):
+            return False
+        fit_intercept, (gram, cross) = problem.options.fit_intercept, problem.normal_equations
+        coefs = np.array(
+            [fit.coefs[0] for fit in problem.solve(np.array([alpha / self.data.weight]))]
+        ).T
+        correlations, total = cross - gram @ coefs, np.sum(problem.targets**2, axis=0)
+        errors = total - np.sum(coefs * (cross + correlations), axis=0)
+        # With a root R of the Gram matrix, least squares gains |z|², where Rᵀ z = correlations.
+        norms = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))[:, None]
+        root = root_of_moments(problem.moments, fit_intercept)[0].matrix
+        z = lstsq(root.T / norms, correlations / norms, lapack_driver="gelsy")[0]
+        least = np.maximum(errors - np.sum(z**2, axis=0), 0)
+        return beats_chance(errors, least, total, p, n - p - fit_intercept)
 
     def leave_one_out(self, alphas: Floats) -> Floats:
         """Return every residual, as (alpha, target, row)."""
@@ -113,6 +132,14 @@ class RidgeSearch:
         return np.array(
             [[custom(truth[:, k] - r[k].T, truth[:, k], weights) for r in residuals] for k in parts]
         )
+
+
+class _OrderEdges(Edges):
+    """For a user's score, which has no zero by which to judge that its curve is flat."""
+
+    def of_own_grid(self, alphas: Floats, risk: Floats) -> End | None:
+        """Extend the grid only toward signal that it has not reached."""
+        return "smallest" if self.leaves_signal(alphas[-1]) else None
 
 
 class _TargetsScorer(Scorer):

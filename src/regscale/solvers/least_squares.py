@@ -16,9 +16,7 @@ from regscale.solvers.quadratic.routes import (
     solve_elastic_net,
 )
 from regscale.solvers.ridge.problem import solve_ridge
-
-_LEAST_SIGNAL = 1e-3  # a smaller share of the error is not worth a longer grid
-_EXACT_FIT = 1e-13
+from regscale.solvers.signal import has_spare_rows, least_squares_fits_better
 
 
 class LeastSquaresSolver(Solver):
@@ -55,31 +53,20 @@ class LeastSquaresSolver(Solver):
         return concatenate(parts)
 
     def leaves_signal(self, alpha: float) -> bool:
-        """Say whether least squares fits better than ``alpha`` does, by more than chance would.
-
-        The difference of two near-duplicate columns can matter, yet enter only far below a
-        minimum of the risk. The test is Mallows's Cp.
-        """
-        if self._unpenalised is None:
+        """Say whether least squares fits better than ``alpha`` does, by more than chance would."""
+        if self._moments is None:
             return False
-        solver, moments, least = self._unpenalised
-        fit, p = solver.fit(np.array([alpha])), moments.n_columns
-        unused = p - (np.count_nonzero(fit.coefs) if self.options.penalty.l1_ratio else 0)
-        chance = max(2 * (unused + 4) / (moments.n_rows - p), _LEAST_SIGNAL)
-        return bool(moments.mean_squared_error(fit.coefs, fit.intercepts)[0] > least * (1 + chance))
+        solver = LeastSquaresSolver(self._moments, self.loss, self.options, 1)
+        coef = solver.fit(np.array([alpha])).coefs[0]
+        used = int(np.count_nonzero(coef))
+        return least_squares_fits_better(self._moments, coef, self.options, used)
 
     @cached_property
-    def _unpenalised(self) -> tuple[Solver, Moments, float] | None:
-        """A solver on moments, and its least training error, where cheap and meaningful."""
-        moments = self._measured
-        if isinstance(moments, Design):
-            if not gram_pays(moments.data, self.n_solutions):
-                return None
-            moments = Moments.of(moments.data)
-        if moments.n_rows < 2 * moments.n_columns:
+    def _moments(self) -> Moments | None:
+        """Those of the rows, where they are cheap and can tell signal from noise."""
+        measured = self._measured
+        if not has_spare_rows(self.data.n_rows, self.data.n_columns):
             return None
-        solver = LeastSquaresSolver(moments, self.loss, self.options, 1)
-        fit = solver.fit(np.zeros(1))
-        least = float(moments.mean_squared_error(fit.coefs, fit.intercepts)[0])
-        least += _EXACT_FIT * self.scales.residual_square
-        return (solver, moments, least) if fit.converged[0] else None
+        if isinstance(measured, Design):
+            return Moments.of(measured.data) if gram_pays(measured.data, self.n_solutions) else None
+        return measured

@@ -19,6 +19,8 @@ from regscale.solvers.designs import Design, design_of
 from regscale.solvers.newton.rotation import Rotation, may_rotate, rotation_pays
 from regscale.solvers.newton.subproblem import NewtonSubproblem
 from regscale.solvers.options import Fit, Start, concatenate
+from regscale.solvers.quadratic.routes import gram_pays
+from regscale.solvers.signal import has_spare_rows, least_squares_fits_better, working_moments
 from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
 _NULL_TOL = 1e-12
@@ -108,6 +110,21 @@ class NewtonSolver(Solver):
         if intercepts.ndim == 2:  # only their differences matter
             intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
         return replace(fit, intercepts=intercepts, separated=separated)
+
+    def leaves_signal(self, alpha: float) -> bool:
+        """Say whether least squares finds more than chance would in the gradient at ``alpha``."""
+        rows, design = self._rows, self._design
+        if not (has_spare_rows(*rows.X.shape) and gram_pays(rows, self.n_solutions)):
+            return False
+        fit = self.fit(np.array([alpha]))
+        coefs = np.atleast_2d(fit.coefs[0])
+        eta = (design.predict(coefs.T) + (fit.intercepts[0] + coefs @ design.mean)).T
+        scale = None if fit.scales is None else fit.scales[0]
+        outputs = working_moments(self.loss, rows, eta, self.scales.curvature, scale)
+        return any(
+            least_squares_fits_better(moments, coef, self.options, int(np.count_nonzero(coef)))
+            for moments, coef in zip(outputs, coefs, strict=True)
+        )
 
     def _solve_smooth(self, l2: Floats, start: Start | None) -> Fit:
         """Without an L1 term, orthogonal columns can stand for wide or collinear ones."""

@@ -1,7 +1,7 @@
 """Proximal Newton steps on rows past memory: every penalty and fold takes one in each pass."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from math import ceil, floor, prod
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from regscale._ext.descent import coefficient_tol
 from regscale.data.dataset import Dataset
+from regscale.data.moments import Moments
 from regscale.data.stream import HeldOut, RowStream
 from regscale.data.types import Floats, Indices, Mask
 from regscale.losses import Loss
@@ -16,6 +17,7 @@ from regscale.solvers.base import Scales, Solver
 from regscale.solvers.newton.iterate import Iterate, penalty_level
 from regscale.solvers.newton.passes import Pass
 from regscale.solvers.options import Fit, FitOptions, Start
+from regscale.solvers.signal import has_spare_rows, least_squares_fits_better, working_moments
 
 MOST_VARIABLES = 2048  # each task holds Hessians of this side
 _MOST_ANCHORS, _HESSIAN_ENTRIES = 8, 2**23
@@ -87,6 +89,23 @@ class StreamedSolver(Solver):
         return self._fit(
             [self._iterates(k, *strengths(alphas, self._training(k).weight)) for k in splits]
         )
+
+    def leaves_signal(self, alpha: float) -> bool:
+        """Do as `NewtonSolver` does, but in one pass: a fold's fit stands for that of all rows."""
+        stream, options = self.stream, self.options
+        if not has_spare_rows(stream.n_rows, stream.n_columns):
+            return False
+        l1, l2 = options.penalty.strengths(np.array(alpha), stream.weight)
+        point = self._nearest((), penalty_level(float(l1), float(l2)))
+        coefs, centre = point[:, :-1], np.append(stream.mean, 0)
+        fit = coefs, point[:, -1] - coefs @ self._mean, self.scales.curvature
+        sums, squares = stream.total(partial(_working_sums, self.loss, centre, *fit))
+        for coef, shift, square in zip(coefs, sums / stream.weight, squares, strict=True):
+            scatter = square - stream.weight * np.outer(shift, shift)
+            moments = Moments(stream.n_rows, stream.weight, centre + shift, scatter)
+            if least_squares_fits_better(moments, coef, options, used=0):
+                return True
+        return False
 
     def _training_set(self, held_out: HeldOut) -> _TrainingSet:
         """As `NewtonSolver` does, add half a row at the mean for each outcome that never occurs."""
@@ -208,6 +227,22 @@ class StreamedSolver(Solver):
             -(gradients / weights[:, None, None])[places],
             (hessians / totals)[repeated],
         ]
+
+
+def _working_sums(
+    loss: Loss,
+    centre: Floats,
+    coefs: Floats,
+    intercepts: Floats,
+    curvature: float,
+    data: Dataset,
+    cells: Indices,
+) -> list[Floats]:
+    """Return a chunk's `working_moments` as sums about ``centre``, which add up over chunks."""
+    outputs = working_moments(loss, data, (data.X @ coefs.T + intercepts).T, curvature)
+    shifts = np.array([moments.mean for moments in outputs]) - centre
+    scatters = np.array([moments.scatter for moments in outputs])
+    return [data.weight * shifts, scatters + data.weight * shifts[:, :, None] * shifts[:, None]]
 
 
 def _interpolate(hessians: dict[float, Floats], level: float) -> Floats:
