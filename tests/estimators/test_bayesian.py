@@ -7,6 +7,7 @@ import pytest
 from elastic_net_oracle import regression
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, stats
+from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 
 from regscale import BayesianLinearRegression
@@ -69,7 +70,8 @@ def test_zero_prior_variance_fixes_a_coefficient(covariance):
 def test_wide_rows_need_no_square_matrix_of_the_columns():
     X, y = regression(0, 20, 20_000)
     tracemalloc.start()
-    ours = BayesianLinearRegression(noise_variance=2, fit_intercept=False).fit(X[:15], y[:15])
+    ours = BayesianLinearRegression(prior_covariance=1, noise_variance=2, fit_intercept=False)
+    ours.fit(X[:15], y[:15])
     mean, std = pickle.loads(pickle.dumps(ours)).predict(X[15:], return_std=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -95,3 +97,51 @@ def test_sigma_of_wide_rows_survives_a_vague_prior_and_follows_a_refit():
 def test_sparse_rows_past_the_limit_are_refused():
     with pytest.raises(ValueError, match=r"dense 20,000 x 20,000 array \(3.0 GiB\).*Ridge"):
         BayesianLinearRegression().fit(sparse.eye_array(20_000), np.arange(20_000))
+
+
+def test_the_default_prior_suits_diabetes():
+    X, y = load_diabetes(return_X_y=True)
+    assert BayesianLinearRegression().fit(X, y).score(X, y) == pytest.approx(0.515, abs=0.005)
+
+
+@every_shape
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("unit", [1e-9, 1e12])
+def test_the_default_prior_does_not_depend_on_units(shape, intercept, unit):
+    X, y = regression(0, *shape)
+    scales, new = np.geomspace(1e-6, 1e6, shape[1]), X[:3] + 1
+    plain = BayesianLinearRegression(fit_intercept=intercept).fit(X, y)
+    scaled = BayesianLinearRegression(fit_intercept=intercept).fit(X * scales, y * unit)
+    expected = np.array(plain.predict(new, return_std=True))
+    assert_allclose(scaled.predict(new * scales, return_std=True), expected * unit, rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(30, 4), (25, 40)])
+@pytest.mark.parametrize("noise", [None, 0.7])
+def test_the_default_prior_maximises_the_evidence(shape, noise):
+    X, y = regression(0, *shape)
+    ours = BayesianLinearRegression(noise_variance=noise, fit_intercept=False).fit(X, y)
+    squares = np.mean(X**2, axis=0)
+
+    def deviance(logs):
+        prior, own_noise = np.exp(logs)
+        covariance = prior * (X / squares) @ X.T + (noise or own_noise) * np.eye(len(y))
+        return -stats.multivariate_normal.logpdf(y, cov=covariance)
+
+    prior = ours.prior_variance_ * squares
+    assert_allclose(prior, prior[0])
+    best = optimize.minimize(deviance, [0, 0], method="Nelder-Mead", tol=1e-9).fun
+    assert deviance(np.log([prior[0], ours.noise_variance_])) < best + 1e-6
+    given = BayesianLinearRegression(
+        prior_covariance=ours.prior_variance_,
+        noise_variance=ours.noise_variance_,
+        fit_intercept=False,
+    ).fit(X, y)
+    assert_allclose(ours.predict(X + 1, return_std=True), given.predict(X + 1, return_std=True))
+
+
+def test_the_default_prior_takes_constants_and_exact_fits():
+    X = np.column_stack([regression(0, 30, 3)[0], np.ones(30)])
+    for coef in ([0, 0, 0, 0], [1, 2, 3, 0]):
+        assert_allclose(BayesianLinearRegression().fit(X, X @ coef + 4).coef_, coef, atol=1e-9)
+    assert BayesianLinearRegression().fit(X[:, 3:], X[:, 0]).coef_ == 0

@@ -3,6 +3,7 @@ import pytest
 from elastic_net_oracle import regression
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.datasets import load_diabetes
 
 from regscale import ConvergenceWarning, EarlyStoppingRegressor
 
@@ -56,3 +57,18 @@ def test_a_bad_validation_set_is_refused_by_name():
     for bad in ({"X_val": X}, {"X_val": X[:, :2], "y_val": y}, {"X_val": X, "y_val": y[1:]}):
         with pytest.raises(ValueError, match="X_val"):
             EarlyStoppingRegressor().fit(X, y, **bad)
+
+
+def test_one_column_in_other_units_costs_nothing():
+    X, y = load_diabetes(return_X_y=True)
+    X[:, 0] *= 1000
+    assert EarlyStoppingRegressor(random_state=0).fit(X, y).score(X, y) > 0.48
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_default_does_not_depend_on_units(intercept):
+    X, y = regression(0, 80, 6)
+    X[:, -1], scales = 1, np.geomspace(1e-6, 1e6, 6)
+    model = EarlyStoppingRegressor(fit_intercept=intercept, random_state=0)
+    expected = model.fit(X, y).predict(X)
+    assert_allclose(model.fit(X * scales, y * 1e-9).predict(X * scales), expected * 1e-9)

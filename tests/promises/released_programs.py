@@ -24,6 +24,12 @@ from regscale.cli.arguments import build_parser
 DMY = "%d/%m/%Y"
 TIGHT = {"tol": 1e-10}
 ALPHAS = [3.0, 0.5, 0.1, 0.01]
+# Defaults that changed on purpose, with their released values: the upgrade steps of CHANGELOG.md.
+CHANGED_DEFAULTS = {
+    "BayesianLinearRegression": {"prior_covariance": 1.0},
+    "EarlyStoppingRegressor": {"standardize": False},
+    "HuberCV": {"scoring": "neg_mean_absolute_error"},
+}
 
 
 def rows():
@@ -62,6 +68,7 @@ def _counts(y):
 
 
 def _fit(name, *args, target=_as_given, **options):
+    options = CHANGED_DEFAULTS.get(name, {}) | options
     return lambda X, y: getattr(rs, name)(*args, **options).fit(X, target(y))
 
 

@@ -67,7 +67,9 @@ def test_every_name_and_argument_still_exists(release):
             assert argument in now, name
             new_kind, new_default = now.pop(argument)
             assert new_kind in (kind, "POSITIONAL_OR_KEYWORD"), (name, argument)
-            assert default in (None, new_default), (name, argument)
+            changed = programs.CHANGED_DEFAULTS.get(name, {})
+            upgraded = repr(changed[argument]) if argument in changed else new_default
+            assert default in (None, new_default, upgraded), (name, argument)
         required = [a for a, (kind, default) in now.items() if not default and "VAR" not in kind]
         assert not required, name
 

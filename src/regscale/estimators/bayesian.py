@@ -21,9 +21,10 @@ class BayesianLinearRegression(LinearModel):
     Parameters
     ----------
     prior_mean : float or array of shape (n_columns,), default 0
-    prior_covariance : float or array of shape (n_columns,) or (n_columns, n_columns), default 1
+    prior_covariance : float or array of shape (n_columns,) or (n_columns, n_columns), optional
         One variance, one for each column, or a positive semi-definite matrix. A variance of zero
-        fixes a coefficient at its prior mean.
+        fixes a coefficient at its prior mean. By default each column's is one number over the
+        column's variance, and that number makes y most likely.
     noise_variance : float, optional
         σ², in the units of y squared. By default, the value that makes y most likely under the
         prior.
@@ -37,13 +38,15 @@ class BayesianLinearRegression(LinearModel):
     sigma_ : ndarray of shape (n_columns, n_columns)
         The posterior covariance of w. With more columns than rows, it is computed when first read.
     noise_variance_ : float
+    prior_variance_ : ndarray of shape (n_columns,)
+        The diagonal of the prior covariance used.
     """
 
     def __init__(
         self,
         *,
         prior_mean: ArrayLike = 0.0,
-        prior_covariance: ArrayLike = 1.0,
+        prior_covariance: ArrayLike | None = None,
         noise_variance: float | None = None,
         fit_intercept: bool = True,
     ) -> None:
@@ -58,13 +61,14 @@ class BayesianLinearRegression(LinearModel):
         noise = self.noise_variance
         if noise is not None:
             noise = check_number(noise, "noise_variance", 0, strict=True)
-        posterior = solve_bayesian(data, mean, root, noise, self._options().fit_intercept)
+        posterior, root = solve_bayesian(data, mean, root, noise, self._options().fit_intercept)
         self._posterior = posterior
         self.coef_, self.intercept_ = posterior.coef, np.float64(posterior.intercept)
         self.__dict__.pop("sigma_", None)
         if posterior.narrowing is None:
             self.sigma_ = posterior.covariance()
         self.noise_variance_ = posterior.noise_variance
+        self.prior_variance_ = root**2 if root.ndim == 1 else np.sum(root**2, axis=1)
         return self
 
     @cached_property

@@ -34,8 +34,9 @@ class EarlyStoppingRegressor(LinearModel):
     tol : float, default 1e-4
     max_iter : int, default 100000
     fit_intercept : bool, default True
-    standardize : bool, default False
+    standardize : bool, default True
         Descend as if each column were divided by its standard deviation on the training rows.
+        Otherwise the columns on small scales move too slowly to be used.
     random_state : int or Generator, optional
         Seeds the split.
 
@@ -58,7 +59,7 @@ class EarlyStoppingRegressor(LinearModel):
         tol: float = 1e-4,
         max_iter: int = 100_000,
         fit_intercept: bool = True,
-        standardize: bool = False,
+        standardize: bool = True,
         random_state: Seed = None,
     ) -> None:
         self._keep(locals())
@@ -87,7 +88,7 @@ class EarlyStoppingRegressor(LinearModel):
         if not descent.stopped:
             warn(
                 f"the validation loss may still fall after max_iter={options.max_iter} steps; "
-                "raise max_iter or learning_rate, or pass standardize=True",
+                "raise max_iter or learning_rate",
                 ConvergenceWarning,
             )
         self.coef_, self.intercept_ = descent.coef, np.float64(descent.intercept)

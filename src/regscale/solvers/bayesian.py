@@ -6,6 +6,7 @@ neither the prior covariance nor ``XᵀX`` is ever inverted. With more columns t
 narrows z in at most n directions, and only those are kept: no p x p array is made.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ from regscale.solvers.ridge.orthogonal import Root, Spectrum, decompose, root_of
 
 _ROUNDING = 1e-10
 _BLOCK_ENTRIES = 2**20
+_LEAST_NOISE = 1e-24  # the variance given to a constant y, which has no units to go by
+_LEVEL = 1e-6  # a difference of deviances that is no evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +76,16 @@ def _times(rows: Floats, root: Floats) -> Floats:
     return rows * root if root.ndim == 1 else rows @ root
 
 
-def check_prior(mean: ArrayLike, covariance: ArrayLike, p: int) -> tuple[Floats, Floats]:
+def check_prior(
+    mean: ArrayLike, covariance: ArrayLike | None, p: int
+) -> tuple[Floats, Floats | None]:
     """Return the prior's mean, and L such that ``L Lᵀ`` is its covariance, or L's diagonal."""
-    mean, covariance = (
-        finite_array(mean, "prior_mean"),
-        finite_array(covariance, "prior_covariance"),
-    )
+    mean = finite_array(mean, "prior_mean")
     if mean.shape not in ((), (p,)):
         raise ValueError(f"prior_mean must be a number or have shape ({p},), got {mean.shape}")
+    if covariance is None:
+        return np.full(p, mean), None
+    covariance = finite_array(covariance, "prior_covariance")
     if covariance.shape not in ((), (p,), (p, p)):
         raise ValueError(
             f"prior_covariance must be a number or have shape ({p},) or ({p}, {p}), "
@@ -100,22 +105,35 @@ def check_prior(mean: ArrayLike, covariance: ArrayLike, p: int) -> tuple[Floats,
 
 
 def solve_bayesian(
-    data: Dataset, mean: Floats, prior_root: Floats, noise: float | None, fit_intercept: bool
-) -> Posterior:
-    """Update the prior. The intercept's is flat; ``noise=None`` maximises the evidence."""
+    data: Dataset, mean: Floats, prior_root: Floats | None, noise: float | None, fit_intercept: bool
+) -> tuple[Posterior, Floats]:
+    """Update the prior, and return its root too. The intercept's prior is flat.
+
+    What is None maximises the evidence. Such a prior has one variance for the coefficients of the
+    standardised columns, so that no column's units matter.
+    """
     n, p = data.n_rows, data.n_columns
     require_dense(data, min(n, p), p, "the posterior", "use fewer columns, or Ridge for its mean")
     design = CentredRows(data, column_statistics(data), fit_intercept)
     level = float(weighted_mean(data.y, data.shares())) * fit_intercept
     surprise = design.without_intercept((data.y - level) * design.roots - design.dot(mean))
     rows = root_of_rows(design, surprise[:, None])
+    fits_prior = prior_root is None
+    if prior_root is None:
+        prior_root = 1 / np.sqrt(np.where(design.curvature > 0, design.curvature, np.inf))
     noise_bound = _times(rows.noise, np.abs(prior_root)) + 1e-300
     root = Root(_times(rows.matrix, prior_root), rows.targets, noise_bound)
     del rows  # wide rows are as large as X
     spectrum = decompose(root, np.ones(p))
-    if noise is None:
-        noise = _most_likely_noise(root, spectrum, data.weight, data.weight - fit_intercept)
-    l2 = noise / data.weight
+    variance = 1.0  # of z
+    if fits_prior or noise is None:
+        evidence = _Evidence(root, spectrum, data.weight, data.weight - fit_intercept)
+        if fits_prior:
+            variance, noise = evidence.best_prior(noise)
+        else:
+            noise = evidence.best_noise()
+    assert noise is not None
+    l2, deviation = noise / variance / data.weight, np.sqrt(variance)
     coef = mean + _times(spectrum.solve(np.array([l2]))[0, 0], prior_root.T)
     if p > n:
         # Along each right singular vector, z keeps this share of its standard deviation.
@@ -126,28 +144,72 @@ def solve_bayesian(
         spread = solve_triangular(triangle, _times(np.eye(p), prior_root).T, trans="T").T
         narrowing = None
     intercept = level - float(design.mean @ coef)
-    return Posterior(coef, intercept, spread, noise, design.mean, fit_intercept * l2, narrowing)
+    centre = design.mean, fit_intercept * noise / data.weight
+    posterior = Posterior(coef, intercept, deviation * spread, noise, *centre, narrowing)
+    return posterior, deviation * prior_root
 
 
-def _most_likely_noise(root: Root, spectrum: Spectrum, weight: float, freedom: float) -> float:
-    """Maximise the marginal likelihood of y over the noise variance v."""
-    if freedom <= 0:
-        raise ValueError("noise_variance must be given for 1 sample, or weights that sum to less")
-    signals, squares = weight / spectrum.costs, weight * spectrum.projections[:, 0] ** 2
-    rest = weight * np.sum((root.targets - root.matrix @ spectrum.solve(np.zeros(1))[0].T) ** 2)
+class _Evidence:
+    """The marginal likelihood of y, given the noise variance and a multiple of the prior's."""
 
-    def deviance(v: float) -> float:
-        explained = np.log1p(signals / v).sum() + np.sum(squares / (v + signals))
-        return float(freedom * np.log(v) + explained + rest / v)
+    def __init__(self, root: Root, spectrum: Spectrum, weight: float, freedom: float) -> None:
+        fitted = root.matrix @ spectrum.solve(np.zeros(1))[0].T
+        self.freedom, self.rest = freedom, weight * float(np.sum((root.targets - fitted) ** 2))
+        self.signals = weight / spectrum.costs
+        self.squares = weight * spectrum.projections[:, 0] ** 2
 
-    def slope(log_v: float) -> float:
-        v = np.exp(log_v)
-        explained = np.sum(signals / (v + signals) + squares / (v + signals) * v / (v + signals))
-        return float(freedom - explained - rest / v)
+    def best_noise(self) -> float:
+        """Return the likeliest noise variance under the prior as it is."""
 
-    # The deviance can have several minima, and has none if the fit is exact.
-    total = (rest + squares.sum()) / freedom or 1.0
-    grid = np.log(total) + np.linspace(np.log(1e-24), np.log(1e4), 260)
-    best = int(np.argmin([deviance(v) for v in np.exp(grid)]))
+        def deviance(noise: float) -> tuple[float, float]:
+            value, by_ratio, by_noise = self._deviance(1 / noise, noise)
+            return value, by_noise - by_ratio
+
+        total = self._noise_at(0.0)
+        return _minimise(deviance, 1e-24 * total, 1e4 * total)
+
+    def best_prior(self, noise: float | None) -> tuple[float, float]:
+        """Return the likeliest multiple of the prior's covariance, and the noise variance."""
+
+        def deviance(ratio: float) -> tuple[float, float]:
+            return self._deviance(ratio, noise or self._noise_at(ratio))[:2]
+
+        # From a prior that shrinks every direction to nothing, to one that shrinks none.
+        unit = 1 / (self.signals.max(initial=0) or 1.0)
+        ratio = _minimise(deviance, 1e-8 * unit, 1e24 * unit)
+        noise = noise or self._noise_at(ratio)
+        return ratio * noise, noise
+
+    def _noise_at(self, ratio: float) -> float:
+        """Return the likeliest noise variance, if the prior's multiple is ``ratio`` times it."""
+        if self.freedom <= 0:
+            raise ValueError(
+                "noise_variance must be given for 1 sample, or weights that sum to less"
+            )
+        misfit = self.rest + np.sum(self.squares / (1 + ratio * self.signals))
+        return float(misfit / self.freedom) or _LEAST_NOISE
+
+    def _deviance(self, ratio: float, noise: float) -> tuple[float, float, float]:
+        """Return minus twice the log evidence, and its slopes in the logs of both arguments."""
+        gains = ratio * self.signals
+        left, fitted = self.squares / (1 + gains) / noise, gains / (1 + gains)
+        misfit = float(left.sum()) + self.rest / noise
+        value = self.freedom * np.log(noise) + np.log1p(gains).sum() + misfit
+        return float(value), float(fitted @ (1 - left)), self.freedom - misfit
+
+
+def _minimise(function: Callable[[float], tuple[float, float]], low: float, high: float) -> float:
+    """Find the least of a function that also gives its slope, between two positive bounds.
+
+    A deviance can have several minima, and has none if the fit is exact, so a grid comes first.
+    """
+    grid = np.linspace(np.log(low), np.log(high), 260)
+    values = np.array([function(point)[0] for point in np.exp(grid)])
+    # Where it levels off, as on wide rows, rounding must not decide how far along to go.
+    best = int(np.argmax(values <= values.min() + _LEVEL))
     low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+
+    def slope(log_point: float) -> float:
+        return function(np.exp(log_point))[1]
+
     return float(np.exp(brentq(slope, low, high) if slope(low) < 0 < slope(high) else grid[best]))

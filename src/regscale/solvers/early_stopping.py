@@ -40,8 +40,10 @@ def descend_until_overfit(
     level = float(weighted_mean(train.y, train.shares())) * options.fit_intercept
     loss_and_gradient = _training_loss(design, level, options.max_iter)
     validation_loss = _validation_loss(validation, options.max_iter)
-    # Standardising the columns is the same as dividing each one's step by its variance.
-    rates = 1 / options.penalty.weights(design.variance)[1]
+    # Standardising the columns is the same as dividing each one's step by its variance. A constant
+    # has none, and goes by its square.
+    sizes = np.where(design.variance > 0, design.variance, design.curvature)
+    rates = 1 / options.penalty.weights(sizes)[1]
     rates *= learning_rate / _largest_curvature(design, np.sqrt(rates))
     coef = best = np.zeros(train.n_columns)
     losses, lowest, mark, idle = [], np.inf, np.inf, 0
