@@ -3,7 +3,11 @@
 import numpy as np
 
 from regscale.data.dataset import Dataset
-from regscale.data.types import Floats
+from regscale.data.types import Floats, Mask
+
+# Rows that share a value can all be fitted exactly. At this share, the median of all the absolute
+# residuals is the lowest sixth of the others', and from one half on it is zero.
+_DOMINANT_SHARE = 0.4
 
 
 def weighted_median(values: Floats, weights: Floats | None) -> float:
@@ -29,3 +33,15 @@ def centre_and_spread(data: Dataset, fit_intercept: bool) -> tuple[float, float]
         return centre, 1.0
     weights = None if data.weights is None else data.weights[moved]
     return centre, weighted_median(distances[moved], weights)
+
+
+def dominant_rows(data: Dataset) -> Mask:
+    """Mark the rows of y's commonest value, if there are so many that a median tells no scale.
+
+    None are marked in a constant y, which has no other rows to go by.
+    """
+    places = np.unique(data.y, return_inverse=True)[1]
+    shares = np.bincount(places, data.shares())
+    # The slack keeps rounding from deciding at exactly that share.
+    dominates = shares.max() > _DOMINANT_SHARE + 1e-9 and np.count_nonzero(shares) > 1
+    return np.asarray((places == shares.argmax()) & dominates)

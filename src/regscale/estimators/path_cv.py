@@ -12,6 +12,7 @@ from regscale.estimators.base import LinearModel
 from regscale.estimators.cross_validated import CrossValidated, check_ratios, choose, refit
 from regscale.estimators.path_method import check_grid
 from regscale.estimators.scorers import Predictions, own_metric, scorer_metric
+from regscale.losses import Loss
 from regscale.models.arguments import count_alphas
 from regscale.models.model import Model
 from regscale.selection.cross_validation import best_variant, standard_error
@@ -45,7 +46,7 @@ class PathCV(CrossValidated, LinearModel):
             for r in check_ratios(self.l1_ratio, "l1_ratio")
         ]
         (alphas, eps), loss = check_grid(vars(self), source.n_columns), models[0].loss
-        own = own_metric(self.scoring, loss)
+        own = self._own_metric(source, loss)
         metric = own or scorer_metric(self.scoring, Predictions())
         validation = self._validation(source, loss, metric, groups, params)
         # On tall data the models and the refit share one pass over X.
@@ -63,6 +64,10 @@ class PathCV(CrossValidated, LinearModel):
             self.relax_ = np.float64(model.relax[0])
         self._store_curves(grids, risks, scorer.metric, not isinstance(alphas, int))
         self._refit(model, scorer)
+
+    def _own_metric(self, source: Source, loss: Loss) -> str | Metric | None:
+        """Return our metric for ``scoring``, or None if it takes a scikit-learn scorer."""
+        return own_metric(self.scoring, loss)
 
     def _refit(self, model: Model, scorer: Scorer) -> None:
         self._store_single(refit(model, scorer, self.alpha_))

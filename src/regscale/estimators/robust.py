@@ -1,18 +1,24 @@
 """Regression that withstands outliers in y: `Huber`, `HuberCV` and `LaplaceRegressor`."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
+from regscale.data.medians import centre_and_spread, dominant_rows
 from regscale.data.moments import Moments
-from regscale.data.types import Matrix
+from regscale.data.source import Source
+from regscale.data.types import Floats, Matrix
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
 from regscale.estimators.cross_validated import SINGLE_FIT_TOL, tightened
 from regscale.estimators.path_cv import PathCV
+from regscale.losses import Loss
+from regscale.losses.huber import HuberLoss
 from regscale.models.model import Model
+from regscale.selection.metrics import Metric
 from regscale.selection.scoring import Scorer
 from regscale.solvers.laplace import solve_laplace
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
@@ -32,7 +38,8 @@ class Huber(LinearModel):
         The L1 share of the penalty, from 0 to 1.
     delta : float, optional
         In the units of y. By default, 1.345 times the MAD scale of the residuals about zero,
-        re-estimated until it settles.
+        re-estimated until it settles. If over 40% of y is one value, the scale is that of the
+        other rows.
     fit_intercept, standardize, penalty_factor, positive
         As in `lasso_path`.
     tol : float, default 1e-8
@@ -83,8 +90,10 @@ class HuberCV(PathCV):
     l1_ratio : float or list of float, default 0
     delta : float, optional
         As in `Huber`. By default each fit estimates its own, from its training rows.
-    scoring : str or callable, default "neg_mean_absolute_error"
-        Held-out outliers can dominate the squared error.
+    scoring : str or callable, default "auto"
+        "auto" is the absolute error, since held-out outliers can dominate the squared error. Where
+        one value dominates y that would choose a constant, so it is the Huber loss, in
+        ``risk_path_``.
     alphas, eps, cv, rule, fit_intercept, standardize, penalty_factor, positive, tol, max_iter
         As in `ElasticNetCV`.
     n_jobs, verbose
@@ -109,7 +118,7 @@ class HuberCV(PathCV):
         alphas: int | ArrayLike = 100,
         eps: float | None = None,
         cv: Any = None,
-        scoring: Any = "neg_mean_absolute_error",
+        scoring: Any = "auto",
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
@@ -122,8 +131,21 @@ class HuberCV(PathCV):
     ) -> None:
         self._keep(locals())
 
+    def _own_metric(self, source: Source, loss: Loss) -> str | Metric | None:
+        if self.scoring != "auto":
+            return super()._own_metric(source, loss)
+        if not (isinstance(source, Dataset) and dominant_rows(source).any()):
+            return "mae"
+        # Every fit is scored at one delta: by default, that of a fit without columns.
+        delta = self.delta or 2 * centre_and_spread(source, self.fit_intercept)[1]
+        return Metric("risk", "mean Huber loss", partial(_huber_risk, HuberLoss(delta)))
+
     def _refit(self, model: Model, scorer: Scorer) -> None:
         _fit_huber(self, tightened(model), scorer.everything(), self.alpha_)
+
+
+def _huber_risk(fixed: HuberLoss, loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+    return np.asarray(fixed.values(rows, eta) @ rows.shares())
 
 
 def _fit_huber(estimator: LinearModel, model: Model, data: Dataset | Moments, alpha: float) -> None:

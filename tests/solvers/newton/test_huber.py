@@ -173,3 +173,41 @@ def test_a_gap_at_the_level_of_rounding_counts_as_converged(positive, penalty, n
     fit = solve(X, y, *penalty, 1.0, FitOptions(penalty=Penalty(positive=positive), tol=1e-10))
     assert_allclose(fit.coefs, solve(X, y, delta=1.0).coefs, atol=1e-7)
     assert fit.converged.all()
+
+
+def mostly_constant(kind, share, value=0.0):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 5))
+    y = 3 * X[:, 0] + rng.normal(size=400)
+    if kind == "censored":
+        return X, value + np.maximum(y - np.quantile(y, share), 0)
+    return X, value + y * (rng.permutation(400) >= 400 * share)
+
+
+@pytest.mark.parametrize("kind", ["censored", "masked"])
+@pytest.mark.parametrize(("share", "value"), [(0.8, 0.0), (0.49, 0.0), (0.6, 7.3)])
+def test_a_mostly_constant_target_gets_a_fit_that_uses_the_columns(kind, share, value):
+    X, y = mostly_constant(kind, share, value)
+    slope, level = np.polyfit(X[:, 0], y, 1)
+    for model in (rs.Huber(), rs.HuberCV(), rs.HuberCV(l1_ratio=1, alphas=30)):
+        assert model.fit(X, y).coef_[0] == pytest.approx(slope, rel=0.25)
+    assert rs.huber_path(X, y, alphas=10).coefs[-1, 0] == pytest.approx(slope, rel=0.25)
+    cv = rs.cv_path(X, y, model="huber", alphas=20, random_state=0)
+    assert cv.risk.min() < 1.1 * np.mean((y - level - slope * X[:, 0]) ** 2)
+
+
+def test_a_mostly_constant_target_takes_its_scale_from_the_other_rows():
+    X, y = mostly_constant("censored", 0.8)
+    counts = np.arange(400) % 3
+    model = rs.Huber().fit(X, y, counts)
+    X, y = X.repeat(counts, axis=0), y.repeat(counts)
+    residuals = y - model.predict(X)
+    delta = 1.345 * np.median(np.abs(residuals[y > 0])) / stats.norm.ppf(0.75)
+    assert_allclose(model.delta_, delta, rtol=1e-6)
+    assert_allclose(residuals.clip(-delta, delta) @ X / len(y), 0, atol=1e-6)
+
+
+def test_outliers_in_a_mostly_constant_target_still_have_little_pull():
+    X, y = mostly_constant("censored", 0.8)
+    spoilt = np.where(np.arange(400) % 100, y, 1e6)
+    assert_allclose(rs.HuberCV().fit(X, spoilt).coef_, rs.HuberCV().fit(X, y).coef_, atol=0.08)
