@@ -10,6 +10,7 @@ from scipy import sparse
 
 from regscale._ext.descent import coefficient_tol
 from regscale.data.dataset import Dataset
+from regscale.data.moments import Moments
 from regscale.data.source import require_rows
 from regscale.data.types import Floats
 from regscale.runtime.threads import single_threaded_blas
@@ -20,11 +21,14 @@ from regscale.solvers.newton.rotation import Rotation, may_rotate, rotation_pays
 from regscale.solvers.newton.subproblem import NewtonSubproblem
 from regscale.solvers.options import Fit, Start, concatenate
 from regscale.solvers.quadratic.routes import gram_pays
+from regscale.solvers.ridge.orthogonal import root_of_moments
 from regscale.solvers.signal import has_spare_rows, least_squares_fits_better, working_moments
 from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
 _NULL_TOL = 1e-12
 _LEAST_PIVOT = 1e-9  # below this, a Hessian's rounding decides where the coefficients go
+# A column that keeps more of its variance apart from the others enters about as if it were alone.
+_COLLINEAR_PIVOT = 0.05
 _FINE_GRID = 90  # penalties
 _SMALL_JOB = 200_000  # entries of X times penalties, for which another step costs next to nothing
 
@@ -113,10 +117,9 @@ class NewtonSolver(Solver):
 
     def leaves_signal(self, alpha: float) -> bool:
         """Say whether least squares finds more than chance would in the gradient at ``alpha``."""
-        rows, design = self._rows, self._design
-        if not (has_spare_rows(*rows.X.shape) and gram_pays(rows, self.n_solutions)):
+        if not self._may_hide_signal:
             return False
-        fit = self.fit(np.array([alpha]))
+        rows, design, fit = self._rows, self._design, self.fit(np.array([alpha]))
         coefs = np.atleast_2d(fit.coefs[0])
         eta = (design.predict(coefs.T) + (fit.intercepts[0] + coefs @ design.mean)).T
         scale = None if fit.scales is None else fit.scales[0]
@@ -125,6 +128,14 @@ class NewtonSolver(Solver):
             least_squares_fits_better(moments, coef, self.options, int(np.count_nonzero(coef)))
             for moments, coef in zip(outputs, coefs, strict=True)
         )
+
+    @cached_property
+    def _may_hide_signal(self) -> bool:
+        """Whether some column nearly repeats others. That costs far less to learn than a fit."""
+        rows = self._rows
+        if not (has_spare_rows(*rows.X.shape) and gram_pays(rows, self.n_solutions)):
+            return False
+        return root_of_moments(Moments.of(rows), self.options.fit_intercept)[1] < _COLLINEAR_PIVOT
 
     def _solve_smooth(self, l2: Floats, start: Start | None) -> Fit:
         """Without an L1 term, orthogonal columns can stand for wide or collinear ones."""
