@@ -121,3 +121,10 @@ def test_rows_in_a_fixed_order_take_any_target(fit, tmp_path):
     for frame in LAZY, dd.read_parquet(tmp_path), by_distinct_index, *persisted:
         assert_allclose(fit(frame[NAMES], frame.y.compute().to_numpy()), [2, -1])
         assert_allclose(fit(frame[NAMES], frame.y), [2, -1])
+
+
+def test_a_search_refuses_a_target_computed_before_a_shuffle():
+    frame = SHUFFLES["shuffle"]()
+    search = rs.ExtrapolatedSearchCV(rs.Ridge(), "alpha", [0.1, 1.0, 10.0], n=2000)
+    with pytest.raises(ValueError, match="order"):
+        search.fit(frame[NAMES], frame.y.compute().to_numpy())

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from regscale.data.row_order import prepare_to_load
-from regscale.data.row_order import require_same_order as require_same_order
 
 Names: TypeAlias = tuple[object, ...]
 

@@ -16,9 +16,9 @@ from regscale.data.columns import (
     column_names,
     require_no_times,
     require_numeric_columns,
-    require_same_order,
 )
 from regscale.data.dataset import Dataset, check_dataset
+from regscale.data.row_order import require_same_order
 from regscale.data.source import check_source, require_rows
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Matrix

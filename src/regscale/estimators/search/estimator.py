@@ -17,6 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
+from regscale.data.row_order import require_same_order
 from regscale.data.types import Floats, Indices, Matrix, Seed
 from regscale.data.validation import (
     check_count,
@@ -232,6 +233,7 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
 
     def _check_data(self, X: Matrix, y: Matrix, params: Params) -> tuple[Matrix, Matrix, int]:
         """Check the lengths, and leave the contents to the estimator."""
+        require_same_order(X, y=y)
         tags = get_tags(self.estimator)
         if y is None and (tags.target_tags.required or is_classifier(self.estimator)):
             raise ValueError("estimator requires y to be passed, but the target y is None")
