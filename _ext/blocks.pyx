@@ -10,7 +10,7 @@ cimport blas
 cimport narrow_gram
 cimport simd
 
-cdef extern from "prefetch.h" nogil:
+cdef extern from "lanes.h" nogil:
     void prefetch(const void* address)
 
 cdef enum:

@@ -32,7 +32,7 @@ static SIMD_INLINE void subtract_group(
 }
 
 /* y -= the sum of steps[k] rows[k], for k < count <= MOST_ROWS. */
-SIMD_CLONES static void subtract_rows(
+SIMD_CLONES static inline void subtract_rows(
     ptrdiff_t size, int count, const double *const *rows, const double *steps, double *y) {
     if (count & 8) subtract_group(0, size, 8, rows, steps, y);
     if (count & 4) subtract_group(0, size, 4, rows, steps, y);
@@ -63,7 +63,7 @@ static SIMD_INLINE void eliminate(
 }
 
 /* Overwrite `count` vectors x, `x_stride` apart, with L⁻¹ x. Column j of L starts at a + j stride. */
-SIMD_CLONES static void solve_forward_many(
+SIMD_CLONES static inline void solve_forward_many(
     ptrdiff_t size, const double *a, ptrdiff_t stride, ptrdiff_t count, double *vectors,
     ptrdiff_t x_stride) {
     double *const end = vectors + count * x_stride;
@@ -94,7 +94,7 @@ static inline void solve_forward(ptrdiff_t size, const double *a, ptrdiff_t stri
 }
 
 /* Overwrite x with L'⁻¹ x. */
-SIMD_CLONES static void solve_backward(ptrdiff_t size, const double *a, ptrdiff_t stride, double *x) {
+SIMD_CLONES static inline void solve_backward(ptrdiff_t size, const double *a, ptrdiff_t stride, double *x) {
     ptrdiff_t end = size;
     /* Groups run back from the last column, so the rows below each fill whole vectors. */
     for (; end >= SOLVE_ROWS; end -= SOLVE_ROWS) {

@@ -1,57 +1,47 @@
 /* Q' Q for a short queue of narrow rows Q, straight from its own memory.
  *
- * At this size BLAS spends a third of its time repacking Q and waiting for the result's memory. As
- * in panel.h, this is built for AVX2 and runs only where panel_available() says it can.
+ * At this size BLAS spends a third of its time repacking Q and waiting for the result's memory.
  */
 #ifndef REGSCALE_NARROW_GRAM_H
 #define REGSCALE_NARROW_GRAM_H
 
-#include "panel.h"
+#include "lanes.h"
 
 #define GRAM_HEIGHT 4
-#define GRAM_WIDTH 12 /* three vectors: twelve accumulators, out of sixteen registers */
+#define GRAM_WIDTH 12
 #define NARROW_ENTRIES 32768 /* a larger Q leaves the cache, and BLAS's repacking then pays */
 
 static inline int narrow_gram_pays(ptrdiff_t size, ptrdiff_t count) {
-    return panel_available() && size >= GRAM_WIDTH && size <= NARROW_ENTRIES / count;
+    return has_tiles() && size >= GRAM_WIDTH && size <= NARROW_ENTRIES / count;
 }
 
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
-#define GRAM_EACH(i, v)                                                                            \
-    _Pragma("GCC unroll 4") for (int i = 0; i < GRAM_HEIGHT; i++)                                  \
-    _Pragma("GCC unroll 3") for (int v = 0; v < vectors; v++)
+#define GRAM_EACH(i, v) \
+    UNROLLED (int i = 0; i < GRAM_HEIGHT; i++) UNROLLED (int v = 0; v < span / LANES; v++)
 
-/* Add a tile at (top, left), of a constant number of vectors, as far as `height` and `width`. */
-__attribute__((target("avx2,fma"), always_inline)) static inline void add_gram_tile(
+/* Add a tile at (top, left), of a constant `span` of columns, as far as `height` and `width`. */
+TILE static SIMD_INLINE void add_gram_tile(
     ptrdiff_t size, ptrdiff_t count, const double *q, const double *total, double weight,
-    double *out, ptrdiff_t top, ptrdiff_t left, ptrdiff_t height, ptrdiff_t width, int vectors) {
+    double *out, ptrdiff_t top, ptrdiff_t left, ptrdiff_t height, ptrdiff_t width, int span) {
     double *corner = out + top * size + left, tile[GRAM_HEIGHT][GRAM_WIDTH];
-    __m256d sums[GRAM_HEIGHT][GRAM_WIDTH / 4];
+    lanes sums[GRAM_HEIGHT][GRAM_WIDTH / LANES];
     GRAM_EACH(i, v) {
-        prefetch(corner + i * size + 5 * v + 1);
-        sums[i][v] = _mm256_mul_pd(
-            _mm256_set1_pd(-total[top + i] / weight), _mm256_loadu_pd(total + left + 4 * v));
+        prefetch(corner + i * size + (LANES + 1) * v + 1);
+        sums[i][v] = -total[top + i] / weight * LANES_AT(total + left + LANES * v);
     }
-#pragma GCC unroll 4
-    for (const double *row = q; row < q + count * size; row += size) {
-        GRAM_EACH(i, v) sums[i][v] = _mm256_fmadd_pd(
-            _mm256_set1_pd(row[top + i]), _mm256_loadu_pd(row + left + 4 * v), sums[i][v]);
-    }
-    if (width == 4 * vectors && height == GRAM_HEIGHT) {
-        GRAM_EACH(i, v) {
-            double *entry = corner + i * size + 4 * v;
-            _mm256_storeu_pd(entry, _mm256_add_pd(_mm256_loadu_pd(entry), sums[i][v]));
-        }
+    for (const double *row = q; row < q + count * size; row += size)
+        GRAM_EACH(i, v) sums[i][v] += row[top + i] * LANES_AT(row + left + LANES * v);
+    if (width == span && height == GRAM_HEIGHT) {
+        GRAM_EACH(i, v) LANES_AT(corner + i * size + LANES * v) += sums[i][v];
         return;
     }
-    GRAM_EACH(i, v) _mm256_storeu_pd(&tile[i][4 * v], sums[i][v]);
+    GRAM_EACH(i, v) LANES_AT(&tile[i][LANES * v]) = sums[i][v];
     for (ptrdiff_t i = 0; i < height; i++)
         for (ptrdiff_t j = 0; j < width; j++) corner[i * size + j] += tile[i][j];
 }
 
 /* out += Q' Q - total total' / weight, on and above the diagonal; some entries below it change too.
  * Q has `count` rows of `size` entries, and size is at least GRAM_WIDTH. Both are in row order. */
-__attribute__((target("avx2,fma"))) static void add_narrow_gram(
+TILE static inline void add_narrow_gram(
     ptrdiff_t size, ptrdiff_t count, const double *q, const double *total, double weight,
     double *out) {
     for (ptrdiff_t k = 0; k < count * size; k += 8) prefetch(q + k);
@@ -63,16 +53,13 @@ __attribute__((target("avx2,fma"))) static void add_narrow_gram(
             const ptrdiff_t left = right - top > GRAM_WIDTH ? right - GRAM_WIDTH : top;
             const ptrdiff_t height = bottom - top, width = right - left;
             if (width <= 4)
-                add_gram_tile(size, count, q, total, weight, out, top, left, height, width, 1);
+                add_gram_tile(size, count, q, total, weight, out, top, left, height, width, 4);
             else if (width <= 8)
-                add_gram_tile(size, count, q, total, weight, out, top, left, height, width, 2);
+                add_gram_tile(size, count, q, total, weight, out, top, left, height, width, 8);
             else
-                add_gram_tile(size, count, q, total, weight, out, top, left, height, width, 3);
+                add_gram_tile(size, count, q, total, weight, out, top, left, height, width, 12);
         }
     }
 }
-#else
-#define add_narrow_gram(...) ((void)0)
-#endif
 
 #endif

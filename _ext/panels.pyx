@@ -1,7 +1,6 @@
 """X' R for a few residuals R, in float64: see panel.h."""
 
 from cython cimport floating
-from libc.math cimport fabs
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -11,7 +10,7 @@ cdef extern from "panel.h" nogil:
     enum:
         PANEL_WIDTH
         PANEL_DEPTH
-    bint panel_available()
+    bint has_tiles()
     void panel_tile_double(
         const double*, Py_ssize_t, Py_ssize_t, Py_ssize_t, Py_ssize_t, const double*, double*,
         Py_ssize_t,
@@ -21,7 +20,7 @@ cdef extern from "panel.h" nogil:
         Py_ssize_t,
     )
 
-HAS_PANELS = bool(panel_available())
+HAS_PANELS = bool(has_tiles())
 WIDTH, DEPTH = PANEL_WIDTH, PANEL_DEPTH
 
 
@@ -36,7 +35,7 @@ def multiply(
     cdef Py_ssize_t n = X.shape[0], p = X.shape[1], width = out.shape[1]
     cdef Py_ssize_t row_step = X.strides[0] // <Py_ssize_t>sizeof(floating)
     cdef Py_ssize_t column_step = X.strides[1] // <Py_ssize_t>sizeof(floating)
-    cdef bint by_rows = fabs(column_step) < fabs(row_step)
+    cdef bint by_rows = abs(column_step) < abs(row_step)
     # A tile is read once from memory and then, for each further panel, from cache.
     cdef Py_ssize_t height = min(n, 16 if by_rows else 4096)
     cdef Py_ssize_t span = 170 * PANEL_DEPTH if by_rows else p

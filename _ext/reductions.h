@@ -5,7 +5,7 @@
 #include "simd.h"
 
 /* Σ weights[i] |x[i]| */
-SIMD_CLONES static double weighted_absolute(ptrdiff_t size, const double *weights, const double *x) {
+SIMD_CLONES static inline double weighted_absolute(ptrdiff_t size, const double *weights, const double *x) {
     lanes sums[4] = {0};
     ptrdiff_t i = 0;
     for (; i + 4 * LANES <= size; i += 4 * LANES)
@@ -20,7 +20,7 @@ SIMD_CLONES static double weighted_absolute(ptrdiff_t size, const double *weight
 }
 
 /* Add Σ weights[i] (x[i] - shift) to *first, and Σ weights[i] (x[i] - shift)² to *second. */
-SIMD_CLONES static void add_weighted_powers(
+SIMD_CLONES static inline void add_weighted_powers(
     ptrdiff_t size, const double *weights, const double *x, double shift, double *first,
     double *second) {
     lanes sums[2] = {0}, squares[2] = {0};
@@ -41,14 +41,14 @@ SIMD_CLONES static void add_weighted_powers(
     *first += sum, *second += square;
 }
 
-SIMD_CLONES static ptrdiff_t count_non_zeros(ptrdiff_t size, const double *x) {
+SIMD_CLONES static inline ptrdiff_t count_non_zeros(ptrdiff_t size, const double *x) {
     ptrdiff_t count = 0;
     for (ptrdiff_t i = 0; i < size; i++) count += x[i] != 0;
     return count;
 }
 
 /* Count the x[i] above level times scale[i]. */
-SIMD_CLONES static ptrdiff_t count_above(
+SIMD_CLONES static inline ptrdiff_t count_above(
     ptrdiff_t size, const double *x, double level, const double *scale) {
     ptrdiff_t count = 0;
     for (ptrdiff_t i = 0; i < size; i++) count += x[i] > level * scale[i];
@@ -56,7 +56,7 @@ SIMD_CLONES static ptrdiff_t count_above(
 }
 
 /* Count the places where the signs differ. Zero has a sign of its own. */
-SIMD_CLONES static ptrdiff_t count_sign_changes(ptrdiff_t size, const double *a, const double *b) {
+SIMD_CLONES static inline ptrdiff_t count_sign_changes(ptrdiff_t size, const double *a, const double *b) {
     ptrdiff_t count = 0;
     for (ptrdiff_t i = 0; i < size; i++)
         count += ((a[i] > 0) & (b[i] <= 0)) | ((a[i] < 0) & (b[i] >= 0)) | ((a[i] == 0) & (b[i] != 0));

@@ -12,37 +12,17 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define SIMD_CLONES __attribute__((unused, target_clones("arch=x86-64-v3", "default")))
-#elif defined(__x86_64__) && defined(__GLIBC__) && (__clang_major__ >= 14 || __GNUC__ >= 6)
-#define SIMD_CLONES __attribute__((unused, target_clones("avx2", "default")))
-#else
+#include "lanes.h"
+
+/* A clone's callees get its instruction set only if they are inlined. Clang 14 compiles a clone
+ * that is called before its definition to an empty function. */
+#if !AVX2_AT_RUN_TIME || !defined(__GLIBC__) || (defined(__clang__) && __clang_major__ < 15)
 #define SIMD_CLONES
-#endif
-
-/* A clone's callees get its instruction set only if they are inlined. */
-#if defined(__GNUC__)
-#define SIMD_INLINE __attribute__((always_inline)) inline
+#elif __GNUC__ >= 12
+#define SIMD_CLONES __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
-#define SIMD_INLINE __inline
+#define SIMD_CLONES __attribute__((target_clones("avx2", "default")))
 #endif
-
-/* A vector, for sums that the compiler would not vectorise unasked. It needs no alignment. */
-#if defined(__GNUC__)
-#define LANES 4
-typedef double lanes __attribute__((vector_size(32), aligned(8), may_alias));
-typedef int64_t lane_bits __attribute__((vector_size(32)));
-#define LANES_ABS(v) ((lanes)((lane_bits)(v) & INT64_MAX))
-#define LANES_TOTAL(v) (((v)[0] + (v)[2]) + ((v)[1] + (v)[3]))
-#define UNROLLED _Pragma("GCC unroll 8") for
-#else
-#define LANES 1
-typedef double lanes;
-#define LANES_ABS(v) fabs(v)
-#define LANES_TOTAL(v) (v)
-#define UNROLLED for
-#endif
-#define LANES_AT(place) (*(lanes *)(place))
 
 #define SIMD_LN2_HIGH 0x1.62e42fee00000p-1 /* times an exponent, this is exact */
 #define SIMD_LN2_LOW 0x1.a39ef35793c76p-33

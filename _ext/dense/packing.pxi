@@ -1,6 +1,6 @@
 # Copying a batch of rows of X into Z = sqrt(share) [(X, y) - shift, 1].
 
-cdef extern from "prefetch.h" nogil:
+cdef extern from "lanes.h" nogil:
     void prefetch(const void*)
     void prefetch_to_write(const void*)
 

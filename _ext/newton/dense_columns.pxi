@@ -3,7 +3,7 @@
 from cython cimport floating
 
 
-cdef extern from "prefetch.h" nogil:
+cdef extern from "lanes.h" nogil:
     void prefetch(const void*)
 
 

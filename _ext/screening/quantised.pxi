@@ -47,7 +47,7 @@ cdef class QuantisedColumns:
         cdef Py_ssize_t turn, tile, band, top, left, height
         cdef Py_ssize_t row_step = X.strides[0] // <Py_ssize_t>sizeof(floating)
         cdef Py_ssize_t column_step = X.strides[1] // <Py_ssize_t>sizeof(floating)
-        cdef bint by_rows = fabs(column_step) < fabs(row_step)
+        cdef bint by_rows = abs(column_step) < abs(row_step)
         cdef float[(BAND + 1) * TILE_COLUMNS] values
         with nogil:
             for turn in range(tiles * bands):

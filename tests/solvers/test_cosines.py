@@ -8,7 +8,7 @@ from regscale._ext import panels
 from regscale._ext.screening import EntryLevels
 from regscale.solvers.cosines import Cosines, QuantisedCosines
 
-needs_avx2 = pytest.mark.skipif(not panels.HAS_PANELS, reason="16-bit products need AVX2")
+needs_tiles = pytest.mark.skipif(not panels.HAS_PANELS, reason="16-bit products need AVX2 or NEON")
 LAYOUTS = [np.ascontiguousarray, np.asfortranarray, lambda X: np.repeat(X, 2, axis=0)[::-2, ::-1]]
 
 
@@ -22,7 +22,7 @@ def quantised(X, mean, roots):
     return QuantisedCosines(X, mean, np.linalg.norm(columns, axis=0), roots), columns
 
 
-@needs_avx2
+@needs_tiles
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("shape", [(1, 1), (37, 211), (256, 16), (777, 35)])
@@ -41,7 +41,7 @@ def test_quantised_cosines_are_within_their_margin(layout, dtype, shape):
         assert_allclose(found.values[:, :p], true_cosines(columns, residuals), 0, found.margin)
 
 
-@needs_avx2
+@needs_tiles
 def test_the_margin_holds_when_every_entry_rounds_the_same_way():
     """Nearly flat columns share one rounding error, which a flat residual adds up."""
     X = np.ones((256, 400))
