@@ -40,3 +40,13 @@ def test_the_debug_build_checks_bounds():
     past_the_end, ones = np.array([2]), np.ones(1)
     with pytest.raises(IndexError):
         dense.gather(np.ones((1, 2)), past_the_end, ones, ones, np.empty((1, 1)))
+
+
+@pytest.mark.parametrize("command", [["sweep", "--target", "y"], ["predict", "model.json"]])
+def test_a_pyarrow_that_refuses_numpy_gets_one_line_of_advice(command, tmp_path):
+    (tmp_path / "pyarrow.py").write_text("raise ImportError('pyarrow requires NumPy 2.0 or newer')")
+    run = [sys.executable, "-m", "regscale", *command, "rows.csv"]
+    done = subprocess.run(run, capture_output=True, text=True, cwd=tmp_path)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert line.endswith('pip install "pyarrow<26"')

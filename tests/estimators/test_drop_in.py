@@ -20,6 +20,7 @@ import regscale as rs
 
 X, noisy = regression(0, 60, 4, noise=0.5)
 y = np.round(np.abs(noisy)) % 3 + 1  # a number, a count and a class at once
+SHARED_CLASSES = [name for name in rs.__all__ if name[0].isupper() and hasattr(linear_model, name)]
 GROUPS = np.arange(60) % 7
 each_cv = each_of(
     "LassoCV",
@@ -188,3 +189,25 @@ def test_a_pickle_from_before_a_parameter_existed(estimator):
     assert repr(loaded) == repr(estimator)
     assert_array_equal(clone(loaded).fit(X, y).coef_, old.coef_)
     assert_array_equal(loaded.fit(X, y).coef_, old.coef_)
+
+
+@pytest.mark.parametrize("name", SHARED_CLASSES)
+def test_every_default_of_the_installed_scikit_learn_is_accepted(name):
+    defaults = getattr(linear_model, name)().get_params()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rs.GridEdgeWarning)
+        assert getattr(rs, name)(**defaults).fit(X, y).predict(X).shape == y.shape
+
+
+def test_a_logistic_alpha_is_the_inverse_of_C():
+    peer = linear_model.LogisticRegression(tol=1e-12, max_iter=10_000)
+    peer.set_params(**({"alpha": 4} if "alpha" in peer.get_params() else {"C": 0.25})).fit(X, y)
+    ours = rs.LogisticRegression(alpha=4, C="deprecated", solver="auto", tol=1e-12).fit(X, y)
+    assert_allclose(ours.coef_, peer.coef_, atol=1e-6)
+    by_alpha = rs.LogisticRegressionCV(alphas=[8, 2, 0.5]).fit(X, y)
+    by_C = rs.LogisticRegressionCV(Cs=[0.125, 0.5, 2]).fit(X, y)
+    assert_array_equal(by_alpha.coef_, by_C.coef_)
+    assert by_alpha.alpha_ == 1 / by_C.C_[0]
+    for model in rs.LogisticRegression(alpha=2, C=2), rs.LogisticRegressionCV(alphas=3, Cs=[1]):
+        with pytest.raises(ValueError, match="not both"):
+            model.fit(X, y)

@@ -24,6 +24,14 @@ TIGHT = {"solver": "newton-cg", "tol": 1e-10, "max_iter": 1000}
 SIGNS, SEPARATED = np.array([[-1.0], [-1], [1], [1]]), np.array([0, 0, 1, 1])
 
 
+def their_penalty(options):
+    """Spell a penalty as the installed scikit-learn does: 1.10 has only the ratio."""
+    if "penalty" in linear_model.LogisticRegression().get_params():
+        return options
+    ratio = {"l1": 1, "l2": 0}.get(options["penalty"], options.get("l1_ratio"))
+    return {name: options[name] for name in options if name != "penalty"} | {"l1_ratio": ratio}
+
+
 def assert_same_model(ours, theirs, X, tolerance=1e-3):
     assert_allclose(ours.coef_, theirs.coef_, atol=tolerance * np.abs(theirs.coef_).max())
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=tolerance)
@@ -48,7 +56,8 @@ def test_the_default_tolerance_gives_the_tight_solution(X, y, options):
 )
 def test_sparse_penalties(X, y, options):
     options = options | {"C": 0.05, "solver": "saga"}
-    theirs = linear_model.LogisticRegression(tol=1e-8, max_iter=10**5, random_state=0, **options)
+    tight = {"tol": 1e-8, "max_iter": 10**5, "random_state": 0}
+    theirs = linear_model.LogisticRegression(**tight, **their_penalty(options))
     ours = rs.LogisticRegression(**options).fit(X[::2], y[::2])
     assert_same_model(ours, theirs.fit(X[::2], y[::2]), X)
     assert_array_equal(ours.coef_ == 0, theirs.coef_ == 0)
@@ -65,7 +74,8 @@ def test_no_penalty(X, y, options):
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 def test_liblinear_penalises_the_intercept_and_fits_each_class_alone(X, y, penalty):
     options = {"solver": "liblinear", "C": 0.05, "intercept_scaling": 2, "penalty": penalty}
-    single = linear_model.LogisticRegression(tol=1e-9, max_iter=10**4, random_state=0, **options)
+    tight = {"tol": 1e-9, "max_iter": 10**4, "random_state": 0}
+    single = linear_model.LogisticRegression(**tight, **their_penalty(options))
     theirs = OneVsRestClassifier(single).fit(X + 1, y)
     for form in (np.asarray, sparse.csr_array):
         ours = rs.LogisticRegression(**options).fit(form(X + 1), y)
@@ -184,7 +194,9 @@ def test_a_class_missing_from_a_fold(scoring):
     ],
 )
 def test_cross_validation_has_scikit_learns_attributes(table, options):
-    options = {"Cs": [0.001, 0.1, 1, 10], "cv": 3} | options
+    options = {"Cs": [0.001, 0.1, 1, 10], "cv": 3, "scoring": "accuracy"} | options
+    if "use_legacy_attributes" in linear_model.LogisticRegressionCV().get_params():
+        options["use_legacy_attributes"] = True
     ours = rs.LogisticRegressionCV(tol=1e-10, **options).fit(*table)
     theirs = linear_model.LogisticRegressionCV(**TIGHT, **options).fit(*table)
     assert_allclose(ours.C_, theirs.C_)

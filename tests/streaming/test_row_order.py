@@ -1,7 +1,5 @@
 """Rows that Dask reorders: the fit of the rows in memory, or a refusal that says "order"."""
 
-from itertools import count
-
 import dask
 import dask.dataframe as dd
 import numpy as np
@@ -38,7 +36,7 @@ def classify(X, y):
 
 def permuted(frame):
     """Give every partition a new order each time, with nothing in the graph or index to show it."""
-    seeds = count()
+    seeds = iter(range(10**6))
 
     def permute(part):
         return part.sample(frac=1, random_state=next(seeds)).reset_index(drop=True)

@@ -11,12 +11,12 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from regscale.cli.csv_output import CsvDialect
 from regscale.cli.files import check_outputs
 from regscale.cli.output import Report
 from regscale.cli.reading import conventions, open_data, reading_doubts, show_progress
 from regscale.data.types import Floats
 from regscale.runtime.atomic import atomic_write
+from regscale.tables.csv_output import CsvDialect
 from regscale.tables.encoding.doubts import Tally
 from regscale.tables.model_file import read_model
 from regscale.tables.outcome import Outcome

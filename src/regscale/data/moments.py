@@ -144,7 +144,7 @@ def _of_dense_sets(
     if together > 1 or len(sets[0]) < data.n_rows:  # scattered rows are best used while in cache
         height = dense.short_batch(data.n_columns) or height
     height = min(height, max(map(len, sets)))
-    sets = [np.ascontiguousarray(rows) for rows in sets]
+    sets = [np.ascontiguousarray(rows, dtype=np.intp) for rows in sets]
     means, variances, sums = dense.measure(
         data.X, data.y, data.weights, sets, totals, height, CANCELLATION_LIMIT, poll
     )

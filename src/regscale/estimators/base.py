@@ -27,6 +27,9 @@ from regscale.models.arguments import check_model, check_options
 from regscale.models.model import Model
 from regscale.solvers.options import Fit, FitOptions
 
+# scikit-learn's names for its solvers of smooth losses. Here they all mean the one Newton solver.
+NEWTON_SOLVERS = ("auto", "lbfgs", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky")
+
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose old pickles stay usable when its constructor gains a parameter."""
@@ -36,6 +39,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name, value in arguments.items():
             if name != "self":
                 setattr(self, name, value)
+
+    def _given(self, name: str, default: Any = None) -> Any:
+        """Return a parameter, unless it holds a word by which scikit-learn leaves one unset."""
+        value = getattr(self, name)
+        return default if isinstance(value, str) and value in ("warn", "deprecated") else value
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A new parameter's default must therefore mean what the class did without it.

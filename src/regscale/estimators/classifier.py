@@ -21,14 +21,14 @@ from regscale.data.validation import (
     real_array,
     require_non_negative,
 )
-from regscale.estimators.base import LinearEstimator
+from regscale.estimators.base import NEWTON_SOLVERS, LinearEstimator
 from regscale.losses import Loss
 from regscale.losses.classes import class_weights
 from regscale.models.model import Model
 from regscale.runtime.warnings import warn
 from regscale.solvers.options import Fit
 
-_SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_SOLVERS = (*NEWTON_SOLVERS, "liblinear", "sag", "saga")
 _L1_RATIOS = {"l1": 1.0, "l2": 0.0, None: 0.0}  # the values of `penalty` that fix the ratio
 
 
@@ -107,7 +107,9 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
         """Return the value of the column that liblinear adds, and penalises, for an intercept."""
         if self.solver != "liblinear" or not check_flag(self.fit_intercept, "fit_intercept"):
             return None
-        return check_number(self.intercept_scaling, "intercept_scaling", 0, strict=True)
+        return check_number(
+            self._given("intercept_scaling", 1), "intercept_scaling", 0, strict=True
+        )
 
     def _weighted_by_class(self, data: Dataset) -> Dataset:
         """Multiply each row's weight by that of its class."""
@@ -140,9 +142,9 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
         return np.array([ratio])
 
     def _model_and_alphas(
-        self, l1_ratio: float, Cs: Floats, chooses: bool = False
+        self, l1_ratio: float, strengths: Floats, chooses: bool = False
     ) -> tuple[Model, Floats]:
-        """Return a model whose alpha is set against the summed loss, and the alphas for some C."""
+        """Return a model whose alpha is set against the summed loss, and its alpha for each 1/C."""
         if self.blocks is not None and (self.solver == "liblinear" or self.multi_class == "ovr"):
             raise ValueError(
                 "blocks cannot be combined with solver='liblinear' or multi_class='ovr'"
@@ -161,7 +163,7 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
                 replace(penalty, factor=factor),
                 model.with_options(fit_intercept=False),
             )
-        return model.with_options(penalty=penalty), unit / Cs
+        return model.with_options(penalty=penalty), unit * strengths
 
     def _solutions(self, fit: Fit) -> Floats:
         """Return a fit's solutions, stacked."""

@@ -15,7 +15,7 @@ from regscale.data.validation import (
     check_vector,
     finite_array,
 )
-from regscale.estimators.base import LinearModel
+from regscale.estimators.base import NEWTON_SOLVERS, LinearModel
 from regscale.estimators.path_cv import PathCV
 from regscale.losses import Loss
 from regscale.models.arguments import check_loss
@@ -105,7 +105,7 @@ class LogLinkRegressor(LogLinkModel):
     ) -> Self:
         """Fit to rows. ``offset`` is added to the log of the mean: pass ``np.log(exposure)``."""
         data = self._checked_rows(X, y, sample_weight, offset)
-        check_choice(self.solver, "solver", ("lbfgs", "newton-cholesky"))
+        check_choice(self.solver, "solver", NEWTON_SOLVERS)
         model = self._model("elastic_net", l1_ratio=check_number(self.l1_ratio, "l1_ratio", 0, 1))
         fit = model.fit(data, np.array([check_number(self.alpha, "alpha", 0)]), self._start())
         warn_of_doubts([fit], model.options)

@@ -28,6 +28,8 @@ class LogisticRegression(LogisticClassifier):
         The older way to set ``l1_ratio``, which "l1" and "l2" overrule. None is no penalty.
     C : float, default 1
         ``np.inf`` is no penalty. On n rows, `enet_path` has ``alpha = 1 / (n C)``.
+    alpha : float, default 1
+        ``1 / C``, as scikit-learn 1.10 has it. Set one of the two.
     l1_ratio : float, default 0
         The L1 share of the penalty, from 0 to 1.
     class_weight : dict or "balanced", optional
@@ -66,6 +68,7 @@ class LogisticRegression(LogisticClassifier):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         class_weight: Any = None,
         fit_intercept: bool = True,
@@ -91,14 +94,10 @@ class LogisticRegression(LogisticClassifier):
     ) -> Self:
         """Fit to rows with labels of any one type."""
         data = self._weighted_by_class(self._labelled_rows(X, y, sample_weight))
-        C = check_inverse_strengths(self.C, "C")
-        if C.ndim:
-            raise TypeError(
-                f"C must be a number, got {self.C!r}; for a list use LogisticRegressionCV"
-            )
+        strength = self._strength()
         given = None if self.l1_ratio is None else check_number(self.l1_ratio, "l1_ratio", 0, 1)
         (ratio,) = self._l1_ratios(None if given is None else np.array([given]), "l1_ratio")
-        model, alphas = self._model_and_alphas(ratio, C[None])
+        model, alphas = self._model_and_alphas(ratio, np.array([strength]))
         problems = self._each_against_rest(data) if self._one_against_rest else [data]
         pairs = zip(problems, self._starts(len(problems)), strict=True)
         fits = [model.fit(check_classes(model.loss, one), alphas, start) for one, start in pairs]
@@ -106,6 +105,17 @@ class LogisticRegression(LogisticClassifier):
         self._store_solution(np.concatenate([self._solutions(fit)[0] for fit in fits]))
         self.n_iter_ = np.array([max(fit.iterations[0], 1) for fit in fits], dtype=np.int32)
         return self
+
+    def _strength(self) -> float:
+        C = check_inverse_strengths(self._given("C", 1), "C")
+        if C.ndim:
+            raise TypeError(
+                f"C must be a number, got {self.C!r}; for a list use LogisticRegressionCV"
+            )
+        alpha = check_number(self.alpha, "alpha", 0)
+        if alpha != 1 and C != 1:
+            raise ValueError(f"set alpha or C, but not both; got alpha={alpha:g} and C={C:g}")
+        return float(alpha / C)
 
     def _each_against_rest(self, data: Dataset) -> list[Dataset]:
         if self.class_weight is not None:

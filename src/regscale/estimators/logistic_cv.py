@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Matrix, Seed
-from regscale.data.validation import check_count, check_flag, require_finite
+from regscale.data.validation import (
+    check_count,
+    check_flag,
+    finite_array,
+    require_finite,
+    require_non_negative,
+)
 from regscale.estimators.classifier import (
     LogisticClassifier,
     check_classes,
@@ -33,6 +39,8 @@ from regscale.selection.scoring import Scorer, Validation, held_out_risk, requir
 from regscale.selection.subsamples import Step
 from regscale.solvers.options import DEFAULT_TOL, Doubts, Fit, warn_of_doubts
 
+_GRID_SIZE = 10
+
 
 class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     """`LogisticRegression` at the C and ``l1_ratio`` of best held-out score.
@@ -41,6 +49,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     ----------
     Cs : int or array, default 10
         The values, or how many to space evenly in log from 1e-4 to 1e4. A tie goes to the first.
+    alphas : int or array, default 10
+        The same for ``1 / C``, from 1e4 to 1e-4, as scikit-learn 1.10 has it. Set one of the two.
     l1_ratios : list of float, optional
         By default the penalty is L2.
     cv : int, splitter or iterable of (train, test) rows, default 5
@@ -64,9 +74,10 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     Attributes
     ----------
     classes_, coef_, intercept_
-    Cs_, l1_ratios_ : ndarray
+    Cs_, alphas_, l1_ratios_ : ndarray
     relax_ : float
         The scores and paths are those at this value.
+    alpha_ : float
     C_, l1_ratio_ : float
         In the legacy layout, arrays that repeat it for each row of ``coef_``.
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
@@ -79,7 +90,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     def __init__(
         self,
         *,
-        Cs: int | ArrayLike = 10,
+        Cs: int | ArrayLike = _GRID_SIZE,
+        alphas: int | ArrayLike = _GRID_SIZE,
         l1_ratios: ArrayLike | None = None,
         cv: Any = None,
         scoring: Any = None,
@@ -119,8 +131,9 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         self._check_search()
         listed = self._given("l1_ratios")
         ratios = None if listed is None else check_ratios(listed, "l1_ratios")
-        self.Cs_, self.l1_ratios_ = self._grid(), self._l1_ratios(ratios, "l1_ratios")
-        searches = [self._model_and_alphas(ratio, self.Cs_, True) for ratio in self.l1_ratios_]
+        self.Cs_, self.alphas_ = self._grid()
+        self.l1_ratios_ = self._l1_ratios(ratios, "l1_ratios")
+        searches = [self._model_and_alphas(ratio, self.alphas_, True) for ratio in self.l1_ratios_]
         loss = searches[0][0].loss
         metric = own_metric(self._scoring(), loss) or self._scorer_metric()
         train = check_classes(loss, self._weighted_by_class(data))
@@ -143,17 +156,13 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
             place, best = np.transpose([self._choose(fold[None]) for fold in risks])
             self._store_solution(solutions[np.arange(len(risks)), place, best].mean(axis=0))
         self.C_, self.l1_ratio_ = self.Cs_[place].mean(), self.l1_ratios_[best].mean()
+        self.alpha_ = self.alphas_[place].mean()
         self._store_paths(PERFECT_SCORES.get(scorer.metric.name, 0) - risks, solutions, steps)
         return self
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the score that ``scoring`` names."""
         return check_scorer(self._scoring())(self, X, y, sample_weight)
-
-    def _given(self, name: str) -> Any:
-        """Return a parameter, or None for "warn", which is how scikit-learn 1.9 leaves it unset."""
-        value = getattr(self, name)
-        return None if isinstance(value, str) and value == "warn" else value
 
     def _scoring(self) -> Any:
         return "accuracy" if self._given("scoring") is None else self.scoring
@@ -169,13 +178,26 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
                 "or wrap this in scikit-learn's OneVsRestClassifier"
             )
 
-    def _grid(self) -> Floats:
-        if isinstance(self.Cs, Integral):
-            return np.logspace(-4, 4, check_count(self.Cs, "Cs", high=MOST_ALPHAS))
-        values = check_inverse_strengths(self.Cs, "Cs")
-        if values.ndim != 1 or values.size == 0:
-            raise ValueError(f"Cs must be a count or a list of values, got {self.Cs!r}")
-        return values
+    def _grid(self) -> tuple[Floats, Floats]:
+        """Return the values of C, and their inverses."""
+        given = {name: self._given(name, _GRID_SIZE) for name in ("Cs", "alphas")}
+        names = [name for name in given if np.ndim(given[name]) or given[name] != _GRID_SIZE]
+        if len(names) == 2:
+            raise ValueError("set alphas or Cs, but not both")
+        name = names[0] if names else "Cs"
+        values = given[name]
+        if isinstance(values, Integral):
+            Cs = np.logspace(-4, 4, check_count(values, name, high=MOST_ALPHAS))
+            return Cs, 1 / Cs
+        if np.ndim(values) != 1 or np.size(values) == 0:
+            raise ValueError(f"{name} must be a count or a list of values, got {values!r}")
+        if name == "Cs":
+            Cs = check_inverse_strengths(values, name)
+            return Cs, 1 / Cs
+        alphas = np.array(finite_array(values, name), dtype=np.float64)
+        require_non_negative(alphas, name)
+        with np.errstate(divide="ignore"):
+            return 1 / alphas, alphas
 
     def _scorer_metric(self) -> Metric:
         # A named scorer takes 1 for the positive class. The user's own knows the labels.
@@ -200,14 +222,15 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         """Return the places of the chosen C and ratio."""
         mean, spread = risks.mean(axis=0), np.abs(standard_error(risks))
         best = first_least(mean.ravel()) % mean.shape[1]
-        return choose(1 / self.Cs_, mean[:, best], spread[:, best], self.rule), best
+        return choose(self.alphas_, mean[:, best], spread[:, best], self.rule), best
 
     def _store_paths(self, scores: Floats, solutions: Floats, steps: Floats) -> None:
         paths = solutions if self.fit_intercept else solutions[..., :-1]
-        legacy = self._given("use_legacy_attributes")
+        # scikit-learn 1.9 marks its legacy default "warn", and 1.10 its new one "deprecated".
+        legacy = self._given("use_legacy_attributes", self.use_legacy_attributes == "warn")
         self.scores_: Any
         self.coefs_paths_: Any
-        if legacy is not None and not check_flag(legacy, "use_legacy_attributes"):
+        if not check_flag(legacy, "use_legacy_attributes"):
             self.scores_, self.coefs_paths_, self.n_iter_ = (
                 np.swapaxes(part, 1, 2) for part in (scores, paths, steps)
             )

@@ -38,6 +38,8 @@ class RidgeCV(CrossValidated, LinearModel):
         Choose an alpha for each column of y.
     store_cv_results : bool, default False
         Keep ``cv_results_``. For leave-one-out only.
+    store_cv_values : bool, optional
+        scikit-learn 1.6's other name for it.
     n_jobs : int, optional
         Threads over the folds of ``cv``.
     gcv_mode
@@ -69,6 +71,7 @@ class RidgeCV(CrossValidated, LinearModel):
         penalty_factor: ArrayLike | None = None,
         alpha_per_target: bool = False,
         store_cv_results: bool = False,
+        store_cv_values: bool | None = None,
         n_jobs: int | None = None,
         gcv_mode: str | None = None,
     ) -> None:
@@ -86,7 +89,8 @@ class RidgeCV(CrossValidated, LinearModel):
         """Choose alpha and refit. Rows with one label in ``groups`` stay in one fold of ``cv``."""
         source, targets = self._source(X, y, sample_weight)
         check_flag(self.alpha_per_target, "alpha_per_target")
-        if check_flag(self.store_cv_results, "store_cv_results") and self.cv is not None:
+        stores = self._given("store_cv_values") or self.store_cv_results or False
+        if check_flag(stores, "store_cv_results") and self.cv is not None:
             raise ValueError("store_cv_results needs leave-one-out; leave cv out")
         if self.cv is None and groups is not None:
             raise ValueError("groups needs cv, since leave-one-out would split them; pass cv=5")
@@ -111,7 +115,7 @@ class RidgeCV(CrossValidated, LinearModel):
         fits = search.problem.solve_each(np.full(count, self.alpha_) / data.weight)
         warn_of_doubts(fits, model.options)
         self._store(fits, targets)
-        if self.store_cv_results:
+        if stores:
             self.cv_results_ = self._results(search, data, targets)
         return self
 

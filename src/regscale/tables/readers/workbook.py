@@ -9,11 +9,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from regscale.tables.readers.batch import Batch, mixed
 from regscale.tables.readers.conversion import Array
-from regscale.tables.readers.error_cells import error_cells
 from regscale.tables.readers.footers import FOOTER_ROWS, find_footers
 from regscale.tables.readers.layout import HEAD_ROWS, find_header
 from regscale.tables.readers.names import has_name, listing, unique_names
@@ -25,6 +31,7 @@ _MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FEW_ROWS = 20
 
 SheetRow = tuple[int, list[Any]]  # its number, and its values
+ErrorCell = tuple[str, str]  # its address, and what it shows, such as #DIV/0!
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +66,14 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> Sheet:
         heads = {
             name: head
             for name in _candidates(book, label, options.sheet)
-            if (head := _rows(book.get_sheet_by_name(name), options, HEAD_ROWS))
+            if (head := _rows(book, name, options, HEAD_ROWS)[0])
         }
         if not heads:
             raise ValueError(f"{label} has no table: its sheet is empty")
         fitting = [name for name in heads if _has_column(heads[name], options)] or heads
         # A few lines that name the column are more likely notes on it.
         name, *others = sorted(fitting, key=lambda name: len(heads[name]) < _FEW_ROWS)
-        rows = _rows(book.get_sheet_by_name(name), options)
+        rows, errors = _rows(book, name, options)
         several = len(book.sheet_names) > 1
     place = f"{label}, sheet {name!r}" if several else label
     sheet = _read_table(rows, label, place, options)
@@ -75,16 +82,16 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> Sheet:
         "choose one with --sheet"
     )
     notes = (f"sheet {name!r}",) * several + sheet.notes
-    warnings = (doubt,) * bool(others) + _error_warnings(path, name, place)
+    warnings = (doubt,) * bool(others) + _error_warnings(errors, place)
     return replace(sheet, notes=notes, warnings=warnings)
 
 
-def _error_warnings(path: Path, sheet: str, place: str) -> tuple[str, ...]:
-    if not (errors := list(error_cells(path, sheet))):
+def _error_warnings(errors: list[ErrorCell], place: str) -> tuple[str, ...]:
+    if not errors:
         return ()
     (address, text), count = errors[0], len(errors)
     others = f" (one of {count:,} such cells)" if count > 1 else ""
-    return (f"{place}, cell {address[:12]}: {text[:40]!r} is an error{others}; treated as missing",)
+    return (f"{place}, cell {address}: {text[:40]!r} is an error{others}; treated as missing",)
 
 
 @contextmanager
@@ -121,19 +128,36 @@ def _has_column(rows: Sequence[SheetRow], options: ReadOptions) -> bool:
     return options.wanted is None or has_name(options.wanted, header.cells)
 
 
-def _rows(sheet: Any, options: ReadOptions, limit: int | None = None) -> list[SheetRow]:
-    """Return the rows from the first that holds anything."""
+def _rows(
+    book: Any, name: str, options: ReadOptions, limit: int | None = None
+) -> tuple[list[SheetRow], list[ErrorCell]]:
+    """Return a sheet's rows from the first that holds anything, and the errors blanked in them."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.start is None:
-        return []
+        return [], []
     top, left = sheet.start
-    values = sheet.to_python(nrows=limit and limit + (options.header_line or 0))
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    count = limit and limit + (options.header_line or 0)
+    values, errors = sheet.to_python(nrows=count, preserve_errors=True), []
+    for number, row in enumerate(values, top + 1):
+        for column in [j for j, value in enumerate(row) if type(value) is CellError]:
+            errors.append((f"{_column_letters(left + column)}{number}", row[column].value))
+            row[column] = ""
+    for (first, column), (last, _) in merged:
         # A cell merged downwards shows its value in each of its rows.
         if top <= first < top + len(values) and 0 <= column - left < len(values[0]):
             for row in values[first - top : last - top + 1]:
                 row[column - left] = values[first - top][column - left]
     rows = list(enumerate(values, top + 1))[max((options.header_line or 0) - top - 1, 0) :]
-    return rows if any(map(_is_filled, rows)) else []
+    return rows if any(map(_is_filled, rows)) else [], errors
+
+
+def _column_letters(index: int) -> str:
+    rest, last = divmod(index, 26)
+    return (_column_letters(rest - 1) if rest else "") + chr(ord("A") + last)
 
 
 def _read_table(rows: list[SheetRow], label: str, place: str, options: ReadOptions) -> Sheet:

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regscale.cli.output import printable
 from regscale.tables.encoding import numbers
 from regscale.tables.encoding.columns import Column
 from regscale.tables.encoding.values import typed_kind
@@ -127,7 +126,7 @@ def _is_inert(texts: Array) -> bool:
 def _inert(text: str) -> str:
     """Keep a terminal from obeying a cell, and a spreadsheet from computing it."""
     if not text.isprintable():
-        text = _CONTROLS.sub(lambda match: printable(match[0]), text)
+        text = _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
     if not _FORMULA.match(text) or text.lower() in MISSING:
         return text
     amount = parse_amount(text.strip(" "))
