@@ -50,3 +50,22 @@ def test_a_pyarrow_that_refuses_numpy_gets_one_line_of_advice(command, tmp_path)
     (line,) = done.stderr.splitlines()
     assert done.returncode == 2
     assert line.endswith('pip install "pyarrow<26"')
+
+
+def test_importing_changes_nothing_else_in_the_process():
+    code = """
+import csv, signal, sys
+import pandas, pyarrow, sklearn.base
+state = lambda: (list(sys.meta_path), csv.field_size_limit(), signal.getsignal(signal.SIGINT))
+before = state()
+import regscale
+[getattr(regscale, name) for name in regscale.__all__]
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_theory_loads_no_heavy_package():
+    code = "import sys, regscale.theory; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sklearn", "pandas", "matplotlib"} & set(loaded)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sample_tables import customers
 
 import regscale as rs
-from regscale.tables.readers import sampling
+from regscale.readers import sampling
 
 STREAMED_OR_NOT = pytest.mark.parametrize("flags", ["", "--stream"])
 

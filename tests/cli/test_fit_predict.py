@@ -173,7 +173,9 @@ def test_levels_are_pooled_when_asked_or_when_a_summary_has_no_room(run):
     common = (many_levels()["shop"].value_counts() >= 12).sum()
     assert run(f"{command} --min-count 12").json["columns"] == common + 2
     found = run(f"{command} --stream --memory 60MB").json
-    assert f"--memory leaves room for {found['columns'] - 2} levels" in found["warnings"][0]
+    assert (
+        f"the memory allowed leaves room for {found['columns'] - 2} levels" in found["warnings"][0]
+    )
     Path("new.csv").write_text("shop,x\nshop 999,1\n")
     assert "'shop 999' is a level" in run("predict m.json new.csv").err
 

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import regscale as rs
-from regscale.tables.readers import sampling
+from regscale.readers import sampling
 
 
 def table(target, *others, n=300, seed=0, name="t.csv"):

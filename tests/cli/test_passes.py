@@ -9,10 +9,11 @@ from distributed import LocalCluster
 from numpy.testing import assert_allclose
 from sample_tables import customers
 
-from regscale.cli import cluster as cluster_module
-from regscale.cli import fit, methods
-from regscale.selection import comparison, streamed_predictions
-from regscale.tables.readers import delimited, sampling
+from regscale.readers import delimited, sampling
+from regscale.selection import comparison, stream_learner
+from regscale.study import fitting
+from regscale.study.rows import cluster as cluster_module
+from regscale.study.rows import methods
 
 FIT = "fit t.csv --out m.json --json --target"
 
@@ -22,7 +23,7 @@ def small_pieces(run, monkeypatch):
     monkeypatch.setattr(delimited, "_STRETCH_CHARACTERS", 10_000)
     monkeypatch.setattr(delimited, "_CHARACTERS_PER_COLUMN", 1)
     monkeypatch.setattr(sampling, "_WHOLE_ROWS", (500, 500))
-    for module in fit, comparison:
+    for module in fitting, comparison:
         monkeypatch.setattr(module, "N_ALPHAS", 8)
 
 
@@ -84,7 +85,7 @@ def test_a_large_table_is_streamed_unasked_and_its_passes_parse_nothing(run, mon
 
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1000))
     cramped = run(f"{FIT} left --memory 50kB --alpha {streamed['alpha']}").json
-    assert "set TMPDIR" in cramped["warnings"][-1]
+    assert "set TMPDIR" in cramped["warnings"][0]
     assert_allclose(cramped["coefs"], streamed["coefs"], atol=1e-4)
 
 
@@ -98,7 +99,7 @@ def test_a_level_of_one_row_is_selected_only_on_the_halves_that_hold_it(run):
 
 def test_scores_of_a_sample_say_so(run, monkeypatch):
     save("claims", "years")
-    monkeypatch.setattr(streamed_predictions, "_MOST_PREDICTIONS", 500)
+    monkeypatch.setattr(stream_learner, "_MOST_PREDICTIONS", 500)
     text = run("fit t.csv --out m.json --target claims --exposure years --alpha 0.1 --stream").text
     assert 430 < int(text.partition("uniform sample of ")[2].split()[0]) < 570
 
@@ -141,7 +142,7 @@ def test_a_cluster_gives_the_same_fit(run, cluster):
 def test_losing_every_worker_gets_one_line(run, monkeypatch, tmp_path):
     """The worker is a thread, since the shared cluster's would take seconds to start again."""
     save("left")
-    test, loopback = fit._test, {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    test, loopback = fitting.null_trial, {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(
         n_workers=1,
         processes=False,
@@ -152,7 +153,7 @@ def test_losing_every_worker_gets_one_line(run, monkeypatch, tmp_path):
         local_directory=str(tmp_path / "dask"),
     ) as local:
         monkeypatch.setattr(
-            fit, "_test", lambda data: local.sync(local.workers[0].close) and test(data)
+            fitting, "null_trial", lambda data: local.sync(local.workers[0].close) and test(data)
         )
         monkeypatch.setattr(cluster_module, "_PATIENCE_SECONDS", 0.5)
         refusal = run(f"{FIT} left --scheduler {local.scheduler_address}").refusal

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from sample_tables import houses
 
-from regscale.cli import loading, values
+from regscale.runtime import quantities
+from regscale.study.rows import loading
 
 HOUSES = houses()
 
@@ -112,7 +113,7 @@ def test_a_missing_extra_is_named(run, monkeypatch, module, flags, extra):
     ("text", "rows"), [("1e6", 10**6), ("1,000,000", 10**6), ("1.1M", 1_100_000), ("2.5x", 250)]
 )
 def test_sizes_as_people_type_them(text, rows):
-    assert values.target_size(text).rows(100) == rows
+    assert quantities.target_size(text).rows(100) == rows
 
 
 def test_ctrl_c_is_quiet(run, monkeypatch):

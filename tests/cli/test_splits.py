@@ -9,7 +9,7 @@ from sample_tables import houses
 from scipy.signal import lfilter
 from sklearn.linear_model import LogisticRegression
 
-from regscale.tables.readers import sampling
+from regscale.readers import sampling
 
 STREAMED_OR_NOT = pytest.mark.parametrize("flags", ["", "--stream"])
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sample_tables import houses
 
-from regscale.tables.readers import delimited, sampling
+from regscale.readers import delimited, sampling
 
 FIT = "fit parts --target price --model ridge --alpha 3 --out m.json --json"
 

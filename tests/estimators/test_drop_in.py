@@ -170,11 +170,7 @@ def test_the_path_method_has_one_target():
         rs.Lasso.path(X, X)
 
 
-def test_huber_regressor_users_are_told_what_to_write():
-    with pytest.raises(ImportError, match=r"write regscale\.Huber\(\)"):
-        from regscale import HuberRegressor  # noqa: F401
-    with pytest.raises(AttributeError, match=r"write regscale\.Huber\(\)"):
-        rs.HuberRegressor()
+def test_huber_takes_the_place_of_huber_regressor():
     theirs = linear_model.HuberRegressor(alpha=5, tol=1e-10).fit(X, noisy)
     ours = rs.Huber(5 * theirs.scale_ / len(X), delta=theirs.epsilon * theirs.scale_)
     assert_allclose(ours.fit(X, noisy).coef_, theirs.coef_, atol=1e-4)

@@ -28,6 +28,7 @@ ALPHAS = [3.0, 0.5, 0.1, 0.01]
 CHANGED_DEFAULTS = {
     "BayesianLinearRegression": {"prior_covariance": 1.0},
     "EarlyStoppingRegressor": {"standardize": False},
+    "TableEncoder": {"calendar": False},
     "HuberCV": {"scoring": "neg_mean_absolute_error"},
 }
 
@@ -98,7 +99,7 @@ PROGRAMS = {
     "ExtrapolatedSearchCV": lambda X, y: rs.ExtrapolatedSearchCV(
         rs.Ridge(), "alpha", [0.1, 10.0, 1000.0], cv=3, random_state=0
     ).fit(X, y),
-    "TableEncoder": lambda X, y: rs.TableEncoder().fit(raw_table()),
+    "TableEncoder": lambda X, y: rs.TableEncoder(calendar=False).fit(raw_table()),
     "lasso_path": _call("lasso_path", alphas=5, **TIGHT),
     "enet_path": _call("enet_path", alphas=5, positive=True, **TIGHT),
     "ridge_path": _call("ridge_path", alphas=5),

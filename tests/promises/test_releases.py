@@ -20,7 +20,7 @@ MODEL_FILES = [path for release in RELEASES for path in sorted(release.glob("mod
 SUMMARIES = [path for release in RELEASES for path in release.glob("summary.npz")]
 # These depend on the method, which may improve. They must still exist.
 EFFORT = {"n_iter_", "dual_gap_", "gaps", "gap"}
-SIMULATED = {"forecast", "forecast_of_sizes", "plan"}
+SIMULATED = {"ExtrapolatedSearchCV", "forecast", "forecast_of_sizes", "plan"}
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 each_pickle = pytest.mark.parametrize("path", PICKLES, ids=lambda p: f"{p.parent.name}-{p.stem}")
@@ -95,6 +95,7 @@ def test_every_json_key_is_still_printed(release, tmp_path, monkeypatch):
 
 
 @each_pickle
+@pytest.mark.filterwarnings("ignore:.*never or seldom saw")  # the first release did not warn
 def test_a_pickle_opens_whole(path):
     loaded = load(path)
     then = recorded(path.parent, "answers")[path.stem]

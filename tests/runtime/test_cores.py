@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from regscale.data.validation import check_jobs
-from regscale.tables.readers.ahead import map_ahead, read_ahead
+from regscale.readers.ahead import map_ahead, read_ahead
 
 
 @pytest.fixture

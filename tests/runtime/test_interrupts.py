@@ -34,7 +34,7 @@ def run(folder, module, *arguments):
     )
 
 
-@pytest.mark.parametrize("module", ["regscale._absent", "numpy", "regscale.cli.fit"])
+@pytest.mark.parametrize("module", ["regscale.cli.entry", "numpy", "regscale.cli.fit"])
 @pytest.mark.parametrize("as_module", [False, True])
 def test_the_command_stops_quietly(tmp_path, module, as_module):
     (tmp_path / "regscale").write_text(SCRIPT)

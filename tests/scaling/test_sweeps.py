@@ -21,7 +21,7 @@ ALPHAS = np.array([0.5, 0.1])
 def planned_rows(X, y, sizes, repeats, cv, groups=None, seed=0):
     """Yield, for each split, its training rows at every size and its held-out rows."""
     data, rng = check_dataset(X, y), np.random.default_rng(seed)
-    plan = Subsamples(data, make_folds(data, cv, groups, rng, repeats), sizes, rng)
+    plan = Subsamples(make_folds(data, cv, groups, rng, repeats), sizes, rng)
     for number, split in enumerate(plan.folds.splits):
         taken, subsamples = [], []
         for added, partial in plan.steps(number):

@@ -7,15 +7,16 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
 
+from regscale.data.inputs import Inputs
 from regscale.losses.classes import BinomialLoss
 from regscale.losses.squared import SquaredLoss
-from regscale.models.arguments import check_problem
+from regscale.models.arguments import ModelSpec, check_problem
 from regscale.selection import conformal
-from regscale.selection.assessment import Predicted, predict_held_out
+from regscale.selection.assessment import Predicted
 from regscale.selection.comparison import Trial, null_trial
-from regscale.selection.effects import standard_deviations
 from regscale.selection.forward_splits import forward_splits
-from regscale.selection.scoring import Scorer, check_validation
+from regscale.selection.learner import Validation
+from regscale.selection.path_learner import PathLearner
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(90, 3))
@@ -23,31 +24,31 @@ Y = X[:, 0] + RNG.normal(size=90)
 COUNTS, EXPOSURE = RNG.poisson(2, 90), RNG.uniform(1, 3, 90)
 
 
-def scorer_of(**arguments):
-    source, model = check_problem("ridge", {"X": X, **arguments})
-    return Scorer(source, model.loss, check_validation({"cv": KFold(3)}, model.loss), 1), model
+def learner_of(y, family="gaussian", offset=None):
+    data, model = check_problem(Inputs(X, y, offset=offset), ModelSpec("ridge", family))
+    return PathLearner(data, model, Validation.of(model.loss, KFold(3)), 1)
 
 
 def test_held_out_predictions_are_scikit_learns():
-    found = predict_held_out(*scorer_of(y=Y), 7.0)
+    found = learner_of(Y).predict_held_out(7.0)
     assert_allclose(found.eta, cross_val_predict(Ridge(7.0), X, Y, cv=KFold(3)))
     assert_allclose(found.rows.y, Y)
 
 
 def test_the_auc_never_compares_the_scores_of_two_folds():
     labels = np.arange(90) % 30 < np.repeat([3, 10, 25], 30)
-    scorer, model = scorer_of(y=labels, family="binomial")
-    folds = np.split(np.c_[labels, (found := predict_held_out(scorer, model, 1e4)).eta], 3)
+    learner = learner_of(labels, family="binomial")
+    folds = np.split(np.c_[labels, (found := learner.predict_held_out(1e4)).eta], 3)
     assert found.scores()["auc"] == pytest.approx(np.mean([roc_auc_score(*f.T) for f in folds]))
 
 
 def test_the_fit_with_no_columns_is_the_training_rate():
-    scorer, _ = scorer_of(y=COUNTS, family="poisson", offset=np.log(EXPOSURE))
+    learner = learner_of(COUNTS, family="poisson", offset=np.log(EXPOSURE))
     expected = []
     for train, test in KFold(3).split(X):
         y, mean = COUNTS[test], EXPOSURE[test] * COUNTS[train].sum() / EXPOSURE[train].sum()
         expected.append(2 * np.mean(y * np.log(np.maximum(y, 1) / mean) - y + mean))
-    assert_allclose(null_trial(scorer, "poisson").fold_risk, expected, rtol=1e-6)
+    assert_allclose(null_trial(learner).fold_risk, expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -82,8 +83,8 @@ def test_calibration_is_scikit_learns():
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 def test_standard_deviations_count_weights_as_copies(layout):
-    source, _ = check_problem("lasso", {"X": layout(X + 1e6), "y": Y, "sample_weight": COUNTS})
-    assert_allclose(standard_deviations(source), np.c_[X, Y].repeat(COUNTS, axis=0).std(axis=0))
+    data = Inputs(layout(X + 1e6), Y, COUNTS).check()
+    assert_allclose(data.deviations(), np.c_[X, Y].repeat(COUNTS, axis=0).std(axis=0))
 
 
 def test_forward_splits_of_groups_share_neither_time_nor_group():

@@ -75,7 +75,7 @@ def test_folds_and_subsamples_keep_the_shares_of_the_classes(repeats):
     y = np.repeat([0, 1, 2], [170, 20, 10])
     data, rng = check_dataset(np.zeros((200, 1)), y, labels=True), np.random.default_rng(0)
     folds = make_folds(data, 5, None, rng, repeats)
-    subsamples = Subsamples(data, folds, [20, 40, 160], rng)
+    subsamples = Subsamples(folds, [20, 40, 160], rng)
     for number, split in enumerate(folds.splits):
         assert np.bincount(y[folds.rows(split.test)]).tolist() == [34, 4, 2]
         assert len(np.union1d(folds.rows(split.test), folds.rows(union(split.stripes)))) == 200
@@ -130,7 +130,7 @@ def test_a_huber_sweep_is_a_plain_loop_of_minimisations():
     options = {"sizes": [20, 60], "repeats": 1, "cv": 3, "random_state": 0, "alphas": [0.5, 0.01]}
     sweep = rs.sweep(X, y, model="huber", metric="mae", delta=1.0, tol=1e-10, **options)
     data, rng = check_dataset(X, y), np.random.default_rng(0)
-    plan = Subsamples(data, make_folds(data, 3, None, rng, 1), [20, 60], rng)
+    plan = Subsamples(make_folds(data, 3, None, rng, 1), [20, 60], rng)
     Z = np.column_stack([np.ones(90), X])
 
     def objective(w, rows, alpha):

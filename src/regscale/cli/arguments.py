@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from regscale import __version__
 from regscale.cli import values
 from regscale.models.table import FAMILIES, MODELS
+from regscale.runtime import quantities
 from regscale.selection.comparison import RULES
 from regscale.selection.metrics import METRICS
 
@@ -13,6 +14,7 @@ _DEFAULT_MODEL = "lasso"
 _DATA = "a CSV, TSV, Parquet or Excel file, a folder of them, or - for standard input"
 _COUNT = values.checked(int, lambda value: value > 0, "a whole number above zero")
 _POSITIVE = values.checked(float, lambda value: value > 0, "a number above zero")
+_ROWS = values.explained(quantities.row_count)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -50,6 +52,11 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _size_as_typed(text: str) -> str:
+    quantities.target_size(text)
+    return text
+
+
 def _as_name(text: str) -> str:
     return text.lower().replace("-", "_")
 
@@ -58,7 +65,7 @@ def _forecast(parser: argparse.ArgumentParser) -> None:
     _training(parser, "draw the forecast beside cross-validation")
     parser.add_argument(
         "--n",
-        type=values.target_size,
+        type=values.explained(_size_as_typed),
         default="10x",
         metavar="ROWS",
         help="rows you will train on: a number, or a multiple of the table's (default: 10x)",
@@ -102,7 +109,7 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
     _training(parser, "draw the error and the best alpha at each size")
     parser.add_argument(
         "--sizes",
-        type=values.row_count,
+        type=_ROWS,
         nargs="+",
         metavar="ROWS",
         help="training sizes (default: halving from the most that the folds allow)",
@@ -125,7 +132,6 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 def _compare(parser: argparse.ArgumentParser) -> None:
     _table(parser)
     _rule(parser)
-    parser.set_defaults(model=_DEFAULT_MODEL, l1_ratio=None, plot=None)
 
 
 def _rule(parser: argparse._ActionsContainer) -> None:
@@ -175,7 +181,7 @@ def _theory(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--n",
-        type=values.row_count,
+        type=_ROWS,
         nargs="+",
         default=[1, 10, 100, 1000],
         help="numbers of observations (default: 1 10 100 1000)",
@@ -250,6 +256,8 @@ def _fitting(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--seed",
+        dest="random_state",
+        metavar="SEED",
         type=values.checked(int, lambda value: value >= 0, "a whole number of at least zero"),
         default=0,
         help="seeds the folds and the simulation (default: 0)",
@@ -296,9 +304,7 @@ def _columns(parser: argparse.ArgumentParser) -> None:
 
 def _reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading", "Needed only where a file is ambiguous.")
-    group.add_argument(
-        "--separator", type=values.separator, metavar="MARK", help="such as ';' or tab"
-    )
+    group.add_argument("--separator", metavar="MARK", help="such as ';' or tab")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
     group.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
     group.add_argument(
@@ -309,7 +315,7 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
     group.add_argument("--header-line", type=_COUNT, metavar="LINE", help="counted from 1")
-    group.add_argument("--encoding", type=values.encoding, metavar="NAME", help="such as cp1251")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1251")
 
 
 def _resources(parser: argparse.ArgumentParser) -> None:
@@ -322,7 +328,7 @@ def _resources(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--memory",
-        type=values.memory,
+        type=values.explained(quantities.memory),
         default="4GB",
         metavar="SIZE",
         help="memory to plan for; large tables are streamed (default: 4GB)",

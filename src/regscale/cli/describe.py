@@ -1,49 +1,43 @@
 """The parts that the reports of the training commands share."""
 
-import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from regscale.cli.methods import Method
-from regscale.cli.output import Report, count, figure, paragraph, percent
-from regscale.cli.training_set import TrainingSet
-from regscale.data.dataset import Dataset
-from regscale.selection.assessment import base_class
-from regscale.selection.effects import is_ridge_in_effect
-from regscale.tables.encoding.columns import Column, Kind
-from regscale.tables.encoding.doubts import INCOMPLETE, MISSING
-from regscale.tables.readers.names import listing
-from regscale.tables.recipe import Recipe
+from regscale.cli.output import Report, paragraph
+from regscale.encoding.columns import Column, Kind
+from regscale.encoding.doubts import INCOMPLETE, MISSING
+from regscale.readers.names import listing
+from regscale.runtime.figures import count, percent
+from regscale.study.facts import Facts
+from regscale.study.rows.methods import Method
+from regscale.study.table.recipe import Recipe
 
 _LABEL_WIDTH = 17
 _FEW = 3
 _ALWAYS = ("file", "classes", "rows dropped", "left out", "gaps filled")
-# For each default split: how rows are tested, and why.
 _SPLITS = {
-    "subjects": ("on unseen {} subjects", "Held out whole subjects: {} has several rows for each"),
-    "time": ("forward in time by {}", "Held out later rows: neighbours in {} share their errors"),
-    "copies": ("with copies in one fold", "Held out copies together: rows repeat beyond chance"),
-    "counts": ("with equal rows in one fold", "Held out equal rows together: weights count them"),
+    "subjects": "Held out whole subjects: {} has several rows for each",
+    "time": "Held out later rows: neighbours in {} share their errors",
+    "copies": "Held out copies together: rows repeat beyond chance",
+    "counts": "Held out equal rows together: weights count them",
 }
 _ORDERS = {True: " (day first)", False: " (month first)", None: ""}
 
 
-def finish(
-    data: TrainingSet, fields: Mapping[str, Any], lines: Sequence[str], doubts: Iterable[str] = ()
-) -> Report:
-    """Add to a command's findings what was done to the table, and the doubts about it."""
-    recipe, audit, arguments = data.recipe, data.audit, data.arguments
+def finish(data: Facts, fields: Mapping[str, Any], lines: Sequence[str], verbose: bool) -> Report:
+    """Add to a command's findings what was done to the table."""
+    recipe, audit, penalty = data.recipe, data.audit, data.model.penalty
     shared = {
         "rows": data.n_rows,
         "columns": recipe.width,
         "target": recipe.target.name,
-        "model": arguments.model,
+        "model": data.model.name,
         "family": recipe.outcome.family,
         "classes": recipe.outcome.classes or None,
         "log_target": recipe.outcome.log_target,
         "metric": data.metric.name,
-        "l1_ratio": data.l1_ratio,
-        "standardize": arguments.standardize,
+        "l1_ratio": penalty.l1_ratio,
+        "standardize": penalty.standardize,
     }
     handling = {
         "streamed": data.method is not Method.LOADED,
@@ -53,12 +47,12 @@ def finish(
         "dropped_columns": recipe.dropped,
         "dropped_rows": audit.dropped_rows.of(INCOMPLETE),
         "missing_cells": audit.cells.of(MISSING),
-        "notes": _notes(data),
+        "notes": list(data.origin.notes),
         "hints": recipe.hints,
     }
     hints = (paragraph(f"Hint: {hint}") for hint in recipe.hints)
-    text = sections(lines, _splitting(data), _sampling(data), *hints, _handling(data))
-    return Report({**shared, **fields, **handling}, text, [*_warnings(data), *doubts])
+    text = sections(lines, _splitting(data), _sampling(data), *hints, _handling(data, verbose))
+    return Report({**shared, **fields, **handling}, text)
 
 
 def sections(*parts: Sequence[str]) -> list[str]:
@@ -66,59 +60,16 @@ def sections(*parts: Sequence[str]) -> list[str]:
     return [line for part in parts if part for line in ("", *part)][1:]
 
 
-def alpha_phrase(data: TrainingSet, alpha: float) -> str:
-    """Name an alpha, with all that is needed to use it."""
-    if data.model.penalty.counts_columns:
-        return f"{count(int(alpha), 'column')} ({data.kind.label})"
-    return f"alpha = {alpha:.3g} ({setting(data)})"
-
-
-def setting(data: TrainingSet) -> str:
-    """Name the model, and the scale of the columns that it penalises."""
-    model, loss = data.kind.label, data.model.loss
-    if not loss.is_of_residuals:
-        model = f"{loss.label} {model}"
-    if data.kind.mixes:
-        model += f" with l1_ratio {data.l1_ratio:g}"
-    return f"{model}, {'' if data.arguments.standardize else 'un'}standardised columns"
-
-
-def testing(data: TrainingSet) -> str:
-    """Say which rows the splits hold out."""
-    if split := data.recipe.split:
-        return _SPLITS[split.reason][0].format(", ".join(split.names))
-    time, group = data.recipe.required.time, data.recipe.required.group
-    ways = [f"forward in time by {time.name}"] if time else []
-    ways += [f"on unseen {group.name} groups"] if group else []
-    return " and ".join(ways) or "on shuffled folds"
-
-
-def base_rate(data: TrainingSet) -> str:
+def base_rate(data: Facts) -> str:
     """Give, as a further sentence, the share of the class that a reader would compare with."""
-    outcome = data.recipe.outcome
-    if not outcome.classes:
-        return ""
-    assert isinstance(data.source, Dataset)
-    assert data.source.classes is not None
-    code, share = base_class(data.source)
-    label = outcome.classes[int(data.source.classes[code])]  # a sample may lack a class
-    return f" The base rate is {percent(share)} {label!r}."
+    label, share = data.base_rate or ("", 0)
+    return f" The base rate is {percent(share)} {label!r}." if data.base_rate else ""
 
 
-def penalty_doubts(data: TrainingSet, alpha: float) -> Iterator[str]:
-    """Warn of a penalty that does not do what its name says, at today's alpha."""
-    if is_ridge_in_effect(data.model, alpha, data.n_rows, data.spreads):
-        yield (
-            f"the {data.kind.label} penalty is ridge in effect: {data.modelled!r} has a standard "
-            f"deviation of {figure(data.spreads[-1])}, and in such units the L1 part selects next "
-            "to nothing; rescale the target, or use --log-target or --model lasso"
-        )
-
-
-def _splitting(data: TrainingSet) -> list[str]:
+def _splitting(data: Facts) -> list[str]:
     if (split := data.recipe.split) is None:
         return []
-    reason = _SPLITS[split.reason][1].format(", ".join(split.names))
+    reason = _SPLITS[split.reason].format(", ".join(split.names))
     return paragraph(f"{reason} (--shuffle does not).")
 
 
@@ -132,7 +83,7 @@ def _split_fields(recipe: Recipe) -> dict[str, Any]:
     return {"kind": kind, "columns": [given[role] for role in sorted(given)], "chosen": False}
 
 
-def _sampling(data: TrainingSet) -> list[str]:
+def _sampling(data: Facts) -> list[str]:
     if data.sampled_rows is None:
         return []
     return paragraph(
@@ -141,48 +92,11 @@ def _sampling(data: TrainingSet) -> list[str]:
     )
 
 
-def _warnings(data: TrainingSet) -> Iterator[str]:
-    recipe, audit = data.recipe, data.audit
-    yield from recipe.doubts
-    yield from audit.dropped_rows.messages(required=True)
-    yield from audit.cells.messages()
-    if limit := recipe.level_limit:
-        pooled = listing([column.name for column in recipe.columns if column.pooled])
-        cause = data.method.value
-        yield (
-            f"{cause} leaves room for {limit:,} levels of a column, so the rarer ones were pooled "
-            f"in {pooled}; choose with --max-levels, or --drop other columns"
-        )
-    if audit.totals.found():
-        yield (
-            f"the last row's {recipe.target.name!r} is the sum of the others; if that is a row of "
-            "totals, it ruins the result: remove it"
-        )
-    if name := recipe.possible_subject:
-        yield (
-            f"{name!r} looks like an identifier with several rows each. These folds train and test "
-            "on the same ones, so the error for new ones may be much larger; check with "
-            f"--group {shlex.quote(name)}"
-        )
-    for name, share in recipe.leaks.items():
-        yield (
-            f"{name!r} alone nearly determines the target ({share:.1%} of its variance); if it is "
-            f"not known beforehand, it is a leak: use --drop {shlex.quote(name)}"
-        )
-
-
-def _notes(data: TrainingSet) -> list[str]:
-    parts = data.table.parts
-    return [
-        f"{p.file.label}: {note}" if len(parts) > 1 else note for p in parts for note in p.notes
-    ]
-
-
-def _handling(data: TrainingSet) -> list[str]:
-    table, recipe = data.table, data.recipe
-    source = table.label + (f" ({len(table.parts):,} files)" if len(table.parts) > 1 else "")
+def _handling(data: Facts, is_full: bool) -> list[str]:
+    origin, recipe = data.origin, data.recipe
+    source = origin.label + f" ({origin.n_files:,} files)" * (origin.n_files > 1)
     verb = "Used" if data.method is Method.LOADED else "Streamed"
-    entries, is_full = _entries(data), data.arguments.verbose
+    entries = _entries(data)
     lines = paragraph(
         f"{verb} {count(data.n_rows, 'row')} of {source} to predict {recipe.target.name} from "
         f"{count(len(recipe.columns), 'column')}, encoded as {recipe.width:,}."
@@ -196,7 +110,7 @@ def _handling(data: TrainingSet) -> list[str]:
     return lines
 
 
-def _entries(data: TrainingSet) -> dict[str, list[str]]:
+def _entries(data: Facts) -> dict[str, list[str]]:
     """Return what to list under each label."""
     recipe, audit = data.recipe, data.audit
     numbers, dates, times, categories = (
@@ -210,7 +124,7 @@ def _entries(data: TrainingSet) -> dict[str, list[str]]:
     ]
     spelled = [f"{c.name} ({how})" for c in (recipe.target, *numbers) if (how := _spelling(c))]
     return {
-        "file": _notes(data),
+        "file": list(data.origin.notes),
         "classes": list(recipe.outcome.classes),
         "rows dropped": [f"{n:,} with no usable {name}" for name, n in lost.items()],
         "left out": [f"{name} ({why})" for name, why in recipe.dropped.items()],

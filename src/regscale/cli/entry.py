@@ -4,6 +4,7 @@ import atexit
 import errno
 import gc
 import io
+import logging
 import os
 import signal
 import sys
@@ -13,8 +14,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
+from regscale.cli.interrupts import finish_starting
 from regscale.cli.output import Report, printable, to_json
-from regscale.runtime.interrupts import finish_starting
+from regscale.runtime.spelling import spelled_as_flags
 
 BAD_INPUT = 2
 INTERRUPTED = 130  # as a shell reports SIGINT
@@ -70,6 +72,17 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """Keep Dask from logging, with tracebacks, the faults that the command reports in one line."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
 def _is_closed_pipe(error: Exception) -> bool:
     """Windows reports a write to a closed pipe as an invalid argument, with no file's name."""
     is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
@@ -90,10 +103,10 @@ def _run(argv: Sequence[str] | None) -> None:
     # Commands load on demand, because what they need is slow to import.
     command = import_module(f"regscale.cli.{arguments.command}")
     finish_starting()
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, spelled_as_flags(), _without_logs():
         warnings.simplefilter("always", UserWarning)
         report: Report = command.run(arguments)
-    doubts = list(dict.fromkeys([*report.warnings, *(str(entry.message) for entry in caught)]))
+    doubts = list(dict.fromkeys(str(entry.message) for entry in caught))
     if arguments.json:
         print(to_json({"format": 1, **report.fields, "warnings": doubts}))
     else:
@@ -112,8 +125,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         details = f" ({error})" if str(error) else ""
         return f"out of memory{details}; lower --memory, or use --stream or --drop"
-    remedy = getattr(error, "flag", None)
-    return f"{error}; give {remedy}" if remedy else str(error)
+    return str(error)
 
 
 def _tell(kind: str, message: str) -> None:

@@ -35,7 +35,7 @@ def check_outputs(outputs: dict[str, str | None], inputs: Sequence[str | None] =
 
 def _covers(source: str, output: Path) -> bool:
     if os.path.isdir(source):
-        from regscale.tables.readers.folders import data_files
+        from regscale.readers.folders import data_files
 
         return any(_covers(str(path), output) for path in data_files(Path(source)))
     try:

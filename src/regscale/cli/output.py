@@ -3,14 +3,13 @@
 import json
 import math
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 _WIDTH = 88
-_UNITS = {0: "", 6: " (in millions)", 9: " (in billions)", 12: " (in trillions)"}
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,6 @@ class Report:
 
     fields: Mapping[str, Any]
     lines: Sequence[str]
-    warnings: Sequence[str] = field(default_factory=list)
 
 
 def printable(text: str) -> str:
@@ -32,39 +30,6 @@ def printable(text: str) -> str:
 def to_json(fields: Mapping[str, Any]) -> str:
     """Write strict JSON, in which a number that is not finite is null."""
     return json.dumps(_plain(fields), allow_nan=False)
-
-
-def figure(value: float, digits: int = 3) -> str:
-    """Round a number for reading."""
-    if 10 ** min(digits, 3) <= abs(value) < 1e12:
-        return f"{float(f'{value:.{digits}g}'):,.0f}"
-    return f"{value:.{digits}g}"
-
-
-def common_format(least: float) -> tuple[str, Callable[[float], str]]:
-    """Return a unit and a format that show ``least``, and numbers above it, to four digits."""
-    if not 1e-3 <= least < 1e15:
-        return "", lambda value: f"{value:.3e}"
-    digits = math.floor(math.log10(least)) + 1
-    power = 3 * ((digits - 1) // 3) if digits > 6 else 0
-    decimals = max(4 - digits + power, 0)
-    return _UNITS[power], lambda value: f"{value / 10**power:,.{decimals}f}"
-
-
-def percent(share: float) -> str:
-    """Show a share to a tenth of a percent."""
-    return f"{round(100 * share, 1) + 0.0:,.1f}%"
-
-
-def count(number: int, noun: str) -> str:
-    """Write ``1 row`` or ``2,000 rows``."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def size(n_bytes: float) -> str:
-    """Show an amount of memory."""
-    power = int(np.clip(math.log10(n_bytes) // 3, 1, 4))
-    return f"{figure(n_bytes / 1000**power)} {' kMGT'[power]}B"
 
 
 def paragraph(text: str, label: str = "", indent: int = 0) -> list[str]:

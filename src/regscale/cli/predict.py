@@ -12,18 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscale.cli.files import check_outputs
+from regscale.cli.flags import keywords
 from regscale.cli.output import Report
-from regscale.cli.reading import conventions, open_data, reading_doubts, show_progress
 from regscale.data.types import Floats
+from regscale.encoding.csv_output import CsvDialect
+from regscale.readers.batch import Batch
+from regscale.readers.progress import progress_bar
+from regscale.readers.table import Table
 from regscale.runtime.atomic import atomic_write
-from regscale.tables.csv_output import CsvDialect
-from regscale.tables.encoding.doubts import Tally
-from regscale.tables.model_file import read_model
-from regscale.tables.outcome import Outcome
-from regscale.tables.prediction import Predictor
-from regscale.tables.readers.batch import Batch
-from regscale.tables.readers.progress import progress_bar
-from regscale.tables.readers.table import Table
+from regscale.study.choices import Reading
+from regscale.study.model import load_model
+from regscale.study.outcome import Outcome
 
 Results: TypeAlias = dict[str, NDArray[Any]]
 
@@ -35,33 +34,23 @@ def run(arguments: Namespace) -> Report:
     if arguments.json and arguments.out:
         raise ValueError("--out writes CSV, so it cannot be used with --json")
     check_outputs({"--out": arguments.out}, [arguments.model_file, arguments.data])
-    model, tally = read_model(arguments.model_file), Tally()
-    if arguments.interval is not None and not model.outcome.residuals:
-        cause = "it was streamed in one pass, or is of an earlier release; refit it in memory"
-        if model.outcome.classes:
-            cause = "it predicts classes, whose probabilities already say how sure it is"
-        raise ValueError(f"{arguments.model_file} has no residuals for --interval: {cause}")
-    results = partial(_results, model.outcome, arguments.interval)
-    nothing = results(np.empty((*model.outcome.outputs, 0)))
-    wanted = next((column.name for column, coefs in model.by_column() if coefs.any()), None)
-    with open_data(arguments.data, arguments, wanted, every_row=True, as_typed=True) as table:
-        predictor = Predictor.of(model, table, conventions(table, arguments))
-        predicted = (
-            (batch, results(predictor.linear_predictor(batch, tally)))
-            for batch in table.batches(table.names)
-        )
-        fields: dict[str, object] = {"rows": table.n_rows, "columns": model.coefs.shape[-1]}
+    fitted = load_model(arguments.model_file)
+    outcome = fitted.stored.outcome
+    if arguments.interval is not None:
+        outcome.require_residuals()
+    results = partial(_results, outcome, arguments.interval)
+    with fitted.predict_batches(arguments.data, **keywords(Reading, arguments)) as predictions:
+        table = predictions.table
+        fields: dict[str, object] = {"rows": table.n_rows, "columns": len(fitted.stored.names)}
         if arguments.json:
-            parts = [nothing, *(part for _, part in predicted)]
-            fields |= {name: np.concatenate([part[name] for part in parts]) for name in nothing}
+            fields |= results(predictions.linear_predictor())
         else:
+            dialect = CsvDialect.of(table, predictions.predictor.columns)
+            added = [*results(np.empty((*outcome.outputs, 0)))]
+            predicted = ((batch, results(eta)) for batch, eta in predictions)
             with _destination(arguments.out) as file:
-                _write_csv(
-                    file, table, CsvDialect.of(table, predictor.columns), [*nothing], predicted
-                )
-    return Report(
-        fields, [], [*reading_doubts(table), *tally.messages(), *predictor.new_gaps(tally)]
-    )
+                _write_csv(file, table, dialect, added, predicted)
+    return Report(fields, [])
 
 
 def _results(outcome: Outcome, level: float | None, eta: Floats) -> Results:
@@ -107,7 +96,7 @@ def _write_csv(
         names.append(name)
     # The header waits for the first rows, so that a table refused at once prints nothing.
     pending = dialect.header([*names, *added])
-    show = show_progress() and not file.isatty()
+    show = sys.stderr.isatty() and not file.isatty()
     with progress_bar("predicting", show, total=table.n_rows) as bar:
         for batch, results in predicted:
             cells = list(map(batch.column, batch.names))

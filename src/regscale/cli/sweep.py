@@ -4,30 +4,23 @@ from argparse import Namespace
 
 import numpy as np
 
+from regscale import plots
 from regscale.cli import describe
-from regscale.cli.loading import load_training_set
-from regscale.cli.output import Report, common_format, figure, paragraph, table
-from regscale.cli.pictures import draw_sizes
-from regscale.cli.training_set import TrainingSet
-from regscale.data.dataset import Dataset
-from regscale.runtime.warnings import warn
-from regscale.scaling.sweeps import Sweep, sweep
-from regscale.selection.folds import make_folds, union
+from regscale.cli.flags import study_of
+from regscale.cli.output import Report, paragraph, table
+from regscale.runtime.figures import common_format, figure
+from regscale.study.pictures import sizes_figure
+from regscale.study.sizes import TableSweep
 
 _FIELDS = ("sizes", "alphas", "risk", "risk_se", "best_alpha", "exponent", "exponent_interval")
 
 
 def run(arguments: Namespace) -> Report:
     """Measure the best alpha at each size."""
-    data = load_training_set(arguments)
-    sizes, splits = arguments.sizes, data.splits()
-    if sizes and data.recipe.split:  # which may leave fewer rows to train on than plain folds
-        sizes = _within_reach(data, sizes)
-    result = sweep(
-        data.X, data.y, sizes=sizes, repeats=arguments.repeats, **splits, **data.options()
-    )
+    result = study_of(arguments).sweep(sizes=arguments.sizes, repeats=arguments.repeats)
     if arguments.plot:
-        draw_sizes(data, result)
+        plots.save_figure(sizes_figure(result), arguments.plot)
+    data = result.facts
     wording, metric = data.wording, data.metric
     unit, shown = common_format(result.risk.min())
     tuned = "size" if data.model.penalty.counts_columns else "alpha"
@@ -43,36 +36,21 @@ def run(arguments: Namespace) -> Report:
         rows.append([f"{rows_at:,}", figure(alpha), *cells])
     headline = paragraph(
         f"Predicting {data.modelled} from {result.sizes[-1]:,} training rows, tested "
-        f"{describe.testing(data)}: {wording.phrase(result.risk[-1].min())}."
+        f"{data.testing}: {wording.phrase(result.risk[-1].min())}."
         f"{describe.base_rate(data)} The best there is "
-        f"{describe.alpha_phrase(data, result.best_alpha[-1])}.{_trend(data, result)}"
+        f"{data.alpha_phrase(result.best_alpha[-1])}.{_trend(result)}"
     )
     fields = {name: getattr(result, name) for name in _FIELDS}
     lines = describe.sections(headline, table(rows, ">>>>>"))
-    return describe.finish(
-        data, fields, lines, describe.penalty_doubts(data, result.best_alpha[-1])
-    )
+    return describe.finish(data, fields, lines, arguments.verbose)
 
 
-def _within_reach(data: TrainingSet, sizes: list[int]) -> list[int]:
-    validation = data.validation()
-    assert isinstance(data.source, Dataset)
-    folds = make_folds(
-        data.source, validation.cv, validation.groups, validation.rng, data.arguments.repeats
-    )
-    most = min(folds.size(union(split.stripes)) for split in folds.splits)
-    if not most < max(sizes) <= data.n_rows:
-        return sizes
-    warn(f"tested {describe.testing(data)}, the largest size is {most:,}; --shuffle allows more")
-    return [min(size, most) for size in sizes]
-
-
-def _trend(data: TrainingSet, result: Sweep) -> str:
+def _trend(result: TableSweep) -> str:
     if not np.isfinite(result.exponent_interval).all():
         return ""
     low, high = result.exponent_interval
     return (
         f" It moves about as rows^{result.exponent:.2f} (90% interval {low:.2f} to {high:.2f})."
         + " For a size beyond these, use regscale forecast."
-        * (not data.model.penalty.counts_columns)
+        * (not result.facts.model.penalty.counts_columns)
     )

@@ -1,14 +1,17 @@
 """Column means and variances that survive large offsets, without centring X in memory."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from regscale._ext import dense, sparse_rows
-from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices, Matrix
 from regscale.data.validation import require_finite
+
+if TYPE_CHECKING:
+    from regscale.data.dataset import Dataset
 
 # Removing a mean after multiplying loses a factor of (mean² / variance) in accuracy. Up to this
 # factor the loss is accepted; past it the mean is removed first.
@@ -33,7 +36,7 @@ def weighted_mean(values: Floats, shares: Floats) -> Floats:
     return np.asarray(anchor + shares @ (values - anchor))
 
 
-def column_statistics(data: Dataset) -> ColumnStatistics:
+def column_statistics(data: "Dataset") -> ColumnStatistics:
     """Measure the columns of X in one pass, and refuse values that cannot be squared."""
     shares = data.shares()
     with np.errstate(over="ignore", invalid="ignore"):
@@ -81,7 +84,7 @@ def _full_columns(mean: Floats, mean_square: Floats) -> Indices:
     return np.flatnonzero(mean**2 > CANCELLATION_LIMIT * (mean_square - mean**2))
 
 
-def require_representable(data: Dataset, variances: Floats) -> None:
+def require_representable(data: "Dataset", variances: Floats) -> None:
     """Raise if the variances of (X, y) show NaN, infinity, overflow or underflow in the data."""
     if variances.min() > SMALLEST_VARIANCE and variances.max() < LARGEST_VARIANCE:
         return

@@ -39,7 +39,7 @@ def require_numeric_columns(X: Any, name: str) -> None:
             raise NotNumericError(
                 f"{name} must hold real numbers, but its column {column!r} holds "
                 f"{'text' if text else 'dates or times'}; "
-                "encode the table with regscale.TableEncoder"
+                "give the raw table to regscale.Study, or encode it with regscale.TableEncoder"
             )
 
 

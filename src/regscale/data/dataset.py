@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from regscale.data.base import Data
+from regscale.data.centring import column_statistics, weighted_mean
 from regscale.data.columns import Names, column_names, require_numeric_columns
 from regscale.data.labels import encode_labels
 from regscale.data.row_order import require_same_order
@@ -22,7 +24,7 @@ from regscale.data.validation import (
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class Dataset(Data):
     """Rows to fit. The arrays may be the user's own, so nothing writes to them.
 
     ``X`` is a float32 or float64 array with any strides, or a float64 CSR or CSC array without
@@ -61,6 +63,16 @@ class Dataset:
         if self.weights is None:
             return np.full(self.n_rows, 1 / self.n_rows)
         return self.weights / self.weight
+
+    def deviations(self) -> Floats:
+        """Return the standard deviation of each column, and last that of y."""
+        shares = self.shares()
+        target = shares @ (self.y - weighted_mean(self.y, shares)) ** 2
+        return np.sqrt(np.append(column_statistics(self).variance, target))
+
+    def rows(self, reason: str) -> "Dataset":
+        """Return these rows."""
+        return self
 
     def select(self, columns: Indices) -> "Dataset":
         """Copy the given columns."""

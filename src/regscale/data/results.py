@@ -1,9 +1,29 @@
 """Helpers shared by the public result classes."""
 
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _WIDTH = 80
+
+
+class Result(ABC):
+    """A frozen answer that a notebook shows as a table."""
+
+    @abstractmethod
+    def to_frame(self) -> "DataFrame":
+        """Return the answer as a table."""
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(
+            index=False, max_rows=20, max_cols=14, float_format=_brief, escape=True
+        )
+        return f"<p><b>{type(self).__name__}</b></p>\n{table}"
 
 
 def describe(name: str, **fields: ArrayLike | None) -> str:

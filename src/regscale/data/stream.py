@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from regscale._ext import blocks
+from regscale.data.base import Data
 from regscale.data.centring import column_statistics, weighted_mean
 from regscale.data.chunks import Chunk, check_chunk, locate_errors
 from regscale.data.columns import Names
@@ -34,7 +35,7 @@ class _Survey:
     outcomes: dict[Any, Floats]  # each cell's rows, weight, and weighted sums of y and the offsets
 
 
-class RowStream:
+class RowStream(Data):
     """Surveys the rows in one pass, and deals them at random into ``n_cells`` cells.
 
     Folds are made of cells. ``check`` sees each chunk of a numeric target; without it, y holds
@@ -48,15 +49,33 @@ class RowStream:
         survey = reducer(partial(_survey, check, n_cells, key), _merge_surveys)
         if survey is None:
             raise ValueError("X has no rows, or sample_weight is zero for every row")
-        self.n_rows, self.columns, self._cells = survey.n_rows, survey.columns, survey.cells
-        self.weight, self.mean, self.variance = self.training(())
-        self.n_columns, self.target_variance = len(self.mean), float(_pool(self._cells)[2][-1])
+        self._n_rows, self.columns, self._cells = survey.n_rows, survey.columns, survey.cells
+        self._weight, self.mean, self.variance = self.training(())
         self.classes, self._sums = None, np.array(list(survey.outcomes.values()))
         if check is None:
             codes, self.classes = encode_labels(list(survey.outcomes), len(self._sums))
             self._sums = self._sums[np.argsort(codes)]
         # Passes are dear, so solvers leave their solutions here for later ones to start from.
         self.solutions: dict[Hashable, dict[HeldOut, dict[float, Floats]]] = {}
+
+    @property
+    def n_rows(self) -> int:
+        """Number of rows."""
+        return int(self._n_rows)
+
+    @property
+    def n_columns(self) -> int:
+        """Number of columns of X."""
+        return len(self.mean)
+
+    @property
+    def weight(self) -> float:
+        """Sum of the rows' weights."""
+        return self._weight
+
+    def deviations(self) -> Floats:
+        """Return the standard deviation of each column, and last that of y."""
+        return np.sqrt(_pool(self._cells)[2])
 
     def training(self, held_out: HeldOut) -> tuple[float, Floats, Floats]:
         """Return the weight, and the columns' means and variances, outside some cells."""

@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
+import numpy as np
+
+from regscale.data.base import Data
 from regscale.data.moments import Moments, merge
 from regscale.data.results import describe
 from regscale.data.summary_file import Levels, read_summary, write_summary
+from regscale.data.types import Floats
 from regscale.runtime.warnings import warn
 
 # The smallest level of `Summary.blocks` holds this many rows, or this share of a small table.
@@ -16,7 +20,7 @@ _FIRST_LEVEL_ROWS, _FIRST_LEVEL_SHARE = 100, 1 / 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary:
+class Summary(Data):
     """All that squared-loss work needs to know about some rows. Made by `summarize`.
 
     Pass it in place of ``X, y`` to `lasso_path`, `enet_path`, `ridge_path`, `cv_path`, `sweep` or
@@ -36,6 +40,7 @@ class Summary:
     levels: Levels
     keys: frozenset[int] = frozenset()  # what dealt the rows: one for each seed used
     columns: tuple[str, ...] | None = None
+    classes = None
 
     @property
     def n_rows(self) -> int:
@@ -46,6 +51,19 @@ class Summary:
     def n_columns(self) -> int:
         """Number of columns of X."""
         return self.levels[0][0].n_columns
+
+    @property
+    def weight(self) -> float:
+        """Sum of the rows' weights."""
+        return sum(block.weight for level in self.levels for block in level)
+
+    def whole(self) -> Moments:
+        """Return the moments of all the rows."""
+        return merge(block for level in self.levels for block in level)
+
+    def deviations(self) -> Floats:
+        """Return the standard deviation of each column, and last that of y."""
+        return np.sqrt(self.whole().second_moments(centred=True).diagonal())
 
     @cached_property
     def blocks(self) -> Levels:
@@ -90,11 +108,6 @@ class Summary:
     def __sizeof__(self) -> int:
         # Dask decides by this what to move between workers and what to spill.
         return sum(block.scatter.nbytes for level in self.levels for block in level if block.weight)
-
-
-def total_moments(summary: Summary) -> Moments:
-    """Merge every block."""
-    return merge(block for level in summary.levels for block in level)
 
 
 def combine(*parts: Summary) -> Summary:

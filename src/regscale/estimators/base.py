@@ -3,7 +3,7 @@
 from dataclasses import replace
 from inspect import Parameter, signature
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from regscale.data.base import Data
 from regscale.data.columns import (
     NotNumericError,
     column_names,
@@ -18,13 +19,14 @@ from regscale.data.columns import (
     require_numeric_columns,
 )
 from regscale.data.dataset import Dataset, check_dataset
+from regscale.data.inputs import Inputs
 from regscale.data.row_order import require_same_order
-from regscale.data.source import check_source, require_rows
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import real_array, require_finite
-from regscale.models.arguments import check_model, check_options
+from regscale.models.arguments import FitSettings, ModelSpec
 from regscale.models.model import Model
+from regscale.models.table import DEFAULT_FAMILY
 from regscale.solvers.options import Fit, FitOptions
 
 # scikit-learn's names for its solvers of smooth losses. Here they all mean the one Newton solver.
@@ -33,12 +35,6 @@ NEWTON_SOLVERS = ("auto", "lbfgs", "newton-cd", "newton-cd-gram", "newton-cg", "
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose old pickles stay usable when its constructor gains a parameter."""
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store the ``locals()`` of ``__init__`` unchanged, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
 
     def _given(self, name: str, default: Any = None) -> Any:
         """Return a parameter, unless it holds a word by which scikit-learn leaves one unset."""
@@ -62,6 +58,7 @@ class LinearEstimator(Estimator):
     dual_gap_: Any
     n_iter_: Any
     _multi_output = False
+    _family: ClassVar[str] = DEFAULT_FAMILY
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,7 +79,7 @@ class LinearEstimator(Estimator):
     def _matrix(self, X: Matrix, *, reset: bool, name: str = "X") -> Matrix:
         """Convert X, and record or compare its columns. Fitting finds NaN in its own first pass."""
         if isinstance(X, Summary):
-            require_rows(X, "a prediction needs rows")
+            X.rows("a prediction needs rows")
         require_numeric_columns(X, name)
         if np.ma.isMaskedArray(X):
             X = real_array(X, name)
@@ -117,14 +114,14 @@ class LinearEstimator(Estimator):
         y: ArrayLike | None,
         sample_weight: ArrayLike | None,
         offset: ArrayLike | None = None,
-    ) -> tuple[Dataset | Summary, Floats | None]:
+    ) -> tuple[Data, Floats | None]:
         """Validate the arguments of ``fit``. A two-dimensional y is returned too, as it is."""
         if isinstance(X, Summary):
             self.n_features_in_ = X.n_columns
             self.__dict__.pop("feature_names_in_", None)
             if X.columns is not None:
                 self.feature_names_in_ = np.array(X.columns, dtype=object)
-            return check_source(X, y, sample_weight, offset), None
+            return Inputs(X, y, sample_weight, offset).check(), None
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
@@ -154,15 +151,24 @@ class LinearEstimator(Estimator):
         self, X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None, reason: str
     ) -> Dataset:
         """Validate the arguments of a ``fit`` that a summary cannot serve."""
-        return require_rows(self._source(X, y, sample_weight)[0], reason)
+        return self._source(X, y, sample_weight)[0].rows(reason)
+
+    def _settings(self) -> FitSettings:
+        """Gather those of the shared options that this estimator has."""
+        given = vars(self)
+        return FitSettings(**{name: given[name] for name in FitSettings._fields if name in given})
 
     def _options(self) -> FitOptions:
-        """Validate those of the shared options that this estimator has."""
-        return check_options(vars(self), self.n_features_in_)
+        return self._settings().check(self.n_features_in_)
 
-    def _model(self, name: str, chooses: bool = False, **arguments: Any) -> Model:
-        """Validate this estimator's parameters, and any others given, as those of a named model."""
-        return check_model(name, vars(self) | arguments, self.n_features_in_, chooses)
+    def _model(
+        self, name: str, l1_ratio: float | None = None, chooses: bool = False, family: str = ""
+    ) -> Model:
+        """Validate this estimator's parameters as those of a named model."""
+        relax, blocks, delta = map(vars(self).get, ("relax", "blocks", "delta"))
+        family = family or self._family
+        spec = ModelSpec(name, family, l1_ratio, relax, blocks, delta, self._settings())
+        return spec.check(self.n_features_in_, chooses)
 
 
 class LinearModel(RegressorMixin, LinearEstimator):  # type: ignore[misc]
@@ -185,8 +191,8 @@ class LinearModel(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         self.dual_gap_, self.n_iter_ = fit.gaps[0], max(int(fit.iterations[0]), 1)
 
 
-def each_target(source: Dataset | Summary, targets: Floats | None) -> list[Dataset | Summary]:
+def each_target(source: Data, targets: Floats | None) -> list[Data]:
     """Return the data once for each column of ``targets``, sharing X."""
-    if targets is None or isinstance(source, Summary):
+    if targets is None or not isinstance(source, Dataset):
         return [source]
     return [replace(source, y=np.ascontiguousarray(column)) for column in targets.T]

@@ -50,7 +50,10 @@ class BayesianLinearRegression(LinearModel):
         noise_variance: float | None = None,
         fit_intercept: bool = True,
     ) -> None:
-        self._keep(locals())
+        self.prior_mean = prior_mean
+        self.prior_covariance = prior_covariance
+        self.noise_variance = noise_variance
+        self.fit_intercept = fit_intercept
 
     def fit(
         self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None

@@ -155,7 +155,7 @@ class LogisticClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc
             l1_ratio, unit = 2 * l1_ratio / (1 + l1_ratio), unit * (1 + l1_ratio) / 2
         two_sided = len(self.classes_) <= 2 or self._one_against_rest
         family = "binomial" if two_sided else "multinomial"
-        model = self._model("elastic_net", chooses, family=family, l1_ratio=l1_ratio)
+        model = self._model("elastic_net", l1_ratio, chooses, family)
         penalty = replace(model.penalty, summed=True)
         if self._constant() is not None:
             factor = None if penalty.factor is None else np.append(penalty.factor, 1)

@@ -10,15 +10,16 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from regscale.data.source import Source, require_rows
+from regscale.data.base import Data
 from regscale.data.summary import Summary
 from regscale.data.types import Floats
 from regscale.data.validation import check_choice, check_count, finite_array
 from regscale.estimators.base import LinearEstimator
 from regscale.losses import Loss
 from regscale.models.model import Model
+from regscale.selection.learner import Validation
 from regscale.selection.metrics import Metric
-from regscale.selection.scoring import Scorer, Validation, check_validation
+from regscale.selection.path_learner import PathLearner
 from regscale.solvers.options import Fit, warn_of_doubts
 
 SINGLE_FIT_TOL = 1e-8  # Newton's method needs only a step or two for the extra digits
@@ -39,7 +40,7 @@ class CrossValidated(LinearEstimator):
 
     def _validation(
         self,
-        source: Source,
+        source: Data,
         loss: Loss,
         metric: str | Metric | None,
         groups: ArrayLike | None,
@@ -49,18 +50,12 @@ class CrossValidated(LinearEstimator):
         check_choice(self.rule, "rule", ("min", "1se"))
         cv, seed = self._splitter(source, groups), vars(self).get("random_state")
         if routed := self._routed(source, params):
-            data = require_rows(source, "metadata describes rows")
+            data = source.rows("metadata describes rows")
             grouped = {} if groups is None else {"groups": groups}
             cv = list(cv.split(data.X, data.y, **(grouped | routed)))
-        arguments = {
-            "cv": cv,
-            "groups": groups,
-            "metric": metric,
-            "progress": bool(vars(self).get("verbose")),
-            # Only a summary's folds are random. They too are reproducible by default.
-            "random_state": 0 if seed is None else seed,
-        }
-        return check_validation(vars(self) | arguments, loss)
+        # Only a summary's folds are random. They too are reproducible by default.
+        seed, progress = 0 if seed is None else seed, bool(vars(self).get("verbose"))
+        return Validation.of(loss, cv, groups, metric, seed, self.n_jobs, progress)
 
     def _store_risks(self, metric: Metric, risks: Floats) -> None:
         """Keep the folds' risks under their metric's name, in place of an earlier fit's."""
@@ -68,7 +63,7 @@ class CrossValidated(LinearEstimator):
             delattr(self, earlier)
         setattr(self, f"{metric.name}_path_", risks)
 
-    def _splitter(self, source: Source, groups: ArrayLike | None) -> Any:
+    def _splitter(self, source: Data, groups: ArrayLike | None) -> Any:
         """Read a count as scikit-learn does: unshuffled folds, with equal shares of each class."""
         cv = 5 if self.cv is None else self.cv
         if not isinstance(cv, Integral) or isinstance(source, Summary):
@@ -79,7 +74,7 @@ class CrossValidated(LinearEstimator):
             kind = KFold if groups is None else GroupKFold
         return kind(check_count(cv, "cv", 2))
 
-    def _routed(self, source: Source, params: dict[str, Any]) -> dict[str, Any]:
+    def _routed(self, source: Data, params: dict[str, Any]) -> dict[str, Any]:
         """Return the metadata that the splitter has requested, apart from ``groups``."""
         if get_config()["enable_metadata_routing"]:
             weights = getattr(source, "weights", None)
@@ -125,11 +120,11 @@ def tightened(model: Model) -> Model:
     return model.with_options(tol=min(model.options.tol, SINGLE_FIT_TOL))
 
 
-def refit(model: Model, scorer: Scorer, alpha: float) -> Fit:
+def refit(model: Model, learner: PathLearner, alpha: float) -> Fit:
     """Fit one alpha to all the rows of a scorer."""
-    everything, source = scorer.everything(), scorer.source
+    everything, source = learner.everything(), learner.data
     fit = model.fit(everything, np.array([alpha]))
     if not (fit.converged[0] or everything is source or isinstance(source, Summary)):
-        fit = model.fit(source, np.array([alpha]))  # too ill-conditioned for moments
+        fit = model.fit(source.whole(), np.array([alpha]))  # too ill-conditioned for moments
     warn_of_doubts([fit], model.options)
     return fit

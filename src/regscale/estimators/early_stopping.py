@@ -15,7 +15,7 @@ from regscale.data.validation import (
     require_finite,
 )
 from regscale.estimators.base import LinearModel
-from regscale.runtime.warnings import ConvergenceWarning, warn
+from regscale.runtime.warnings import warn_unconverged
 from regscale.solvers.early_stopping import descend_until_overfit
 
 
@@ -62,7 +62,14 @@ class EarlyStoppingRegressor(LinearModel):
         standardize: bool = True,
         random_state: Seed = None,
     ) -> None:
-        self._keep(locals())
+        self.learning_rate = learning_rate
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.max_iter = max_iter
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.random_state = random_state
 
     def fit(
         self,
@@ -86,10 +93,9 @@ class EarlyStoppingRegressor(LinearModel):
             validation = self._validation_set(X_val, y_val, sample_weight_val)
         descent = descend_until_overfit(train, validation, rate, patience, options)
         if not descent.stopped:
-            warn(
+            warn_unconverged(
                 f"the validation loss may still fall after max_iter={options.max_iter} steps; "
-                "raise max_iter or learning_rate",
-                ConvergenceWarning,
+                "raise max_iter or learning_rate"
             )
         self.coef_, self.intercept_ = descent.coef, np.float64(descent.intercept)
         self.train_loss_, self.validation_loss_ = descent.train_loss, descent.validation_loss

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from regscale.data.source import whole
 from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_choice, check_flag, check_number, finite_array
 from regscale.estimators.base import LinearModel, each_target
@@ -61,7 +60,21 @@ class ElasticNet(LinearModel):
         random_state: Seed = None,
         selection: str = "cyclic",
     ) -> None:
-        self._keep(locals())
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.positive = positive
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.random_state = random_state
+        self.selection = selection
 
     def fit(
         self,
@@ -77,7 +90,7 @@ class ElasticNet(LinearModel):
         alphas = np.array([check_number(self.alpha, "alpha", 0)])
         problems = each_target(source, targets)
         starts = self._starts(len(problems))
-        fits = [model.fit(whole(one), alphas, starts[k]) for k, one in enumerate(problems)]
+        fits = [model.fit(one.whole(), alphas, starts[k]) for k, one in enumerate(problems)]
         warn_of_doubts(fits, model.options)
         self._store(fits, targets)
         gaps = np.array([fit.gaps[0] for fit in fits])
@@ -125,4 +138,17 @@ class Lasso(ElasticNet):
         random_state: Seed = None,
         selection: str = "cyclic",
     ) -> None:
-        self._keep(locals())
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.positive = positive
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.random_state = random_state
+        self.selection = selection

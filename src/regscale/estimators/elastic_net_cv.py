@@ -82,7 +82,27 @@ class ElasticNetCV(PathCV):
         copy_X: bool = True,
         selection: str = "cyclic",
     ) -> None:
-        self._keep(locals())
+        self.l1_ratio = l1_ratio
+        self.alphas = alphas
+        self.n_alphas = n_alphas
+        self.eps = eps
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.positive = positive
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.selection = selection
 
 
 class LassoCV(PathCV):
@@ -118,4 +138,23 @@ class LassoCV(PathCV):
         copy_X: bool = True,
         selection: str = "cyclic",
     ) -> None:
-        self._keep(locals())
+        self.alphas = alphas
+        self.n_alphas = n_alphas
+        self.eps = eps
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.positive = positive
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.selection = selection

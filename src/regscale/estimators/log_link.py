@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset, check_dataset
-from regscale.data.source import require_rows
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import (
     check_choice,
@@ -18,8 +17,7 @@ from regscale.data.validation import (
 from regscale.estimators.base import NEWTON_SOLVERS, LinearModel
 from regscale.estimators.path_cv import PathCV
 from regscale.losses import Loss
-from regscale.models.arguments import check_loss
-from regscale.models.model import Model
+from regscale.models.arguments import ModelSpec
 from regscale.runtime.warnings import warn
 from regscale.solvers.options import DEFAULT_TOL, Start, warn_of_doubts
 
@@ -61,17 +59,14 @@ class LogLinkModel(LinearModel):
         return float(1 - deviance / null_deviance)
 
     def _loss(self) -> Loss:
-        return check_loss("elastic_net", {"family": self._family})
-
-    def _model(self, name: str, chooses: bool = False, **arguments: Any) -> Model:
-        return super()._model(name, chooses, family=self._family, **arguments)
+        return ModelSpec("elastic_net", self._family).loss
 
     def _checked_rows(
         self, X: Matrix, y: ArrayLike | None, weights: ArrayLike | None, offset: ArrayLike | None
     ) -> Dataset:
         source, loss = self._source(X, y, weights, offset)[0], self._loss()
         self._had_offset = offset is not None
-        return loss.check(require_rows(source, f"the {loss.label} loss needs each row's residual"))
+        return loss.check(source.rows(f"the {loss.label} loss needs each row's residual"))
 
 
 class LogLinkRegressor(LogLinkModel):
@@ -93,7 +88,18 @@ class LogLinkRegressor(LogLinkModel):
         solver: str = "lbfgs",
         verbose: int = 0,
     ) -> None:
-        self._keep(locals())
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.solver = solver
+        self.verbose = verbose
 
     def fit(
         self,
@@ -201,7 +207,21 @@ class PoissonRegressorCV(LogLinkModel, PathCV):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep(locals())
+        self.l1_ratio = l1_ratio
+        self.alphas = alphas
+        self.eps = eps
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def fit(
         self,

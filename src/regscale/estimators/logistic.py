@@ -87,7 +87,26 @@ class LogisticRegression(LogisticClassifier):
         verbose: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep(locals())
+        self.penalty = penalty
+        self.C = C
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.class_weight = class_weight
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.solver = solver
+        self.intercept_scaling = intercept_scaling
+        self.multi_class = multi_class
+        self.dual = dual
+        self.random_state = random_state
+        self.verbose = verbose
+        self.n_jobs = n_jobs
 
     def fit(
         self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None

@@ -29,13 +29,13 @@ from regscale.estimators.cross_validated import (
     tightened,
 )
 from regscale.estimators.scorers import PERFECT_SCORES, check_scorer, own_metric, scorer_metric
-from regscale.losses import Loss
 from regscale.models.arguments import MOST_ALPHAS, check_alphas
 from regscale.models.model import Model
 from regscale.selection.cross_validation import best_variant, standard_error
 from regscale.selection.folds import Subset
+from regscale.selection.learner import Validation, require_weight
 from regscale.selection.metrics import Metric
-from regscale.selection.scoring import Scorer, Validation, held_out_risk, require_weight
+from regscale.selection.path_learner import PathLearner, held_out_risk
 from regscale.selection.subsamples import Step
 from regscale.solvers.options import DEFAULT_TOL, Doubts, Fit, warn_of_doubts
 
@@ -115,7 +115,30 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         dual: bool = False,
         random_state: Seed = None,
     ) -> None:
-        self._keep(locals())
+        self.Cs = Cs
+        self.alphas = alphas
+        self.l1_ratios = l1_ratios
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.refit = refit
+        self.use_legacy_attributes = use_legacy_attributes
+        self.penalty = penalty
+        self.class_weight = class_weight
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.relax = relax
+        self.blocks = blocks
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.solver = solver
+        self.intercept_scaling = intercept_scaling
+        self.multi_class = multi_class
+        self.dual = dual
+        self.random_state = random_state
 
     def fit(
         self,
@@ -138,9 +161,9 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         metric = own_metric(self._scoring(), loss) or self._scorer_metric()
         train = check_classes(loss, self._weighted_by_class(data))
         validation = self._validation(data, loss, metric, groups, params)
-        scorer = _FoldScorer(train, data, loss, validation, len(self.Cs_))
-        paths = [self._fold_paths(scorer, *search) for search in searches]
-        warn_of_doubts(scorer.doubts, searches[0][0].options)
+        learner = _FoldLearner(train, data, searches[0][0], validation, len(self.Cs_))
+        paths = [self._fold_paths(learner, *search) for search in searches]
+        warn_of_doubts(learner.doubts, searches[0][0].options)
         # The axes are fold, relax, C and ratio.
         risks, solutions, steps = (np.stack(part, axis=3) for part in zip(*paths, strict=True))
         variant = best_variant(risks.reshape(*risks.shape[:2], -1))
@@ -150,14 +173,14 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
             place, best = self._choose(risks)
             model, alphas = searches[best]
             self._store_solution(
-                self._solutions(refit(tightened(model.variant(variant)), scorer, alphas[place]))[0]
+                self._solutions(refit(tightened(model.variant(variant)), learner, alphas[place]))[0]
             )
         else:
             place, best = np.transpose([self._choose(fold[None]) for fold in risks])
             self._store_solution(solutions[np.arange(len(risks)), place, best].mean(axis=0))
         self.C_, self.l1_ratio_ = self.Cs_[place].mean(), self.l1_ratios_[best].mean()
         self.alpha_ = self.alphas_[place].mean()
-        self._store_paths(PERFECT_SCORES.get(scorer.metric.name, 0) - risks, solutions, steps)
+        self._store_paths(PERFECT_SCORES.get(learner.metric.name, 0) - risks, solutions, steps)
         return self
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -206,14 +229,15 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         return scorer_metric(self.scoring, stand_in)
 
     def _fold_paths(
-        self, scorer: "_FoldScorer", model: Model, alphas: Floats
+        self, learner: "_FoldLearner", model: Model, alphas: Floats
     ) -> tuple[Floats, Floats, Any]:
         """Return the risk, solution and count of steps for each fold, ``relax`` and C."""
-        falling = check_alphas(alphas, scorer.source.n_columns)
+        falling = check_alphas(alphas, learner.data.n_columns)
         assert not isinstance(falling, int)
         places = np.searchsorted(-falling, -alphas)
-        risks = scorer.risks(model, falling)
-        folds = [scorer.fits[split.test] for split in scorer.folds.splits]
+        learner.model = model
+        risks = learner.risks(falling)
+        folds = [learner.fits[split.test] for split in learner.folds.splits]
         solutions = np.array([[self._solutions(fit) for fit in fits] for fits in folds])
         steps = np.array([[fit.iterations for fit in fits] for fits in folds], dtype=np.int32)
         return risks[:, :, places], solutions[:, :, places], steps[:, :, places].clip(1)
@@ -227,7 +251,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     def _store_paths(self, scores: Floats, solutions: Floats, steps: Floats) -> None:
         paths = solutions if self.fit_intercept else solutions[..., :-1]
         # scikit-learn 1.9 marks its legacy default "warn", and 1.10 its new one "deprecated".
-        legacy = self._given("use_legacy_attributes", self.use_legacy_attributes == "warn")
+        legacy = self._given("use_legacy_attributes", str(self.use_legacy_attributes) == "warn")
         self.scores_: Any
         self.coefs_paths_: Any
         if not check_flag(legacy, "use_legacy_attributes"):
@@ -244,23 +268,23 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         self.C_, self.l1_ratio_ = np.repeat([[self.C_], [self.l1_ratio_]], len(labels), axis=1)
 
 
-class _FoldScorer(Scorer):
+class _FoldLearner(PathLearner):
     """Keeps each fold's last fits, and scores them on rows that have weights of their own."""
 
     def __init__(
-        self, train: Dataset, held_out: Dataset, loss: Loss, validation: Validation, n_alphas: int
+        self, train: Dataset, held_out: Dataset, model: Model, validation: Validation, n_alphas: int
     ) -> None:
         if not train.is_sparse:  # no fit to all the rows comes first, to notice NaN
             require_finite(train.X, "X")
-        super().__init__(train, loss, validation, n_alphas)
+        super().__init__(train, model, validation, n_alphas)
         self.held_out = held_out
         self.fits: dict[Subset, list[Fit]] = {}
 
-    def _score(self, model: Model, alphas: Floats, steps: list[Step], test: Subset) -> Floats:
-        rows = self.rows(test)
+    def _score(self, values: Floats, steps: list[Step], test: Subset) -> Floats:
+        rows = self.folds.sorted_rows(test)
         require_weight(len(rows), self.held_out.shares()[rows].sum(), "held-out")
-        fits = list(self._fits(model, alphas, steps))
-        self.fits[test] = [fit.on_all_columns(self.source.n_columns) for fit in fits]
+        fits = list(self._fits(values, steps))
+        self.fits[test] = [fit.on_all_columns(self.data.n_columns) for fit in fits]
         self.doubts.extend(map(Doubts.of, fits))
         return np.array(
             [held_out_risk(self.held_out, rows, fit, self.loss, self.metric) for fit in fits]

@@ -1,12 +1,11 @@
 """Regressors that cross-validate an elastic-net path."""
 
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regscale.data.source import Source
+from regscale.data.base import Data
 from regscale.data.types import Floats, Matrix
 from regscale.estimators.base import LinearModel
 from regscale.estimators.cross_validated import CrossValidated, check_ratios, choose, refit
@@ -18,8 +17,7 @@ from regscale.models.model import Model
 from regscale.selection.cross_validation import best_variant, standard_error
 from regscale.selection.grid import search_grid
 from regscale.selection.metrics import Metric, check_metric
-from regscale.selection.scoring import Scorer
-from regscale.solvers.options import warn_of_doubts
+from regscale.selection.path_learner import PathLearner
 
 
 class PathCV(CrossValidated, LinearModel):
@@ -40,19 +38,25 @@ class PathCV(CrossValidated, LinearModel):
         self._search(self._source(X, y, sample_weight)[0], groups, params)
         return self
 
-    def _search(self, source: Source, groups: ArrayLike | None, params: dict[str, Any]) -> None:
+    def _search(self, source: Data, groups: ArrayLike | None, params: dict[str, Any]) -> None:
         models = [
             self._model(self._model_name, chooses=True, l1_ratio=r)
             for r in check_ratios(self.l1_ratio, "l1_ratio")
         ]
-        (alphas, eps), loss = check_grid(vars(self), source.n_columns), models[0].loss
+        n_alphas = vars(self).get("n_alphas")
+        (alphas, eps), loss = (
+            check_grid(self.alphas, n_alphas, self.eps, source.n_columns),
+            models[0].loss,
+        )
         own = self._own_metric(source, loss)
         metric = own or scorer_metric(self.scoring, Predictions())
         validation = self._validation(source, loss, metric, groups, params)
         # On tall data the models and the refit share one pass over X.
-        scorer = Scorer(source, loss, validation, count_alphas(alphas) * len(models))
+        learner = PathLearner(source, models[0], validation, count_alphas(alphas) * len(models))
         search = search_grid if own else _search_by_scorer
-        grids, risks = zip(*(search(scorer, model, alphas, eps) for model in models), strict=True)
+        grids, risks = zip(
+            *(search(learner.with_model(model), alphas, eps) for model in models), strict=True
+        )
         best = int(np.argmin([risk.mean(axis=0).min() for risk in risks]))
         variant = best_variant(risks[best])
         risks = tuple(risk[:, variant] for risk in risks)
@@ -62,15 +66,15 @@ class PathCV(CrossValidated, LinearModel):
         self.l1_ratio_ = np.float64(model.penalty.l1_ratio)
         if "relax" in vars(self):
             self.relax_ = np.float64(model.relax[0])
-        self._store_curves(grids, risks, scorer.metric, not isinstance(alphas, int))
-        self._refit(model, scorer)
+        self._store_curves(grids, risks, learner.metric, not isinstance(alphas, int))
+        self._refit(model, learner)
 
-    def _own_metric(self, source: Source, loss: Loss) -> str | Metric | None:
+    def _own_metric(self, source: Data, loss: Loss) -> str | Metric | None:
         """Return our metric for ``scoring``, or None if it takes a scikit-learn scorer."""
         return own_metric(self.scoring, loss)
 
-    def _refit(self, model: Model, scorer: Scorer) -> None:
-        self._store_single(refit(model, scorer, self.alpha_))
+    def _refit(self, model: Model, learner: PathLearner) -> None:
+        self._store_single(refit(model, learner, self.alpha_))
 
     def _store_curves(
         self,
@@ -88,17 +92,16 @@ class PathCV(CrossValidated, LinearModel):
 
 
 def _search_by_scorer(
-    scorer: Scorer, model: Model, alphas: int | Floats, eps: float | None
+    learner: PathLearner, alphas: int | Floats, eps: float | None
 ) -> tuple[Floats, Floats]:
     """Do as `search_grid` does, but let the loss's own metric settle an automatic grid.
 
     A score has no zero by which to judge that its curve is flat.
     """
     if isinstance(alphas, int):
-        settler = copy(scorer)  # with the same folds
-        settler.metric, settler.doubts = check_metric(None, model.loss), []
-        alphas = search_grid(settler, model, alphas, eps)[0]
-    risks = scorer.risks(model, alphas)
-    doubts, scorer.doubts = scorer.doubts, []
-    warn_of_doubts(doubts, model.options)
+        settler = learner.with_model(learner.model)
+        settler.metric = check_metric(None, learner.loss)
+        alphas = search_grid(settler, alphas, eps)[0]
+    risks = learner.risks(alphas)
+    learner.warn_of_doubts()
     return alphas, risks

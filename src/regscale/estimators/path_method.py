@@ -5,10 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regscale.data.source import whole
+from regscale.data.inputs import Inputs
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_choice, check_count, check_number, check_vector
-from regscale.models.arguments import Arguments, check_alphas, check_problem, count_alphas
+from regscale.models.arguments import (
+    FitSettings,
+    ModelSpec,
+    check_alphas,
+    check_problem,
+    count_alphas,
+)
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, Start, warn_of_doubts
 
 
@@ -58,14 +64,15 @@ def elastic_net_arrays(
     n_iters : list of int
         Only with ``return_n_iter``.
     """
-    arguments = locals() | {"fit_intercept": False}
     check_choice(selection, "selection", ("cyclic", "random"))
     shape = np.shape(y)
     if len(shape) == 2 and shape[1] > 1:
         raise ValueError("y has several columns; for their joint path use MultiTaskElasticNet.path")
-    source, model = check_problem("elastic_net", arguments)
-    asked, span = check_grid(arguments, source.n_columns)
-    solver = model.solver(whole(source), count_alphas(asked))
+    settings = FitSettings(fit_intercept=False, positive=positive, tol=tol, max_iter=max_iter)
+    spec = ModelSpec("elastic_net", l1_ratio=l1_ratio, settings=settings)
+    source, model = check_problem(Inputs(X, y, sample_weight), spec)
+    asked, span = check_grid(alphas, n_alphas, eps, source.n_columns)
+    solver = model.solver(source.whole(), count_alphas(asked))
     grid = solver.grid(asked, span) if isinstance(asked, int) else asked
     start = None
     if coef_init is not None:
@@ -82,9 +89,10 @@ def lasso_arrays(X: Matrix, y: ArrayLike, **options: Any) -> tuple[Any, ...]:
     return elastic_net_arrays(X, y, l1_ratio=1.0, **options)
 
 
-def check_grid(arguments: Arguments, n_columns: int) -> tuple[int | Floats, float | None]:
+def check_grid(
+    alphas: int | ArrayLike | None, count: int | None, eps: float | None, n_columns: int
+) -> tuple[int | Floats, float | None]:
     """Validate ``alphas``, its older spelling ``n_alphas``, and ``eps``."""
-    alphas, count, eps = (arguments.get(name) for name in ("alphas", "n_alphas", "eps"))
     if count is not None and (alphas is None or (isinstance(alphas, int) and alphas == 100)):
         alphas = check_count(count, "n_alphas")
     if eps is not None:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
-from regscale.data.source import require_rows, whole
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_choice, finite_array, require_non_negative
 from regscale.estimators.base import LinearModel, each_target
@@ -60,7 +59,16 @@ class Ridge(LinearModel):
         copy_X: bool = True,
         random_state: Seed = None,
     ) -> None:
-        self._keep(locals())
+        self.alpha = alpha
+        self.solver = solver
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.positive = positive
+        self.tol = tol
+        self.max_iter = max_iter
+        self.copy_X = copy_X
+        self.random_state = random_state
 
     def fit(
         self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -72,7 +80,7 @@ class Ridge(LinearModel):
             self.solver, "solver", ("auto", "cholesky", *_ORTHOGONAL, *_ITERATIVE_ELSEWHERE)
         )
         if self.solver in _ORTHOGONAL:
-            require_rows(source, f"solver={self.solver!r} factors the rows")
+            source.rows(f"solver={self.solver!r} factors the rows")
             if options.penalty.positive:
                 raise ValueError(f"solver={self.solver!r} cannot keep coefficients positive")
         alphas = self._alphas(1 if targets is None else targets.shape[1])
@@ -82,7 +90,9 @@ class Ridge(LinearModel):
             fits = problem.solve_each(alphas / source.weight, method)
             self.solver_ = problem.method
         else:
-            parts = zip(map(whole, each_target(source, targets)), alphas[:, None], strict=True)
+            parts = zip(
+                (one.whole() for one in each_target(source, targets)), alphas[:, None], strict=True
+            )
             fits = [solve_ridge(data, alpha / data.weight, options) for data, alpha in parts]
             self.solver_ = "descent" if options.penalty.positive else "moments"
         warn_of_doubts(fits, options)

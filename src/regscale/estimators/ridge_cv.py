@@ -7,16 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.dataset import Dataset
-from regscale.data.source import require_rows
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import check_flag
 from regscale.estimators.base import LinearModel
 from regscale.estimators.cross_validated import CrossValidated, choose, refit
 from regscale.estimators.scorers import Predictions, check_scorer, own_metric
 from regscale.models.arguments import check_alphas, count_alphas
-from regscale.selection.cross_validation import score_path
+from regscale.selection.cross_validation import cross_validate
+from regscale.selection.path_learner import PathLearner
 from regscale.selection.ridge_search import CustomRisk, RidgeSearch
-from regscale.selection.scoring import Scorer
 from regscale.solvers.options import warn_of_doubts
 
 
@@ -75,7 +74,18 @@ class RidgeCV(CrossValidated, LinearModel):
         n_jobs: int | None = None,
         gcv_mode: str | None = None,
     ) -> None:
-        self._keep(locals())
+        self.alphas = alphas
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.alpha_per_target = alpha_per_target
+        self.store_cv_results = store_cv_results
+        self.store_cv_values = store_cv_values
+        self.n_jobs = n_jobs
+        self.gcv_mode = gcv_mode
 
     def fit(
         self,
@@ -102,13 +112,13 @@ class RidgeCV(CrossValidated, LinearModel):
         if self.cv is None:
             validation = replace(validation, cv=None)
         elif targets is None and custom is None:
-            scorer = Scorer(source, model.loss, validation, count_alphas(alphas))
-            curve = score_path(scorer, model, alphas)
+            learner = PathLearner(source, model, validation, count_alphas(alphas))
+            curve = cross_validate(learner, alphas)
             self._choose(curve.alphas, curve.risk[None], curve.risk_se[None])
-            self._store([refit(model, scorer, float(self.alpha_))])
+            self._store([refit(model, learner, float(self.alpha_))])
             return self
         reason = "leave-one-out (cv=None)" if self.cv is None else "this scoring"
-        data = require_rows(source, f"{reason} needs each row")
+        data = source.rows(f"{reason} needs each row")
         search = RidgeSearch(data, targets, model, validation, custom, self.alpha_per_target)
         self._choose(*search.run(alphas))
         count = search.targets.shape[1]

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regscale.data.base import Data
 from regscale.data.dataset import Dataset
 from regscale.data.medians import centre_and_spread, dominant_rows
 from regscale.data.moments import Moments
-from regscale.data.source import Source
 from regscale.data.types import Floats, Matrix
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
@@ -19,7 +19,7 @@ from regscale.losses import Loss
 from regscale.losses.huber import HuberLoss
 from regscale.models.model import Model
 from regscale.selection.metrics import Metric
-from regscale.selection.scoring import Scorer
+from regscale.selection.path_learner import PathLearner
 from regscale.solvers.laplace import solve_laplace
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
@@ -69,14 +69,22 @@ class Huber(LinearModel):
         tol: float = SINGLE_FIT_TOL,
         max_iter: int = DEFAULT_MAX_ITER,
     ) -> None:
-        self._keep(locals())
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.delta = delta
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.positive = positive
+        self.tol = tol
+        self.max_iter = max_iter
 
     def fit(
         self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Fit to rows. A weight of 2 counts a row twice, in the scale estimate too."""
         data = self._rows(X, y, sample_weight, "the Huber loss needs each row's residual")
-        model = self._model("huber")
+        model = self._model("huber", self.l1_ratio)
         _fit_huber(self, model, data, check_number(self.alpha, "alpha", 0))
         self.outliers_ = np.abs(data.y - self._fitted_values(data.X)) > self.delta_
         return self
@@ -129,9 +137,23 @@ class HuberCV(PathCV):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self._keep(locals())
+        self.l1_ratio = l1_ratio
+        self.delta = delta
+        self.alphas = alphas
+        self.eps = eps
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.positive = positive
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
-    def _own_metric(self, source: Source, loss: Loss) -> str | Metric | None:
+    def _own_metric(self, source: Data, loss: Loss) -> str | Metric | None:
         if self.scoring != "auto":
             return super()._own_metric(source, loss)
         if not (isinstance(source, Dataset) and dominant_rows(source).any()):
@@ -140,8 +162,8 @@ class HuberCV(PathCV):
         delta = self.delta or 2 * centre_and_spread(source, self.fit_intercept)[1]
         return Metric("risk", "mean Huber loss", partial(_huber_risk, HuberLoss(delta)))
 
-    def _refit(self, model: Model, scorer: Scorer) -> None:
-        _fit_huber(self, tightened(model), scorer.everything(), self.alpha_)
+    def _refit(self, model: Model, learner: PathLearner) -> None:
+        _fit_huber(self, tightened(model), learner.everything(), self.alpha_)
 
 
 def _huber_risk(fixed: HuberLoss, loss: Loss, rows: Dataset, eta: Floats) -> Floats:
@@ -182,7 +204,11 @@ class LaplaceRegressor(LinearModel):
         penalty_factor: ArrayLike | None = None,
         positive: bool = False,
     ) -> None:
-        self._keep(locals())
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.positive = positive
 
     def fit(
         self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regscale.data.source import Source
+from regscale.data.base import Data
 from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_number
 from regscale.estimators.base import LinearModel
@@ -15,7 +15,7 @@ from regscale.models.model import Model
 from regscale.models.subsets import check_size, check_sizes, check_subset_model, subset_solver
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.grid import search_grid
-from regscale.selection.scoring import Scorer
+from regscale.selection.path_learner import PathLearner
 from regscale.solvers.subset.solver import DEFAULT_MAX_WORK
 
 _MOST_SIZES = 100
@@ -25,9 +25,9 @@ class _SubsetModel(LinearModel):
     def _subset_model(self) -> Model:
         check_number(self.max_work, "max_work", 0)
         names = getattr(self, "feature_names_in_", None)
-        return check_subset_model(vars(self), self.n_features_in_, names)
+        return check_subset_model(self.include, self.fit_intercept, self.n_features_in_, names)
 
-    def _fit_size(self, source: Source, model: Model, size: int) -> None:
+    def _fit_size(self, source: Data, model: Model, size: int) -> None:
         sizes = np.array([min(size, source.n_columns)], dtype=np.intp)
         found = subset_solver(source, model).search(sizes, self.max_work)
         self.coef_, self.intercept_ = found.coefs[0], found.intercepts[0]
@@ -64,7 +64,10 @@ class BestSubset(_SubsetModel):
         fit_intercept: bool = True,
         max_work: float = DEFAULT_MAX_WORK,
     ) -> None:
-        self._keep(locals())
+        self.size = size
+        self.include = include
+        self.fit_intercept = fit_intercept
+        self.max_work = max_work
 
     def fit(
         self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -114,7 +117,16 @@ class BestSubsetCV(CrossValidated, _SubsetModel):
         verbose: int = 0,
         random_state: Seed = None,
     ) -> None:
-        self._keep(locals())
+        self.max_size = max_size
+        self.include = include
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.max_work = max_work
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
 
     def fit(
         self,
@@ -130,13 +142,13 @@ class BestSubsetCV(CrossValidated, _SubsetModel):
         given = check_sizes(self.max_size, model, source).astype(np.float64)
         metric = own_metric(self.scoring, model.loss) or scorer_metric(self.scoring, Predictions())
         validation = self._validation(source, model.loss, metric, groups, params)
-        scorer = Scorer(source, model.loss, validation, len(given))
-        sizes, risks = search_grid(scorer, model, _MOST_SIZES if self.max_size is None else given)
+        learner = PathLearner(source, model, validation, len(given))
+        sizes, risks = search_grid(learner, _MOST_SIZES if self.max_size is None else given)
         risk = risks[:, 0]
         spread = np.abs(standard_error(risk))  # a scorer's risks may be negative
         # Like a larger alpha, a smaller size is the more cautious.
         best = choose(sizes.max() - sizes, risk.mean(axis=0), spread, self.rule)
         self.sizes_, self.size_ = sizes.astype(np.intp), int(sizes[best])
-        self._store_risks(scorer.metric, risk.T)
+        self._store_risks(learner.metric, risk.T)
         self._fit_size(source, model, self.size_)
         return self

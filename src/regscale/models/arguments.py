@@ -1,19 +1,17 @@
-"""From the arguments of a public function, or an estimator's parameters, to a model and its data.
+"""From a function's arguments, or an estimator's parameters, to a model and its data."""
 
-Callers hand over all their arguments by name. One that a caller does not offer has its default.
-"""
-
-from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regscale.data.dataset import Dataset
+from regscale.data.base import Data
+from regscale.data.inputs import Inputs
 from regscale.data.limits import require_room
-from regscale.data.source import Source, check_source, require_rows
+from regscale.data.summary import Summary
 from regscale.data.types import Floats, Indices
 from regscale.data.validation import (
     check_choice,
@@ -33,70 +31,112 @@ from regscale.penalties import BlockPenalty, Penalty
 from regscale.runtime.warnings import warn
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, FitOptions
 
-Arguments: TypeAlias = Mapping[str, Any]
-
 MOST_ALPHAS = 10**6
 
 
-def check_problem(name: str, arguments: Arguments, chooses: bool = False) -> tuple[Source, Model]:
-    """Validate ``X``, ``y``, ``sample_weight`` and ``offset``, and all that `check_model` does."""
-    source = check_data(check_loss(name, arguments), arguments)
-    return source, check_model(name, arguments, source.n_columns, chooses)
+class FitSettings(NamedTuple):
+    """The options that every path function has, as the user gave them."""
+
+    fit_intercept: bool = True
+    standardize: bool = False
+    penalty_factor: ArrayLike | None = None
+    positive: bool = False
+    tol: float = DEFAULT_TOL
+    max_iter: int | None = None
+
+    def check(
+        self,
+        n_columns: int,
+        l1_ratio: float = 1.0,
+        summed: bool = False,
+        penalty: type[Penalty] = Penalty,
+    ) -> FitOptions:
+        """Validate them for a kind of penalty."""
+        factor = None
+        if self.penalty_factor is not None:
+            factor = check_vector(self.penalty_factor, "penalty_factor", n_columns, "column")
+            require_non_negative(factor, "penalty_factor")
+        standardize = check_flag(self.standardize, "standardize")
+        positive = check_flag(self.positive, "positive")
+        max_iter = DEFAULT_MAX_ITER if self.max_iter is None else self.max_iter
+        return FitOptions(
+            check_flag(self.fit_intercept, "fit_intercept"),
+            penalty(l1_ratio, summed, standardize, factor, positive),
+            check_number(self.tol, "tol", 0),
+            min(check_count(max_iter, "max_iter"), 2**62),
+        )
 
 
-def check_data(loss: Loss, arguments: Arguments) -> Source:
-    """Validate the data for a loss. Solvers find NaN in a dense X when they first measure it."""
-    given = (arguments.get(key) for key in ("X", "y", "sample_weight", "offset"))
-    source = check_source(*given, labels=loss.has_classes)
-    if not loss.uses_moments:
-        require_rows(source, f"the {loss.label} loss needs each row's residual")
-    return loss.check(source) if isinstance(source, Dataset) else source
+@dataclass(frozen=True, eq=False)
+class ModelSpec:
+    """A model as the user asked for it. None leaves a choice to the model's name."""
 
+    name: str
+    family: str = DEFAULT_FAMILY
+    l1_ratio: float | None = None
+    relax: ArrayLike | None = None
+    blocks: ArrayLike | None = None
+    delta: float | None = None
+    settings: FitSettings = FitSettings()  # noqa: RUF009 (it is a tuple)
 
-def check_loss(name: str, arguments: Arguments) -> Loss:
-    """Validate a model's name, ``family`` and ``delta``."""
-    check_choice(name, "model", tuple(MODELS))
-    family = arguments.get("family", DEFAULT_FAMILY)
-    check_choice(family, "family", tuple(FAMILIES))
-    own = MODELS[name].loss
-    if own is not None and family != DEFAULT_FAMILY:
-        raise ValueError(f"model={name!r} has a loss of its own, so it cannot take {family=}")
-    kind, delta = own or FAMILIES[family], arguments.get("delta")
-    if delta is None or "delta" not in (field.name for field in fields(kind)):
+    @cached_property
+    def loss(self) -> Loss:
+        """The loss that ``name``, ``family`` and ``delta`` stand for."""
+        check_choice(self.name, "model", tuple(MODELS))
+        check_choice(self.family, "family", tuple(FAMILIES))
+        own = MODELS[self.name].loss
+        if own is not None and self.family != DEFAULT_FAMILY:
+            raise ValueError(
+                f"model={self.name!r} has a loss of its own, so it cannot take "
+                f"family={self.family!r}"
+            )
+        kind = own or FAMILIES[self.family]
+        if self.delta is None:
+            return kind()
+        delta = check_number(self.delta, "delta", 0, strict=True)
+        if "delta" in (field.name for field in fields(kind)):
+            return kind(**{"delta": delta})
+        warn(f"delta has no effect on model={self.name!r}; use model='huber'")
         return kind()
-    return kind(**{"delta": check_number(delta, "delta", 0, strict=True)})
+
+    def check(self, n_columns: int, chooses: bool = False) -> Model:
+        """Validate the model. One that cross-validation ``chooses`` may have several ``relax``."""
+        loss, kind, ratio = self.loss, MODELS[self.name], self._ratio()
+        options = self.settings.check(n_columns, ratio, kind.summed, kind.penalty)
+        relax, blocks = _check_relax(self.relax, kind.relax, chooses), self.blocks
+        if blocks is None and kind.needs_blocks:
+            raise ValueError(f"model={self.name!r} needs blocks: a label for each column")
+        if (any(relax) or blocks is not None) and (ratio == 0 or options.penalty.counts_columns):
+            raise ValueError(
+                "relax and blocks need an L1 penalty, as in the lasso or the elastic net"
+            )
+        if blocks is not None:
+            penalty = BlockPenalty(**vars(options.penalty), blocks=_check_blocks(blocks, n_columns))
+            options = replace(options, penalty=penalty)
+        return Model(self.name, self.family, loss, options, kind.solver or solver_for(loss), relax)
+
+    def _ratio(self) -> float:
+        kind = MODELS[self.name]
+        if self.l1_ratio is None:
+            return kind.l1_ratio
+        given = check_number(self.l1_ratio, "l1_ratio", 0, 1)
+        if not kind.mixes and given != kind.l1_ratio:
+            warn(f"l1_ratio has no effect on model={self.name!r}; use model='elastic_net'")
+        return given if kind.mixes else kind.l1_ratio
 
 
-def check_model(name: str, arguments: Arguments, n_columns: int, chooses: bool = False) -> Model:
-    """Validate the loss, ``l1_ratio``, ``blocks``, ``relax`` and all that `check_options` does.
+def check_problem(inputs: Inputs, spec: ModelSpec, chooses: bool = False) -> tuple[Data, Model]:
+    """Validate the data and the model."""
+    data = check_data(inputs, spec.loss)
+    return data, spec.check(data.n_columns, chooses)
 
-    A caller that ``chooses`` by cross-validation may be given several values of ``relax``.
-    """
-    loss, kind = check_loss(name, arguments), MODELS[name]
-    if arguments.get("delta") is not None and not hasattr(loss, "delta"):
-        check_number(arguments["delta"], "delta", 0, strict=True)
-        warn(f"delta has no effect on model={name!r}; use model='huber'")
-    ratio = kind.l1_ratio
-    if arguments.get("l1_ratio") is not None:
-        given = check_number(arguments["l1_ratio"], "l1_ratio", 0, 1)
-        if kind.mixes:
-            ratio = given
-        elif given != ratio:
-            warn(f"l1_ratio has no effect on model={name!r}; use model='elastic_net'")
-    options = check_options(arguments, n_columns, ratio, kind.summed, kind.penalty)
-    relax, blocks = (
-        _check_relax(arguments.get("relax"), kind.relax, chooses),
-        arguments.get("blocks"),
-    )
-    if blocks is None and kind.needs_blocks:
-        raise ValueError(f"model={name!r} needs blocks: a label for each column")
-    if (any(relax) or blocks is not None) and (ratio == 0 or options.penalty.counts_columns):
-        raise ValueError("relax and blocks need an L1 penalty, as in the lasso or the elastic net")
-    if blocks is not None:
-        penalty = BlockPenalty(**vars(options.penalty), blocks=_check_blocks(blocks, n_columns))
-        options = replace(options, penalty=penalty)
-    solver = kind.solver or solver_for(loss)
-    return Model(name, arguments.get("family", DEFAULT_FAMILY), loss, options, solver, relax)
+
+def check_data(inputs: Inputs, loss: Loss) -> Data:
+    """Validate the data for a loss. Solvers find NaN in a dense X when they first measure it."""
+    data = inputs.check(labels=loss.has_classes)
+    if isinstance(data, Summary) and loss.uses_moments:
+        return data
+    return loss.check(data.rows(f"the {loss.label} loss needs each row's residual"))
 
 
 def _check_relax(relax: ArrayLike | None, default: float, several: bool) -> tuple[float, ...]:
@@ -118,29 +158,6 @@ def _check_blocks(blocks: ArrayLike, n_columns: int) -> Indices:
             f"got shape {np.shape(blocks)}"
         )
     return number_labels(blocks, "blocks")
-
-
-def check_options(
-    arguments: Arguments,
-    n_columns: int,
-    l1_ratio: float = 1.0,
-    summed: bool = False,
-    penalty: type[Penalty] = Penalty,
-) -> FitOptions:
-    """Validate the options that every path function has."""
-    factor = arguments.get("penalty_factor")
-    if factor is not None:
-        factor = check_vector(factor, "penalty_factor", n_columns, "column")
-        require_non_negative(factor, "penalty_factor")
-    standardize = check_flag(arguments.get("standardize", False), "standardize")
-    positive = check_flag(arguments.get("positive", False), "positive")
-    max_iter = arguments.get("max_iter")
-    return FitOptions(
-        check_flag(arguments.get("fit_intercept", True), "fit_intercept"),
-        penalty(l1_ratio, summed, standardize, factor, positive),
-        check_number(arguments.get("tol", DEFAULT_TOL), "tol", 0),
-        DEFAULT_MAX_ITER if max_iter is None else min(check_count(max_iter, "max_iter"), 2**62),
-    )
 
 
 def check_alphas(alphas: int | ArrayLike, n_columns: int = 1) -> int | Floats:

@@ -5,10 +5,12 @@ from typing import Any
 
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
+from regscale.data.stream import RowStream
 from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.penalties import Penalty
 from regscale.solvers.base import Solver
+from regscale.solvers.newton.streamed import StreamedSolver
 from regscale.solvers.occupied import OccupiedSolver, occupied_columns
 from regscale.solvers.options import Fit, FitOptions, Start
 from regscale.solvers.relaxed import RelaxedSolver
@@ -41,8 +43,10 @@ class Model:
         """Return this model with one of its values of ``relax``."""
         return replace(self, relax=(self.relax[place],))
 
-    def solver(self, data: Dataset | Moments, n_solutions: int) -> Solver:
+    def solver(self, data: Dataset | Moments | RowStream, n_solutions: int) -> Solver:
         """Bind the model to training rows, for about ``n_solutions`` solutions."""
+        if isinstance(data, RowStream):
+            return StreamedSolver(data, self.loss, self.options)
 
         def bind(rows: Dataset | Moments, options: FitOptions) -> Solver:
             solver = self.solver_type(rows, self.loss, options, n_solutions)

@@ -7,16 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from regscale import plots
+from regscale.data.base import Data
 from regscale.data.columns import Names, column_names, require_same_names
 from regscale.data.dataset import check_matrix, check_offset
-from regscale.data.results import describe
-from regscale.data.source import Source, whole
-from regscale.data.stream import RowStream
+from regscale.data.inputs import Inputs
+from regscale.data.results import Result, describe
 from regscale.data.types import Floats, Matrix
-from regscale.models.arguments import Arguments, check_alphas, check_problem, count_alphas
+from regscale.models.arguments import (
+    FitSettings,
+    ModelSpec,
+    check_alphas,
+    check_problem,
+    count_alphas,
+)
 from regscale.models.model import Model
 from regscale.models.prediction import linear_predictors
-from regscale.models.streams import check_stream, reducer_of, stream_solver
+from regscale.models.streams import check_stream, reducer_of
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
@@ -26,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Path:
+class Path(Result):
     """The solutions of one model for a sequence of alphas.
 
     Attributes
@@ -178,7 +184,9 @@ def lasso_path(
     ConvergenceWarning
         If a solution misses ``tol``, or unpenalised columns separate the outcomes.
     """
-    return _checked_path("lasso", locals())
+    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    spec = ModelSpec("lasso", family, relax=relax, blocks=blocks, settings=settings)
+    return _checked_path(Inputs(X, y, sample_weight, offset), spec, alphas)
 
 
 def enet_path(
@@ -216,7 +224,9 @@ def enet_path(
     -------
     Path
     """
-    return _checked_path("elastic_net", locals())
+    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    spec = ModelSpec("elastic_net", family, l1_ratio, relax, blocks, settings=settings)
+    return _checked_path(Inputs(X, y, sample_weight, offset), spec, alphas)
 
 
 def ridge_path(
@@ -250,7 +260,9 @@ def ridge_path(
     -------
     Path
     """
-    return _checked_path("ridge", locals())
+    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    spec = ModelSpec("ridge", family, settings=settings)
+    return _checked_path(Inputs(X, y, sample_weight, offset), spec, alphas)
 
 
 def huber_path(
@@ -286,28 +298,32 @@ def huber_path(
     -------
     Path
     """
-    return _checked_path("huber", locals())
+    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    spec = ModelSpec("huber", l1_ratio=l1_ratio, delta=delta, settings=settings)
+    return _checked_path(Inputs(X, y, sample_weight), spec, alphas)
 
 
-def _checked_path(name: str, arguments: Arguments) -> Path:
-    if reducer := reducer_of(name, arguments):
-        alphas = check_alphas(arguments["alphas"])
-        return fit_path(*check_stream(name, arguments, reducer), alphas)
-    source, model = check_problem(name, arguments)
-    return fit_path(source, model, check_alphas(arguments["alphas"], source.n_columns))
+def _checked_path(inputs: Inputs, spec: ModelSpec, alphas: int | ArrayLike) -> Path:
+    if reducer := reducer_of(inputs, spec.loss):
+        grid = check_alphas(alphas)
+        return fit_path(*check_stream(spec, reducer), grid)
+    data, model = check_problem(inputs, spec)
+    return fit_path(data, model, check_alphas(alphas, data.n_columns))
 
 
-def fit_path(source: Source | RowStream, model: Model, alphas: int | Floats) -> Path:
+def fit_path(data: Data, model: Model, alphas: int | Floats) -> Path:
     """Fit validated inputs, on an automatic grid if ``alphas`` is a count."""
-    solver = (
-        stream_solver(source, model)
-        if isinstance(source, RowStream)
-        else model.solver(whole(source), count_alphas(alphas))
-    )
+    solver = model.solver(data.whole(), count_alphas(alphas))
     grid = solver.grid(alphas) if isinstance(alphas, int) else alphas
     fit = solver.fit(grid)
     warn_of_doubts([fit], model.options)
-    classes = getattr(source, "classes", None)
     return Path(
-        grid, fit.coefs, fit.intercepts, fit.gaps, source.columns, fit.scales, classes, model.family
+        grid,
+        fit.coefs,
+        fit.intercepts,
+        fit.gaps,
+        data.columns,
+        fit.scales,
+        data.classes,
+        model.family,
     )

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale import plots
+from regscale.data.base import Data
 from regscale.data.columns import Names
+from regscale.data.inputs import Inputs
 from regscale.data.limits import require_room
-from regscale.data.results import describe
-from regscale.data.source import Source, whole
+from regscale.data.results import Result, describe
 from regscale.data.types import Floats, Indices, Mask, Matrix
 from regscale.data.validation import check_count, check_number
-from regscale.models.arguments import Arguments, check_data, check_loss, check_model
+from regscale.models.arguments import FitSettings, ModelSpec
 from regscale.models.model import Model
 from regscale.solvers.subset.solver import DEFAULT_MAX_WORK, SubsetSolver
 
@@ -26,7 +27,7 @@ _DEFAULT_SIZES = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SubsetPath:
+class SubsetPath(Result):
     """The best subset found of each size.
 
     Attributes
@@ -100,9 +101,8 @@ def subset_path(
     -------
     SubsetPath
     """
-    arguments = locals()
-    source = check_data(check_loss(_MODEL, arguments), arguments)
-    model = check_subset_model(arguments, source.n_columns, source.columns)
+    source = Inputs(X, y, sample_weight).check()
+    model = check_subset_model(include, fit_intercept, source.n_columns, source.columns)
     solver = subset_solver(source, model)
     sizes = check_sizes(max_size, model, source)
     coefs, intercepts, rss, exact, rank = solver.search(
@@ -114,17 +114,21 @@ def subset_path(
     )
 
 
-def subset_solver(source: Source, model: Model) -> SubsetSolver:
+def subset_solver(source: Data, model: Model) -> SubsetSolver:
     """Bind the model to all the rows."""
-    return SubsetSolver(whole(source), model.loss, model.options, 1)
+    return SubsetSolver(source.whole(), model.loss, model.options, 1)
 
 
-def check_subset_model(arguments: Arguments, n_columns: int, names: Any) -> Model:
+def check_subset_model(
+    include: ArrayLike | None, fit_intercept: bool, n_columns: int, names: Any
+) -> Model:
     """Validate ``fit_intercept``, and ``include`` as a penalty factor of zero."""
-    include, factor = arguments["include"], np.ones(n_columns)
+    factor = np.ones(n_columns)
     if include is not None:
         factor[_positions(include, n_columns, names)] = 0
-    return check_model(_MODEL, {**arguments, "penalty_factor": factor}, n_columns)
+    return ModelSpec(_MODEL, settings=FitSettings(fit_intercept, penalty_factor=factor)).check(
+        n_columns
+    )
 
 
 def check_size(size: object, name: str, model: Model) -> int:
@@ -135,7 +139,7 @@ def check_size(size: object, name: str, model: Model) -> int:
     return size
 
 
-def check_sizes(max_size: int | None, model: Model, source: Source) -> Indices:
+def check_sizes(max_size: int | None, model: Model, source: Data) -> Indices:
     """Return every size up to ``max_size`` that the shape of X allows."""
     first, p = _count_forced(model), source.n_columns
     last = first + _DEFAULT_SIZES if max_size is None else check_size(max_size, "max_size", model)

@@ -10,6 +10,7 @@ from regscale.plots.against_size import (
 )
 from regscale.plots.calibration import draw_calibration
 from regscale.plots.canvas import new_figure, require_matplotlib, save_figure, set_title
+from regscale.plots.ranking import draw_ranking
 
 __all__ = [
     "Series",
@@ -18,6 +19,7 @@ __all__ = [
     "draw_learning_curve",
     "draw_paths",
     "draw_plan",
+    "draw_ranking",
     "draw_risk",
     "draw_theory",
     "new_figure",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -66,6 +66,12 @@ def prepare(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
 def set_title(ax: Axes, title: str) -> None:
     """Title ``ax`` with literal text."""
     ax.set_title(_one_line(title, 60), **_LITERAL)
+
+
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    """Label the heights 0, 1, 2 and so on with literal text, from the top."""
+    ax.set_yticks(range(len(names)), [_one_line(name, 30) for name in names], **_LITERAL)
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
 
 
 def add_legend(ax: Axes, entries: Mapping[Artist, object], **options: Any) -> None:

@@ -7,21 +7,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale import plots
+from regscale.data.base import Data
+from regscale.data.inputs import Inputs
 from regscale.data.limits import require_room
-from regscale.data.results import describe
-from regscale.data.source import Source
-from regscale.data.summary import Summary
+from regscale.data.results import Result, describe
 from regscale.data.types import Floats, Indices, Matrix, Seed
 from regscale.data.validation import check_count, finite_array
-from regscale.models.arguments import check_alphas, check_problem, count_alphas
+from regscale.models.arguments import (
+    FitSettings,
+    ModelSpec,
+    check_alphas,
+    check_problem,
+    count_alphas,
+)
 from regscale.models.model import Model
 from regscale.models.table import DEFAULT_FAMILY
 from regscale.scaling.trend import estimate_trend
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.folds import Folds, union
 from regscale.selection.grid import search_grid
+from regscale.selection.learner import Validation
 from regscale.selection.metrics import METRICS
-from regscale.selection.scoring import Scorer, Validation, check_validation
+from regscale.selection.path_learner import PathLearner
 from regscale.selection.subsamples import Step, exact_steps, nearest_steps
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
@@ -36,7 +43,7 @@ _FEWEST_SUMMARY_ROWS = 100  # a summary's sizes go on halving down to this
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Result):
     """Held-out risk, by training size and alpha.
 
     Attributes
@@ -72,7 +79,7 @@ class Sweep:
 
     def __repr__(self) -> str:
         return describe(
-            "Sweep",
+            type(self).__name__,
             sizes=self.sizes,
             best_alpha=self.best_alpha,
             exponent=self.exponent,
@@ -150,24 +157,21 @@ def sweep(
     -------
     Sweep
     """
-    arguments = locals()
-    source, checked = check_problem(model, arguments)
-    grid, validation = (
-        check_alphas(alphas, source.n_columns),
-        check_validation(arguments, checked.loss),
-    )
-    return run_sweep(source, checked, grid, validation, sizes, repeats)
+    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
+    data, checked = check_problem(Inputs(X, y, sample_weight, offset), spec)
+    validation = Validation.of(spec.loss, cv, groups, metric, random_state, n_jobs, progress)
+    grid = check_alphas(alphas, data.n_columns)
+    return run_sweep(data, checked, grid, validation, sizes, repeats)
 
 
 class Subsamples:
     """The nested training sets of each split, all fixed by the seed."""
 
-    def __init__(
-        self, source: Source, folds: Folds, sizes: ArrayLike | None, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, folds: Folds, sizes: ArrayLike | None, rng: np.random.Generator) -> None:
         self.folds = folds
         self._seeds = rng.integers(2**63, size=len(self.folds.splits))
-        self._summarised = isinstance(source, Summary)
+        self._summarised = not folds.cells and not len(folds.loose)  # a summary has no rows to list
         pools = [self.folds.size(union(split.stripes)) for split in self.folds.splits]
         # A summary's folds vary in size by chance, and its sizes are means over them.
         self._largest = int(np.ceil(np.mean(pools))) if self._summarised else min(pools)
@@ -212,7 +216,7 @@ class Subsamples:
 
 
 def run_sweep(
-    source: Source,
+    source: Data,
     model: Model,
     alphas: int | Floats,
     validation: Validation,
@@ -228,12 +232,12 @@ def run_sweep(
         "the risks of every fold",
         "use fewer repeats, sizes or alphas",
     )
-    scorer = Scorer(source, model.loss, validation, count, repeats)
-    plan = Subsamples(source, scorer.folds, sizes, validation.rng)
+    learner = PathLearner(source, model, validation, count, repeats)
+    plan = Subsamples(learner.folds, sizes, validation.rng)
     # The best L1 penalty falls as 1 / sqrt(n), so at huge sizes the usual grid would stop short.
     depth = 0.3 / np.sqrt(plan.sizes[-1])
     eps = float(depth) if model.penalty.l1_ratio > 0 and depth < 1e-3 else None
-    grid, fold_risk = search_grid(scorer, model, alphas, eps, plan.steps)
+    grid, fold_risk = search_grid(learner, alphas, eps, plan.steps)
     risk = fold_risk.mean(axis=0)
     risk_se = np.mean([standard_error(folds) for folds in np.split(fold_risk, repeats)], axis=0)
     flexible = int(np.sign(model.penalty.size_exponent))

@@ -1,22 +1,18 @@
 """How good predictions are, in the terms that a report uses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
-import scipy  # whose subpackages load on first use
 
 from regscale.data.centring import weighted_mean
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.losses.classes import class_weights
-from regscale.models.model import Model
-from regscale.models.prediction import linear_predictors
-from regscale.selection.cross_validation import CrossValidation
 from regscale.selection.metrics import METRICS
-from regscale.selection.scoring import Scorer
 
 _BINS, _FEWEST_IN_A_BIN = 10, 20
 
@@ -34,6 +30,22 @@ class Predicted:
     def of(cls, loss: Loss, y: Floats, eta: Floats, **rest: Any) -> "Predicted":
         """Pair outcomes, and perhaps their ``weights`` and ``classes``, with predictions."""
         return cls(loss, Dataset(np.empty((len(y), 0)), y, **rest), eta)
+
+    @classmethod
+    def join(cls, parts: Sequence["Predicted"]) -> "Predicted":
+        """Put one fit's predictions of several sets of rows end to end."""
+        rows, first = [part.rows for part in parts], parts[0]
+        weights = [np.ones(r.n_rows) if r.weights is None else r.weights for r in rows]
+        y, eta = np.concatenate([r.y for r in rows]), np.concatenate([p.eta for p in parts], -1)
+        return cls.of(
+            first.loss, y, eta, weights=np.concatenate(weights), classes=first.rows.classes
+        )
+
+    @classmethod
+    def pool(cls, folds: Sequence["Predicted"]) -> "Predicted":
+        """Join the predictions of several fits, and remember where each begins."""
+        starts = accumulate(fold.rows.n_rows for fold in folds[:-1])
+        return replace(cls.join(folds), fold_starts=tuple(starts))
 
     def scores(self) -> dict[str, float]:
         """Return every metric that suits the outcomes. ``auc`` is the AUC itself, if defined."""
@@ -91,32 +103,3 @@ def base_class(rows: Dataset) -> tuple[int, float]:
 def squared_error_scores(mse: float, variance: float) -> dict[str, float]:
     """Restate a mean squared error as its root, and as the share of a variance explained."""
     return {"mse": mse, "rmse": mse**0.5, "r2": float(1 - mse / variance) if variance else np.nan}
-
-
-def predict_held_out(scorer: Scorer, model: Model, alpha: float) -> Predicted:
-    """Predict each held-out row from the fold that did not train on it."""
-    data, tested, etas = scorer.source, [], []
-    assert isinstance(data, Dataset)
-    for test, fit in scorer.fold_fits(model, np.array([alpha])):
-        tested.append(scorer.rows(test))
-        part = data.take(tested[-1])
-        etas.append(linear_predictors(part.X, fit.coefs, fit.intercepts, part.offset)[0])
-    rows = np.concatenate(tested)
-    weights = None if data.weights is None else data.weights[rows]
-    eta = np.concatenate(etas, axis=-1)
-    pooled = Predicted.of(model.loss, data.y[rows], eta, weights=weights, classes=data.classes)
-    return replace(pooled, fold_starts=tuple(accumulate(map(len, tested[:-1]))))
-
-
-def risk_interval(tested: CrossValidation, level: float) -> tuple[float, float]:
-    """Return Student's interval for the least risk, from its spread over the folds."""
-    best = tested.risk.argmin()
-    quantile = scipy.special.stdtrit(len(tested.fold_risk) - 1, (1 + level) / 2)
-    margin = tested.risk_se[best] * quantile
-    return float(np.maximum(tested.risk[best] - margin, 0)), float(tested.risk[best] + margin)
-
-
-def near_best_alphas(tested: CrossValidation, excess: float) -> tuple[float, float]:
-    """Return the range of alphas whose risk is within a fraction ``excess`` of the least."""
-    near = tested.alphas[tested.risk <= (1 + excess) * tested.risk.min()]
-    return float(near.min()), float(near.max())

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from regscale.data.base import Data
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments, merge
-from regscale.data.source import Source
 from regscale.data.types import Indices
 from regscale.selection.folds import Folds, Subset
 from regscale.selection.subsamples import Step
@@ -19,7 +19,7 @@ class CellMoments:
     that holds it out and for the subsamples that end in it. Rounding does not depend on who asks.
     """
 
-    def __init__(self, source: Source, folds: Folds, cells: list[Moments]) -> None:
+    def __init__(self, source: Data, folds: Folds, cells: list[Moments]) -> None:
         self._source, self._folds, self._cells = source, folds, cells
         self._merged: dict[tuple[int, ...], Moments] = {}
         self._most_merged = len(cells) // folds.fold_cells * (folds.fold_cells.bit_length() - 1)

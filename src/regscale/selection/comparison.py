@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regscale.data.source import Source
-from regscale.data.stream import RowStream
+from regscale.data.base import Data
 from regscale.data.types import Floats
 from regscale.losses import Loss
-from regscale.models.arguments import check_model
+from regscale.models.arguments import FitSettings, ModelSpec
 from regscale.models.model import Model
-from regscale.selection.cross_validation import CrossValidation, score_path, standard_error
-from regscale.selection.scoring import Scorer, Validation
-from regscale.selection.streamed import StreamScorer
+from regscale.selection.cross_validation import CrossValidation, cross_validate, standard_error
+from regscale.selection.learner import Validation
+from regscale.selection.path_learner import PathLearner
+from regscale.selection.stream_learner import path_learner
 
 N_ALPHAS = 100
 RULES = ("min", "1se")
@@ -64,32 +64,23 @@ class Trial:
         )
 
 
-def scorer_of(
-    source: Source | RowStream, loss: Loss, validation: Validation, n_alphas: int = N_ALPHAS
-) -> Scorer | StreamScorer:
-    """Deal the folds in the way that the data allows."""
-    if isinstance(source, RowStream):
-        return StreamScorer(source, loss, validation)
-    return Scorer(source, loss, validation, n_alphas)
-
-
-def null_trial(scorer: Scorer | StreamScorer, family: str) -> Trial:
+def null_trial(learner: PathLearner) -> Trial:
     """Score the training rows' mean, rate or class shares on the held-out ones."""
-    model = check_model("lasso", {"family": family, "standardize": True}, scorer.source.n_columns)
-    fold_risk = scorer.risks(model, np.array([_EXCLUDES_ALL]))[:, 0, 0]
-    scorer.doubts.clear()
-    return Trial(None, fold_risk)
+    spec = ModelSpec("lasso", learner.model.family, settings=FitSettings(standardize=True))
+    null = learner.with_model(spec.check(learner.data.n_columns))
+    return Trial(None, null.risks(np.array([_EXCLUDES_ALL]))[:, 0, 0])
 
 
 def compare_models(
-    source: Source | RowStream, models: Sequence[Model], validation: Validation, rule: str = "min"
+    data: Data, models: Sequence[Model], validation: Validation, rule: str = "min"
 ) -> tuple[list[Trial], Trial]:
     """Tune and score each model on the same folds. Also score the fit with no columns."""
-    scorers: dict[Loss, Scorer | StreamScorer] = {}
+    learners: dict[Loss, PathLearner] = {}
     trials = []
     for model in models:
-        if model.loss not in scorers:  # a copy of the generator deals the same folds again
+        if model.loss not in learners:  # a copy of the generator deals the same folds again
             own = replace(validation, rng=deepcopy(validation.rng))
-            scorers[model.loss] = scorer_of(source, model.loss, own)
-        trials.append(Trial.of(score_path(scorers[model.loss], model, N_ALPHAS), rule))
-    return trials, null_trial(scorers[models[0].loss], models[0].family)
+            learners[model.loss] = path_learner(data, model, own, N_ALPHAS)
+        tested = cross_validate(learners[model.loss].with_model(model), N_ALPHAS)
+        trials.append(Trial.of(tested, rule))
+    return trials, null_trial(learners[models[0].loss])

@@ -8,25 +8,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale import plots
-from regscale.data.results import describe
-from regscale.data.source import Source
-from regscale.data.stream import Reducer
+from regscale.data.base import Data
+from regscale.data.inputs import Inputs
+from regscale.data.results import Result, describe
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_count
 from regscale.models.arguments import (
-    Arguments,
+    FitSettings,
+    ModelSpec,
     check_alphas,
-    check_loss,
     check_problem,
     count_alphas,
 )
-from regscale.models.model import Model
 from regscale.models.streams import check_stream, reducer_of
 from regscale.models.table import DEFAULT_FAMILY
 from regscale.selection.grid import search_grid
-from regscale.selection.metrics import METRICS, Metric
-from regscale.selection.scoring import Scorer, Validation, check_validation
-from regscale.selection.streamed import StreamScorer, search_stream
+from regscale.selection.learner import Validation
+from regscale.selection.metrics import METRICS
+from regscale.selection.path_learner import PathLearner
+from regscale.selection.stream_learner import path_learner
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _MOST_STREAMED_FOLDS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation:
+class CrossValidation(Result):
     """Held-out risk along a path.
 
     Attributes
@@ -162,46 +162,33 @@ def cv_path(
     ConvergenceWarning
         If a fit misses ``tol``.
     """
-    arguments = locals()
-    if reducer := reducer_of(model, arguments):
-        return _cross_validate_stream(model, arguments, reducer)
-    source, checked = check_problem(model, arguments, chooses=True)
-    grid = check_alphas(alphas, source.n_columns)
-    return cross_validate(source, checked, grid, check_validation(arguments, checked.loss))
+    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
+    validation = Validation.of(spec.loss, cv, groups, metric, random_state, n_jobs, progress)
+    inputs = Inputs(X, y, sample_weight, offset)
+    data: Data
+    if reducer := reducer_of(inputs, spec.loss, progress):
+        check_alphas(alphas)  # before a pass is spent
+        data, checked = check_stream(spec, reducer, *_streamed_folds(validation))
+    else:
+        data, checked = check_problem(inputs, spec, chooses=True)
+    grid = check_alphas(alphas, data.n_columns)
+    return cross_validate(path_learner(data, checked, validation, count_alphas(grid)), grid)
 
 
-def _cross_validate_stream(name: str, arguments: Arguments, reducer: Reducer) -> CrossValidation:
-    alphas = check_alphas(arguments["alphas"])
-    validation = check_validation(arguments, check_loss(name, arguments))
+def _streamed_folds(validation: Validation) -> tuple[int, int]:
+    """Return the number of folds, and the key that deals rows into them."""
     if validation.groups is not None or not isinstance(validation.cv, Integral):
         raise ValueError("groups, or a cv other than a count, need the rows in memory")
     if not validation.metric.is_mean:
         raise ValueError(f"metric={validation.metric.name!r} needs the rows in memory")
-    n_folds, key = (
-        check_count(validation.cv, "cv", 2, _MOST_STREAMED_FOLDS),
-        int(validation.rng.integers(2**63)),
-    )
-    stream, model = check_stream(name, arguments, reducer, n_folds, key)
-    return score_path(StreamScorer(stream, model.loss, validation), model, alphas)
+    n_folds = check_count(validation.cv, "cv", 2, _MOST_STREAMED_FOLDS)
+    return n_folds, int(validation.rng.integers(2**63))
 
 
-def cross_validate(
-    source: Source, model: Model, alphas: int | Floats, validation: Validation
-) -> CrossValidation:
+def cross_validate(learner: PathLearner, alphas: int | Floats) -> CrossValidation:
     """Do the work of `cv_path` on validated inputs."""
-    return score_path(Scorer(source, model.loss, validation, count_alphas(alphas)), model, alphas)
-
-
-def score_path(
-    scorer: Scorer | StreamScorer, model: Model, alphas: int | Floats, eps: float | None = None
-) -> CrossValidation:
-    """Cross-validate on folds that several models may share."""
-    if isinstance(scorer, StreamScorer):
-        return _choose(model, scorer.metric, *search_stream(scorer, model, alphas, eps))
-    return _choose(model, scorer.metric, *search_grid(scorer, model, alphas, eps))
-
-
-def _choose(model: Model, metric: Metric, grid: Floats, risks: Floats) -> CrossValidation:
+    (grid, risks), model, metric = search_grid(learner, alphas), learner.model, learner.metric
     variant = best_variant(risks)
     fold_risk = risks[:, variant]
     risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regscale.data.base import Data
 from regscale.data.dataset import Dataset
 from regscale.data.limits import require_room
 from regscale.data.summary import Summary
@@ -55,6 +56,7 @@ class Folds:
     loose: Indices = field(default_factory=lambda: NOTHING)  # rows in no cell
     row_groups: Indices | None = None
     strata: Indices | None = None  # each row's class, whose shares subsamples keep
+    fewest_of_a_class: int = 1  # in a subsample
     fold_cells: int = 1  # if splits list their cells a fold at a time, the cells of a fold
 
     def size(self, subset: Subset) -> int:
@@ -64,6 +66,10 @@ class Folds:
     def rows(self, subset: Subset) -> Indices:
         """List the rows of a subset."""
         return np.concatenate([*(self.cells[cell] for cell in subset.cells), subset.rows])
+
+    def sorted_rows(self, subset: Subset) -> Indices:
+        """List the rows of a subset, rising."""
+        return np.sort(self.rows(subset))
 
     def round_up(self, rows: Indices) -> tuple[Subset, Indices]:
         """Complete the cells of which these are most of the rows. Returns the rows added too."""
@@ -91,7 +97,7 @@ def union(subsets: list[Subset]) -> Subset:
 
 
 def make_folds(
-    source: Dataset | Summary,
+    source: Data,
     cv: Any,
     groups: ArrayLike | None,
     rng: np.random.Generator,
@@ -106,6 +112,7 @@ def make_folds(
             name = "groups" if groups is not None else "cv other than a count"
             raise ValueError(f"{name} cannot be used with a summary, whose rows are shuffled")
         return _deal_summary(source, check_count(cv, "cv", 2), repeats or 1, rng)
+    source = source.rows("folds are made of rows")
     if groups is not None and np.shape(groups) != (source.n_rows,):
         raise ValueError(
             f"groups must have one label for each row of X ({source.n_rows}), "
@@ -161,6 +168,17 @@ def _folds(splits: list[Split], cells: list[Indices], **rest: Any) -> Folds:
     return Folds(splits, np.array([len(cell) for cell in cells], dtype=np.intp), cells, **rest)
 
 
+def listed_folds(
+    pairs: list[tuple[Indices, Indices]],
+    n: int,
+    strata: Indices | None = None,
+    groups: Indices | None = None,
+) -> Folds:
+    """Make folds without cells, from the training and the held-out rows of each split."""
+    splits = [Split(Subset(rows=test), [Subset(rows=train)]) for train, test in pairs]
+    return _folds(splits, [], loose=np.arange(n, dtype=np.intp), row_groups=groups, strata=strata)
+
+
 def _one_by_one(cells: Indices) -> list[Subset]:
     return [Subset(cell) for cell in cells[:, None]]
 
@@ -169,16 +187,14 @@ def _deal_rows(
     n: int, strata: Indices | None, n_folds: int, repeats: int, rng: np.random.Generator
 ) -> Folds:
     require_room(n * n_folds * repeats, "the rows of every fold", "use fewer repeats or folds")
-    splits = []
+    pairs = []
     for _ in range(repeats):
         places = rng.permutation(n)
         if strata is not None:  # one class is dealt after another
             places[np.lexsort((places, strata))] = np.arange(n, dtype=np.intp)
         fold = places % n_folds
-        for k in range(n_folds):
-            test, train = np.flatnonzero(fold == k), np.flatnonzero(fold != k)
-            splits.append(Split(Subset(rows=test), [Subset(rows=train)]))
-    return _folds(splits, [], loose=np.arange(n, dtype=np.intp))
+        pairs += [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
+    return listed_folds(pairs, n)
 
 
 def _deal_cells(
@@ -198,8 +214,6 @@ def _deal_cells(
         dealt = np.argsort(rng.permutation(count)).reshape(n_folds, per_fold)
         for k in range(n_folds):
             order = np.roll(dealt, -k, axis=0)[1:].ravel()
-            if per_fold == 1:  # nothing is shared; these draws keep seeded forecasts as they were
-                order = rng.permutation(np.sort(order))
             train = [stripes[cell] for cell in order]
             test = Subset(dealt[k], loose[loose_fold == k])
             splits.append(Split(test, [*train, Subset(rows=loose[loose_fold != k])]))
@@ -314,8 +328,7 @@ def _follow_splits(
     """Keep the given splits in every repeat. Only the order of subsampling changes."""
     atoms = _atoms(pairs, n)
     if atoms is None:
-        splits = [Split(Subset(rows=test), [Subset(rows=train)]) for train, test in pairs]
-        return _folds(splits * repeats, [], loose=np.arange(n, dtype=np.intp))
+        return listed_folds(pairs * repeats, n)
     # Atoms may differ in kind, as the folds of sorted rows do, so every stripe cuts across all.
     # What does not divide evenly goes to one last stripe.
     n_stripes = _power_of_two(most_cells // (int(atoms.max()) + 1))

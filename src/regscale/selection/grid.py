@@ -7,13 +7,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from regscale.data.types import Floats
-from regscale.models.model import Model
 from regscale.runtime.threads import single_threaded_blas
 from regscale.runtime.warnings import GridEdgeWarning, warn
-from regscale.selection.scoring import Scorer
-from regscale.selection.subsamples import Step
+from regscale.selection.learner import StepsOf
+from regscale.selection.path_learner import PathLearner
 from regscale.solvers.base import Solver
-from regscale.solvers.options import warn_of_doubts
 
 End: TypeAlias = Literal["smallest", "largest"]
 Evaluate: TypeAlias = Callable[[Floats], Floats]  # from alphas to risks, alphas on the last axis
@@ -28,37 +26,35 @@ _EXACT_FIT = 1e-13
 
 
 def search_grid(
-    scorer: Scorer,
-    model: Model,
+    learner: PathLearner,
     alphas: int | Floats,
     eps: float | None = None,
-    steps_of: Callable[[int], list[Step]] | None = None,
+    steps_of: StepsOf | None = None,
 ) -> tuple[Floats, Floats]:
-    """Return the alphas, and their risks as `Scorer.risks` gives them.
+    """Return the alphas, and their risks as `Learner.risks` gives them.
 
     A count of alphas makes a grid that is extended as needed; given values are kept, with a
     warning if they fall short.
     """
-    if model.penalty.counts_columns:
-        return _search_sizes(scorer, model, alphas, steps_of)
-    power = scorer.metric.power if model.loss.is_of_residuals else None
+    if learner.model.penalty.counts_columns:
+        return _search_sizes(learner, alphas, steps_of)
+    power = learner.metric.power if learner.loss.is_of_residuals else None
     with single_threaded_blas():
-        edges = Edges(model.solver(scorer.everything(), scorer.n_solutions), power)
-        found = settle_grid(edges, alphas, eps, lambda grid: scorer.risks(model, grid, steps_of))
-    doubts, scorer.doubts = scorer.doubts, []
-    warn_of_doubts(doubts, model.options)
+        edges = Edges(learner.solver(), power)
+        found = settle_grid(edges, alphas, eps, lambda grid: learner.risks(grid, steps_of))
+    learner.warn_of_doubts()
     return found
 
 
 def _search_sizes(
-    scorer: Scorer, model: Model, sizes: int | Floats, steps_of: Callable[[int], list[Step]] | None
+    learner: PathLearner, sizes: int | Floats, steps_of: StepsOf | None
 ) -> tuple[Floats, Floats]:
     """Score rising sizes. Given a count, double them until the best is in the first half."""
-    possible = model.solver(scorer.everything(), 1).grid(scorer.source.n_columns + 1)
+    possible = learner.solver().grid(learner.data.n_columns + 1)
     allowed = possible[:sizes] if isinstance(sizes, int) else np.sort(sizes)
     count = _FIRST_SIZES if isinstance(sizes, int) else len(sizes)
     while True:
-        risks = scorer.risks(model, allowed[:count], steps_of)
+        risks = learner.risks(allowed[:count], steps_of)
         best = risks.mean(axis=0).argmin(axis=1).max()
         if count >= len(allowed) or 2 * best < count:
             break

@@ -12,7 +12,8 @@ from regscale.models.model import Model
 from regscale.selection.cross_validation import standard_error
 from regscale.selection.folds import Subset
 from regscale.selection.grid import Edges, End, settle_grid
-from regscale.selection.scoring import Scorer, Validation, require_weight
+from regscale.selection.learner import Validation, require_weight
+from regscale.selection.path_learner import PathLearner
 from regscale.selection.subsamples import Step
 from regscale.solvers.options import Doubts, warn_of_doubts
 from regscale.solvers.ridge.loo import loo_residuals
@@ -49,15 +50,15 @@ class RidgeSearch:
 
     def run(self, alphas: int | Floats) -> tuple[Floats, Floats, Floats]:
         """Return falling alphas, their risks and standard errors; leave-one-out without ``cv``."""
-        scorer = None if self.validation.cv is None else _TargetsScorer(self)
+        learner = None if self.validation.cv is None else _TargetsLearner(self)
         measured: dict[float, Floats] = {}
         solver = self.model.solver(self.problem.moments or self.data, _USUAL_SOLUTIONS)
 
         def evaluate(values: Floats) -> Floats:
-            if scorer is None:
+            if learner is None:
                 both = self._by_rows(values)
             else:
-                risks = scorer.risks(self.model, values)
+                risks = learner.risks(values)
                 both = np.array([risks.mean(axis=0), standard_error(risks - risks.min())])
             if np.isnan(both[0]).any():
                 raise ValueError("scoring gave NaN on the held-out rows")
@@ -68,7 +69,7 @@ class RidgeSearch:
 
         edges = (_OrderEdges if self.custom else Edges)(solver, self._power, self._leaves_signal)
         grid, _ = settle_grid(edges, alphas, None, evaluate)
-        warn_of_doubts(scorer.doubts if scorer else [], self.model.options)
+        warn_of_doubts(learner.doubts if learner else [], self.model.options)
         risk, risk_se = np.stack([measured[alpha] for alpha in grid], axis=-1)
         return grid, risk, risk_se
 
@@ -142,20 +143,20 @@ class _OrderEdges(Edges):
         return "smallest" if self.leaves_signal(alphas[-1]) else None
 
 
-class _TargetsScorer(Scorer):
+class _TargetsLearner(PathLearner):
     """Fits all the targets from one factorisation, and gives their risks in place of sizes'."""
 
     def __init__(self, search: RidgeSearch) -> None:
-        super().__init__(search.data, search.model.loss, search.validation, n_alphas=0)
+        super().__init__(search.data, search.model, search.validation, n_alphas=0)
         self.search = search
 
-    def _score(self, model: Model, alphas: Floats, steps: list[Step], test: Subset) -> Floats:
-        search, rows = self.search, (self.rows(steps[0][0]), self.rows(test))
+    def _score(self, values: Floats, steps: list[Step], test: Subset) -> Floats:
+        search, rows = self.search, [*map(self.folds.sorted_rows, (steps[0][0], test))]
         train, held_out = map(search.data.take, rows)
         require_weight(train.n_rows, train.weight, "training")
         require_weight(held_out.n_rows, held_out.weight, "held-out")
-        problem = RidgeProblem(train, search.targets[rows[0]], model.options)
-        fits, truth = problem.solve(alphas / train.weight), search.targets[rows[1]]
+        problem = RidgeProblem(train, search.targets[rows[0]], self.model.options)
+        fits, truth = problem.solve(values / train.weight), search.targets[rows[1]]
         self.doubts.extend(map(Doubts.of, fits))
         predictions = np.array([held_out.X @ fit.coefs.T + fit.intercepts for fit in fits])
         return search.risk(truth.T - predictions.transpose(2, 0, 1), truth, held_out.weights)

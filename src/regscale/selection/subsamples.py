@@ -17,6 +17,11 @@ def whole_training_set(split: Split) -> list[Step]:
     return [(union(split.stripes), Subset().rows)]
 
 
+def training_set(steps: list[Step]) -> Subset:
+    """Return the rows of the last of some steps."""
+    return union([*(added for added, _ in steps), Subset(rows=steps[-1][1])])
+
+
 def exact_steps(folds: Folds, split: Split, sizes: Indices, rng: np.random.Generator) -> list[Step]:
     """Reach each rising size with whole stripes, then the first rows of the next, shuffled."""
     ends = [0, *accumulate(map(folds.size, split.stripes))]
@@ -28,7 +33,8 @@ def exact_steps(folds: Folds, split: Split, sizes: Indices, rng: np.random.Gener
         partial = Subset().rows
         if size > ends[whole]:
             if shuffled is None:
-                shuffled = _shuffle(folds, split.stripes[whole], rng)
+                rows = folds.rows(split.stripes[whole])
+                shuffled = fair_order(rows, folds.strata, folds.row_groups, rng, folds.fewest_of_a_class)
             partial = shuffled[: size - ends[whole]]
         steps.append((union(split.stripes[taken:whole]), partial))
         taken = whole
@@ -46,19 +52,35 @@ def nearest_steps(folds: Folds, split: Split, sizes: Indices, every_row: int) ->
     ]
 
 
-def _shuffle(folds: Folds, stripe: Subset, rng: np.random.Generator) -> Indices:
-    """Order the rows at random, a group at a time: fewer rows would mean fewer groups."""
-    rows = rng.permutation(folds.rows(stripe))
-    if folds.row_groups is None:
-        return rows if folds.strata is None else rows[_interleave(folds.strata[rows])]
-    labels, group = np.unique(folds.row_groups[rows], return_inverse=True)
-    return rows[np.argsort(rng.permutation(len(labels))[group], kind="stable")]
+def fair_order(
+    rows: Indices,
+    strata: Indices | None,
+    groups: Indices | None,
+    rng: np.random.Generator,
+    guaranteed: int,
+) -> Indices:
+    """Shuffle rows so that any first few are a fair subsample.
+
+    Groups stay whole, since fewer rows would mean fewer groups. After ``guaranteed`` rows or
+    groups of each class, the classes come in proportion.
+    """
+    rows = rng.permutation(rows)
+    if groups is None:
+        return rows if strata is None else rows[_interleave(strata[rows], guaranteed)]
+    labels, group = np.unique(groups[rows], return_inverse=True)
+    places = rng.permutation(len(labels))[group]
+    if strata is not None:  # a group counts as its rarest class
+        rarity = np.bincount(strata).argsort(kind="stable").argsort()
+        rarest = np.full(len(labels), rarity.max())
+        np.minimum.at(rarest, places, rarity[strata[rows]])
+        places = _interleave(rarest, guaranteed).argsort()[places]
+    return rows[np.argsort(places, kind="stable")]
 
 
-def _interleave(strata: Indices) -> Indices:
-    """Order rows so that any first few hold each class in proportion, rounded up."""
+def _interleave(strata: Indices, guaranteed: int) -> Indices:
     counts = np.bincount(strata)
     rank = np.empty(len(strata))
     rank[np.argsort(strata, kind="stable")] = np.arange(len(strata))
     rank -= (np.cumsum(counts) - counts)[strata]
-    return np.argsort(rank / counts[strata], kind="stable")
+    places = np.where(rank < guaranteed, rank - guaranteed, rank / counts[strata])
+    return np.argsort(places, kind="stable")

@@ -16,7 +16,7 @@ from regscale.data.centring import CANCELLATION_LIMIT, column_statistics
 from regscale.data.dataset import Dataset
 from regscale.data.medians import weighted_median
 from regscale.data.types import Floats
-from regscale.runtime.warnings import ConvergenceWarning, warn
+from regscale.runtime.warnings import warn_unconverged
 from regscale.solvers.options import FitOptions
 
 # HiGHS takes a cost of 1e20 for infinite, and loses the other rows well before that. Moving an
@@ -60,7 +60,7 @@ def solve_laplace(data: Dataset, l1: float, options: FitOptions) -> tuple[Floats
         )
         if not fits:
             raise ValueError(f"{cause}, which is too wide a range to fit; mend or drop that row")
-        warn(f"{cause}, so the fit may not be the best; mend or drop that row", ConvergenceWarning)
+        warn_unconverged(f"{cause}, so the fit may not be the best; mend or drop that row")
         solution = min(fits, key=lambda fit: _objective(table, shares, limits, fit))
     coef = solution[:-1]
     return coef, float(centres[-1] + solution[-1] * options.fit_intercept - centres[:-1] @ coef)

@@ -8,7 +8,7 @@ import numpy as np
 
 from regscale.data.types import Floats, Indices, Mask
 from regscale.penalties import Penalty
-from regscale.runtime.warnings import ConvergenceWarning, warn
+from regscale.runtime.warnings import warn, warn_unconverged
 
 DEFAULT_TOL = 1e-4
 DEFAULT_MAX_ITER = 100_000
@@ -102,15 +102,13 @@ def warn_of_doubts(fits: Iterable[Fit | Doubts], options: FitOptions) -> None:
             "the penalised fit is given there, whatever relax is"
         )
     if separated:
-        warn(
+        warn_unconverged(
             f"in {separated} of {solutions} solutions the outcomes are separated by unpenalised "
             "columns, so the best coefficients are infinite and the size of those given is "
-            "arbitrary; put a penalty on every column",
-            ConvergenceWarning,
+            "arbitrary; put a penalty on every column"
         )
     if unconverged:
-        warn(
+        warn_unconverged(
             f"{unconverged} of {solutions} solutions missed tol={options.tol:g} "
-            f"(max_iter={options.max_iter}); raise max_iter, tol or the smallest alpha",
-            ConvergenceWarning,
+            f"(max_iter={options.max_iter}); raise max_iter, tol or the smallest alpha"
         )

@@ -341,7 +341,9 @@ def test_a_surprise_widens_the_intervals():
     def width(measured):
         today = RiskCurve(100, np.ones(1), np.ones((16, 1)))
         check = Check("", 1.0, measured, 0.1)
-        learning = LearningCurve("", 100, np.ones(16), lambda size: today, 0.1, None, check)
+        learning = LearningCurve(
+            "", None, None, 100, np.ones(16), lambda size: today, 0.1, None, check
+        )
         return np.ptp(np.log(learning.describe(today, 0.9)["risk_interval"]))
 
     assert width(1.1) == width(1.0)

@@ -27,9 +27,9 @@ from regscale.data.validation import (
     finite_array,
     require_non_negative,
 )
-from regscale.estimators.search.splits import draw_splits
+from regscale.estimators.search.splits import draw_subsamples
 from regscale.estimators.search.sweep import run_search
-from regscale.estimators.search.trials import SearchTask, count_rows
+from regscale.selection.estimator_learner import SearchTask, count_rows
 
 Params = dict[str, Any]
 
@@ -135,7 +135,7 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
         n = n_rows if self.n is None else check_count(self.n, "n")
         limit = n_rows if self.search_rows is None else check_count(self.search_rows, "search_rows")
         fit_params, score_params, split_params = self._route(params)
-        splits = draw_splits(
+        rows, splits = draw_subsamples(
             X,
             y,
             self.cv,
@@ -148,7 +148,7 @@ class ExtrapolatedSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[m
         task = SearchTask(
             self.estimator, self.param, scorer, X, y, fit_params, score_params, per_row
         )
-        self.sweep_, value = run_search(task, splits, values, n, self.n_jobs)
+        self.sweep_, value = run_search(task.take(rows), splits, values, n, self.n_jobs)
         self.best_params_, self.scorer_ = {self.param: value}, scorer
         # Remove the model of an earlier search first, in case this refit fails.
         self.__dict__.pop("best_estimator_", None)

@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
-from sklearn.exceptions import FitFailedWarning
-from sklearn.utils.parallel import Parallel, delayed
 
-from regscale.data.results import describe
+from regscale.data.results import Result, describe
 from regscale.data.types import Floats, Indices
-from regscale.estimators.search.splits import SearchSplits
-from regscale.estimators.search.trials import SearchTask, TrialOutcome, run_trial
 from regscale.plots import draw_risk
-from regscale.runtime.warnings import ForecastWarning, GridEdgeWarning, RegscaleWarning, warn
+from regscale.runtime.warnings import ForecastWarning, GridEdgeWarning, warn
+from regscale.scaling.sweeps import Subsamples
 from regscale.scaling.trend import Trend, estimate_trend
+from regscale.selection.estimator_learner import (
+    EstimatorLearner,
+    FailedFitWarning,
+    SearchTask,
+    run_trial,
+)
+from regscale.selection.subsamples import training_set
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,12 +32,8 @@ _MONOTONE = 0.6
 _MAX_REACH = 100
 
 
-class FailedFitWarning(RegscaleWarning, FitFailedWarning):  # type: ignore[misc]
-    """Lets either library's filter catch a failed fit."""
-
-
 @dataclass(frozen=True, repr=False, eq=False)
-class SearchSweep:
+class SearchSweep(Result):
     """What `ExtrapolatedSearchCV` measured.
 
     Attributes
@@ -89,12 +89,12 @@ class SearchSweep:
 
 
 def run_search(
-    task: SearchTask, splits: SearchSplits, values: Floats | Indices, n: int, n_jobs: int | None
+    task: SearchTask, splits: Subsamples, values: Floats | Indices, n: int, n_jobs: int | None
 ) -> tuple[SearchSweep, float]:
     """Sweep the search's rows, and return the sweep with a valid best value for ``n`` rows."""
-    task = task.take(splits.rows)
-    scores, n_failed, train_scores = _score_grid(task, splits, values, n_jobs)
-    flexible = _flexible_side(train_scores)
+    learner = EstimatorLearner(task, splits.folds, n_jobs)
+    scores = -learner.risks(np.asarray(values), splits.steps)
+    flexible = _flexible_side(learner.train_scores)
     trend = estimate_trend(splits.sizes, values, -scores, flexible=flexible)
     known = np.ma.masked_invalid(scores)
     spread = known.std(axis=0) / np.ma.sqrt(known.count(axis=0) - 1)
@@ -104,7 +104,7 @@ def run_search(
         values,
         known.mean(axis=0).filled(np.nan),
         spread.filled(np.nan),
-        n_failed,
+        np.isnan(scores).sum(axis=0),
         trend.exponent,
         trend.interval,
     )
@@ -116,46 +116,6 @@ def run_search(
             ForecastWarning,
         )
     return sweep, _valid_value(task, splits, scores, values, trend, n)
-
-
-def _score_grid(
-    task: SearchTask, splits: SearchSplits, values: Floats | Indices, n_jobs: int | None
-) -> tuple[Floats, Indices, Floats]:
-    """Return scores (split, size, value), failures (size, value) and training scores (value)."""
-    # The longest fits go first, so that the workers finish together.
-    cells = [
-        (split, step)
-        for step, size in reversed(list(enumerate(splits.sizes)))
-        for split, (train, _) in enumerate(splits.folds)
-        if len(train) >= size
-    ]
-    outcomes = Parallel(n_jobs=n_jobs)(
-        delayed(run_trial)(task, value, splits.subsample(*cell), cell == cells[0])
-        for cell in cells
-        for value in values.tolist()
-    )
-    _report(outcomes)
-    scores = np.full((len(splits.folds), len(splits.sizes), len(values)), np.nan)
-    n_failed = np.zeros(scores.shape[1:], dtype=np.intp)
-    curves = np.reshape([outcome.score for outcome in outcomes], (len(cells), len(values)))
-    for (split, step), curve in zip(cells, curves, strict=True):
-        scores[split, step] = curve
-        n_failed[step] += np.isnan(curve)
-    return scores, n_failed, np.array([outcome.train_score for outcome in outcomes[: len(values)]])
-
-
-def _report(outcomes: list[TrialOutcome]) -> None:
-    errors = [outcome.error for outcome in outcomes if outcome.error is not None]
-    if len(errors) == len(outcomes):
-        raise type(errors[0])(f"all {len(errors)} fits failed, first with {errors[0]}")
-    if errors:
-        warn(
-            f"{len(errors)} of {len(outcomes)} fits failed and were left out (see "
-            f"sweep_.n_failed), first with {errors[0]}",
-            FailedFitWarning,
-        )
-    if any(outcome.ignored_weights for outcome in outcomes):
-        warn("the scorer takes no sample_weight, so the fits are weighted but the scores are not")
 
 
 def _flexible_side(train_scores: Floats) -> int:
@@ -182,7 +142,7 @@ def _warn_at_edge(sweep: SearchSweep, trend: Trend) -> None:
 
 def _valid_value(
     task: SearchTask,
-    splits: SearchSplits,
+    splits: Subsamples,
     scores: Floats,
     values: Floats | Indices,
     trend: Trend,
@@ -199,8 +159,9 @@ def _valid_value(
     usable = np.flatnonzero(np.isfinite(scores).any(axis=(0, 2)))
     step = max(usable[splits.sizes[usable] <= n], default=usable[0])
     worked = np.isfinite(scores[:, step])
-    split = splits.subsample(int(worked.sum(axis=1).argmax()), step)
-    error = run_trial(task, wanted, split).error
+    split, folds = int(worked.sum(axis=1).argmax()), splits.folds
+    train = folds.sorted_rows(training_set(splits.steps(split)[: step + 1]))
+    error = run_trial(task, wanted, train, folds.sorted_rows(folds.splits[split].test)).error
     if error is None:
         return wanted
     successes = worked.sum(axis=0)

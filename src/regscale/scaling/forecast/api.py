@@ -5,19 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regscale.data.inputs import Inputs
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_number, real_array
-from regscale.models.arguments import check_alphas
+from regscale.models.arguments import FitSettings, ModelSpec, check_alphas, check_problem
 from regscale.models.table import DEFAULT_FAMILY
 from regscale.runtime.warnings import GridEdgeWarning, warn
 from regscale.scaling.forecast.curves import RiskCurve
 from regscale.scaling.forecast.estimate import conclude, estimate_learning_curve
 from regscale.scaling.forecast.learning_curve import LearningCurve, exact
 from regscale.scaling.forecast.result import Forecast
+from regscale.selection.learner import Validation
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
 LARGEST_SIZE = 10**15
-_NEAR_OPTIMAL = 0.005
+NEAR_OPTIMAL = 0.005
 
 
 def forecast(
@@ -96,11 +98,20 @@ def forecast(
         If the forecast for today's rows disagrees with cross-validation, or ``n`` is more than
         100 times today's rows.
     """
-    arguments = locals()
-    sizes = _check_sizes(n)
-    level = check_number(level, "level", 0, 1, strict=True)
-    grid = check_alphas(alphas)
-    learning, chosen, scored = estimate_learning_curve(arguments)
+    check_sizes(n)
+    level, grid = check_number(level, "level", 0, 1, strict=True), check_alphas(alphas)
+    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
+    data, checked = check_problem(Inputs(X, y, sample_weight, offset), spec)
+    validation = Validation.of(spec.loss, cv, groups, metric, random_state, n_jobs, progress)
+    return read_forecast(estimate_learning_curve(data, checked, grid, validation), n, level, grid)
+
+
+def read_forecast(
+    learning: LearningCurve, n: ArrayLike, level: float, grid: int | Floats = 100
+) -> Forecast:
+    """Read a learning curve at one size or several."""
+    sizes = check_sizes(n)
     curves = [learning.curve(size) for size in sizes]
     answers = [_answer(learning, *each, level, grid) for each in zip(sizes, curves, strict=True)]
     fields = answers[0]
@@ -108,13 +119,14 @@ def forecast(
         fields = {name: np.array([each[name] for each in answers]) for name in fields}
     finite = [learning.n_today, *(size for size in sizes if size < np.inf)]
     fields["_band"] = learning.band(min(finite), max(finite), level)
-    fields |= conclude(learning, chosen, scored, max(finite))
+    fields |= conclude(learning, max(finite))
     if not isinstance(grid, int):
         _warn_of_edge([curve for curve in curves if curve.size <= LARGEST_SIZE])
     return Forecast(**fields, level=level)
 
 
-def _check_sizes(n: ArrayLike) -> list[float]:
+def check_sizes(n: ArrayLike) -> list[float]:
+    """Return whole numbers of rows, or infinity."""
     sizes = np.atleast_1d(real_array(n, "n"))
     if sizes.ndim != 1 or sizes.size == 0:
         raise ValueError(f"n must be a number of rows or a list of them, got shape {sizes.shape}")
@@ -133,7 +145,7 @@ def _answer(
     """Return the fields of `Forecast` that depend on the size."""
     floor, risk = learning.floors.mean(), learning.risk(curve)
     risks = floor + curve.excess.mean(axis=0)
-    worse = np.flatnonzero(risks > (1 + _NEAR_OPTIMAL) * risk)
+    worse = np.flatnonzero(risks > (1 + NEAR_OPTIMAL) * risk)
     first = worse[worse < curve.best].max(initial=-1) + 1
     last = worse[worse > curve.best].min(initial=len(risks)) - 1
     if isinstance(shown, int):

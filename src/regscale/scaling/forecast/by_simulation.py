@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from regscale.data.base import Data
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
-from regscale.data.source import Source, require_rows
 from regscale.data.types import Floats, Indices
 from regscale.models.model import Model
 from regscale.scaling.forecast.curves import TINY, RiskCurve
@@ -19,8 +19,9 @@ from regscale.scaling.sweeps import Subsamples
 from regscale.selection.cross_validation import one_standard_error, standard_error
 from regscale.selection.folds import union
 from regscale.selection.grid import search_grid
+from regscale.selection.learner import Validation
 from regscale.selection.metrics import Metric
-from regscale.selection.scoring import Scorer, Validation
+from regscale.selection.path_learner import PathLearner
 
 _FOLDS = 5
 _ALPHAS = 30
@@ -33,7 +34,7 @@ _MODEL_ERROR = 0.2
 _EXCESS_ERROR = 0.4  # the relative error of the simulated risk above the floor
 
 
-def can_simulate(source: Source, model: Model, metric: Metric) -> bool:
+def can_simulate(source: Data, model: Model, metric: Metric) -> bool:
     """Say whether there is noise to model, a way to score it, and room for enough rows."""
     if not isinstance(source, Dataset):
         return True
@@ -43,22 +44,22 @@ def can_simulate(source: Source, model: Model, metric: Metric) -> bool:
 
 
 def simulate_learning_curve(
-    source: Source, model: Model, alphas: Floats | None, validation: Validation
+    source: Data, model: Model, alphas: Floats | None, validation: Validation
 ) -> LearningCurve:
     """Cross-validate, draw populations, and scale their risks to agree with what was measured."""
-    scorer = Scorer(source, model.loss, replace(validation, cv=_FOLDS), _ALPHAS)
-    sizes, grid, fold_risk = _measure(scorer, model, alphas)
+    learner = PathLearner(source, model, replace(validation, cv=_FOLDS), _ALPHAS)
+    sizes, grid, fold_risk = _measure(learner, alphas)
     risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
     best = np.arange(len(sizes)), risk.argmin(axis=1)
     measured, error = risk[best][-1] + TINY, risk_se[best][-1]
 
-    null_risk = _null_risk(scorer, model) + TINY
+    null_risk = _null_risk(learner, model) + TINY
     unexplained = float(np.clip(measured / null_risk, 1e-10, 1))
     tuned = Tuned(grid[: best[1][-1] + 1], measured, error, unexplained)
-    population = _population(scorer, model, tuned)
+    population = _population(learner, model, tuned)
     guess = one_standard_error(grid, risk[-1], risk_se[-1])
     simulator = Simulator(population, source.n_rows, guess, alphas, validation)
-    simulator.doubts += scorer.doubts
+    simulator.doubts += learner.doubts
     folded = simulator.near_today(sizes[-1])
     floor, excess = population.floors.mean() + TINY, folded.least.mean()
     share = excess / (floor + excess)
@@ -88,6 +89,8 @@ def simulate_learning_curve(
 
     return LearningCurve(
         "simulation",
+        model,
+        validation.metric,
         source.n_rows,
         population.floors * floor_scale,
         curve,
@@ -110,36 +113,36 @@ def _tail_error(population: Population, n_rows: int) -> float:
     return float(np.sqrt(max(population.error**2 - 2 / n_rows, 0)))
 
 
-def _measure(scorer: Scorer, model: Model, alphas: Floats | None) -> tuple[Indices, Floats, Floats]:
+def _measure(learner: PathLearner, alphas: Floats | None) -> tuple[Indices, Floats, Floats]:
     """Cross-validate on all, half and a quarter of each fold's training rows."""
-    folds = scorer.folds
+    folds = learner.folds
     largest = min(folds.size(union(split.stripes)) for split in folds.splits)
     wanted = [largest // part for part in (4, 2) if largest // part >= 16] + [largest]
-    subsamples = Subsamples(scorer.source, folds, wanted, scorer.validation.rng)
+    subsamples = Subsamples(folds, wanted, learner.validation.rng)
     if alphas is not None:
-        return subsamples.sizes, alphas, scorer.risks(model, alphas, subsamples.steps)
-    return subsamples.sizes, *search_grid(scorer, model, _ALPHAS, None, subsamples.steps)
+        return subsamples.sizes, alphas, learner.risks(alphas, subsamples.steps)
+    return subsamples.sizes, *search_grid(learner, _ALPHAS, None, subsamples.steps)
 
 
-def _null_risk(scorer: Scorer, model: Model) -> float:
+def _null_risk(learner: PathLearner, model: Model) -> float:
     """Return the risk of fitting no column."""
-    data = scorer.everything()
-    if isinstance(data, Moments) and scorer.metric.uses_moments:
+    data = learner.everything()
+    if isinstance(data, Moments) and learner.metric.uses_moments:
         return float(data.scatter[-1, -1] / data.weight)
-    data = require_rows(scorer.source, "")
+    data = learner.data.rows("")
     eta = np.asarray(model.loss.null_intercept(data))[None, ..., None] + np.zeros(data.n_rows)
     eta += 0 if data.offset is None else data.offset
-    return float(scorer.metric.risk(model.loss, data, eta)[0])
+    return float(learner.metric.risk(model.loss, data, eta)[0])
 
 
-def _population(scorer: Scorer, model: Model, tuned: Tuned) -> Population:
-    source, rng = scorer.source, scorer.validation.rng
+def _population(learner: PathLearner, model: Model, tuned: Tuned) -> Population:
+    source, rng = learner.data, learner.validation.rng
     tall = source.n_rows >= max(_TALL_ROWS, _TALL_RATIO * source.n_columns)
-    by_moments = tall and model.loss.uses_moments and scorer.metric.uses_moments
+    by_moments = tall and model.loss.uses_moments and learner.metric.uses_moments
     if by_moments or not isinstance(source, Dataset):
-        moments = scorer.everything()
+        moments = learner.everything()
         moments = moments if isinstance(moments, Moments) else Moments.of(moments)
         normal = normal_population(Pilot(source, moments), model, rng)
         if normal.inflation <= _MOST_INFLATION or not isinstance(source, Dataset):
             return normal
-    return row_population(require_rows(source, ""), model, scorer.metric, tuned, rng)
+    return row_population(source.rows(""), model, learner.metric, tuned, rng)

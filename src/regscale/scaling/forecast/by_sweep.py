@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from regscale.data.source import Source
+from regscale.data.base import Data
 from regscale.data.types import Floats
 from regscale.models.model import Model
 from regscale.scaling.forecast.curves import TINY, RiskCurve, extrapolate, fine_grid
 from regscale.scaling.forecast.learning_curve import GAIN_ERROR, Check, LearningCurve
 from regscale.scaling.sweeps import Sweep, run_sweep
 from regscale.scaling.trend import estimate_trend
-from regscale.selection.scoring import Validation
+from regscale.selection.learner import Validation
 
 _FOLDS = 5
 _REPEATS = 2
@@ -23,7 +23,7 @@ _MISFIT = 0.15  # no formula fits a learning curve: its allowed error, as a shar
 
 
 def extrapolate_learning_curve(
-    source: Source, model: Model, alphas: Floats | None, validation: Validation
+    source: Data, model: Model, alphas: Floats | None, validation: Validation
 ) -> LearningCurve:
     """Carry the curve of the largest size along the trends of the best alpha and of its risk.
 
@@ -54,7 +54,9 @@ def extrapolate_learning_curve(
     best = np.arange(len(sweep.sizes)), sweep.risk.argmin(axis=1)
     points = np.array([sweep.sizes, sweep.risk[best], sweep.risk_se[best]])
     check = _self_check(sweep, error, rng)
-    return LearningCurve("sweep", source.n_rows, floors, curve, error, points, check)
+    return LearningCurve(
+        "sweep", model, validation.metric, source.n_rows, floors, curve, error, points, check
+    )
 
 
 def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:

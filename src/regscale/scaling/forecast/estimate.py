@@ -1,22 +1,22 @@
-"""From the arguments of `forecast` or `plan` to a learning curve, and what to say about it."""
+"""Choosing how to estimate a learning curve, and what to warn of."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from regscale.data.base import Data
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
-from regscale.data.source import Sample, Source
-from regscale.models.arguments import Arguments, check_alphas, check_problem
+from regscale.data.types import Floats
 from regscale.models.model import Model
+from regscale.models.table import MODELS
+from regscale.runtime.spelling import option
 from regscale.runtime.threads import single_threaded_blas
 from regscale.runtime.warnings import ForecastWarning, warn
 from regscale.scaling.forecast.by_simulation import can_simulate, simulate_learning_curve
 from regscale.scaling.forecast.by_sweep import extrapolate_learning_curve
 from regscale.scaling.forecast.learning_curve import LearningCurve, exact
-from regscale.selection.metrics import Metric
-from regscale.selection.scoring import check_validation
+from regscale.selection.learner import Validation
 from regscale.solvers.options import warn_of_doubts
 
 _FEWEST_ROWS = 20
@@ -25,27 +25,28 @@ _FAILED_CHECK = 3.0  # standard errors
 _FEWEST_TELLING_ROWS = 10
 
 
-def estimate_learning_curve(arguments: Arguments) -> tuple[LearningCurve, Model, Metric]:
-    """Validate the data and the options, and choose the method."""
-    grid = check_alphas(arguments["alphas"])
-    exchangeable = arguments["cv"] is None and arguments["groups"] is None
-    source, model = check_problem(arguments["model"], arguments)
-    if model.penalty.counts_columns:
-        raise ValueError(
-            f"model={model.name!r} has no alpha to forecast; use sweep to see how its size grows"
-        )
-    source = _check_rows(source, drop=exchangeable)
-    validation = check_validation(arguments, model.loss)
-    simulated = exchangeable and can_simulate(source, model, validation.metric)
+def estimate_learning_curve(
+    data: Data, model: Model, alphas: int | Floats, validation: Validation
+) -> LearningCurve:
+    """Simulate if the rows are exchangeable and their noise has a model, and else extrapolate."""
+    require_alpha(model.name)
+    exchangeable = validation.cv is None and validation.groups is None
+    data = _check_rows(data, drop=exchangeable)
+    simulated = exchangeable and can_simulate(data, model, validation.metric)
     estimate = simulate_learning_curve if simulated else extrapolate_learning_curve
     with single_threaded_blas():
-        learning = estimate(source, model, None if isinstance(grid, int) else grid, validation)
-    if isinstance(arguments["X"], Sample):
-        learning = replace(learning, n_today=arguments["X"].of_rows)
-    return learning, model, validation.metric
+        return estimate(data, model, None if isinstance(alphas, int) else alphas, validation)
 
 
-def _check_rows(source: Source, *, drop: bool) -> Source:
+def require_alpha(name: str) -> None:
+    """Refuse a model that has no alpha to forecast."""
+    if MODELS[name].penalty.counts_columns:
+        raise ValueError(
+            f"{option('model', name)} has no alpha to forecast; use sweep to see how its size grows"
+        )
+
+
+def _check_rows(source: Data, *, drop: bool) -> Data:
     """Refuse bad values or too few rows, and if asked drop the rows without weight."""
     if isinstance(source, Dataset):
         column_statistics(source)
@@ -58,10 +59,9 @@ def _check_rows(source: Source, *, drop: bool) -> Source:
     return source
 
 
-def conclude(
-    learning: LearningCurve, model: Model, metric: Metric, farthest: float
-) -> dict[str, Any]:
+def conclude(learning: LearningCurve, farthest: float) -> dict[str, Any]:
     """Give the warnings, and return the fields of a result that do not depend on the size."""
+    model, metric = learning.model, learning.metric
     fields = {
         "n_today": learning.n_today,
         "alpha_today": learning.today.alpha,

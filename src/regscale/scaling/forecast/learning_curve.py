@@ -8,7 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from regscale.data.types import Floats
+from regscale.models.model import Model
 from regscale.scaling.forecast.curves import TINY, RiskCurve
+from regscale.selection.metrics import Metric
 from regscale.solvers.options import Doubts
 
 _SCENARIOS = 1000
@@ -47,6 +49,8 @@ class LearningCurve:
     """
 
     method: str
+    model: Model
+    metric: Metric
     n_today: int
     floors: Floats
     curve: Callable[[float], RiskCurve]

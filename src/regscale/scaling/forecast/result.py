@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from regscale import plots
-from regscale.data.results import describe
+from regscale.data.results import Result, describe
 from regscale.data.types import Floats
 from regscale.models.table import DEFAULT_FAMILY
 from regscale.selection.metrics import METRICS
@@ -20,7 +20,7 @@ PerSize: TypeAlias = Any
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Forecast:
+class Forecast(Result):
     """The best penalty and its test error at another training size.
 
     A sequence of sizes adds a leading axis to the attributes from ``n`` to ``risk_curve``.
@@ -114,4 +114,6 @@ class Forecast:
 
     def __repr__(self) -> str:
         shown = "model n alpha alpha_range risk risk_interval gain gain_interval reuse_cost method"
-        return describe("Forecast", **{name: getattr(self, name) for name in shown.split()})
+        return describe(
+            type(self).__name__, **{name: getattr(self, name) for name in shown.split()}
+        )

@@ -14,7 +14,7 @@ from regscale.models.model import Model
 from regscale.runtime.threads import map_threads, single_threaded_blas
 from regscale.scaling.forecast.curves import TINY, RiskCurve, extrapolate, fine_grid, interpolate
 from regscale.selection.grid import End, extend_grid
-from regscale.selection.scoring import Validation
+from regscale.selection.learner import Validation
 from regscale.solvers.options import Doubts, Fit, Start
 
 _STEPS_PER_DECADE = 5

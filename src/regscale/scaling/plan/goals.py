@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
 from regscale.data.types import Floats
 from regscale.data.validation import check_number
-from regscale.models.arguments import Arguments
+from regscale.runtime.spelling import option
 from regscale.scaling.forecast.api import LARGEST_SIZE
 from regscale.scaling.forecast.learning_curve import LearningCurve
 
@@ -93,14 +93,25 @@ def _rising_sizes(size: float) -> Iterator[float]:
         yield size
 
 
-def check_goal(arguments: Arguments) -> Threshold | LeastCost:
-    """Validate the one goal among ``gain``, ``risk``, ``within`` and the two costs."""
+Goal: TypeAlias = Threshold | LeastCost
+
+
+def check_goal(
+    gain: float | None = None,
+    risk: float | None = None,
+    within: float | None = None,
+    row_cost: float | None = None,
+    risk_cost: float | None = None,
+) -> Goal:
+    """Validate the one goal that is given."""
     names = ("gain", "risk", "within", "row_cost", "risk_cost")
-    given = {name: arguments[name] for name in names if arguments[name] is not None}
+    values = zip(names, (gain, risk, within, row_cost, risk_cost), strict=True)
+    given = {name: value for name, value in values if value is not None}
     if list(given) == ["row_cost", "risk_cost"]:
         return LeastCost(*(check_number(given[name], name, 0, strict=True) for name in given))
-    if list(given) in (["row_cost"], ["risk_cost"]):
-        raise ValueError("row_cost and risk_cost are one goal, the least total cost: give both")
+    if (row_cost is None) != (risk_cost is None):
+        costs = f"{option('row_cost')} and {option('risk_cost')}"
+        raise ValueError(f"{costs} are one goal, the least total cost: give both")
     if len(given) != 1:
         raise ValueError(
             "give one goal: gain, risk, within, or row_cost with risk_cost; "

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regscale import plots
-from regscale.data.results import describe
+from regscale.data.results import Result, describe
 from regscale.data.types import Floats
 from regscale.selection.metrics import METRICS
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class Plan(Result):
     """How many training rows a goal takes. Every size counts today's rows too.
 
     Attributes
@@ -91,4 +91,6 @@ class Plan:
 
     def __repr__(self) -> str:
         shown = "model n n_interval n_assured chance alpha goal_risk floor floor_interval"
-        return describe("Plan", **{name: getattr(self, name) for name in shown.split()})
+        return describe(
+            type(self).__name__, **{name: getattr(self, name) for name in shown.split()}
+        )

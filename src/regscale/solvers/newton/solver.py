@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from regscale._ext.descent import coefficient_tol
+from regscale.data.base import refuse_summary
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
-from regscale.data.source import require_rows
 from regscale.data.types import Floats
 from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.base import Scales, Solver
@@ -48,7 +48,9 @@ class NewtonSolver(Solver):
     @cached_property
     def _rows(self) -> Dataset:
         """The rows, with half of one more for each outcome that never occurs among them."""
-        data = require_rows(self.data, f"the {self.loss.label} loss needs each row's residual")
+        data = self.data
+        if not isinstance(data, Dataset):
+            refuse_summary(f"the {self.loss.label} loss needs each row's residual")
         missing = self.loss.missing_outcomes(data)
         return _with_mean_rows(data, missing) if missing.size else data
 

@@ -1,1 +1,1 @@
-"""From cells to the columns of a regression."""
+"""Old paths of the classes that pickles name."""

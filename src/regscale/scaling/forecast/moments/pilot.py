@@ -5,6 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
+from regscale.data.base import Data
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
 from regscale.data.summary import Summary
@@ -17,7 +18,7 @@ _CHUNK_ROWS = 2048
 class Pilot:
     """Moments of the columns that vary, with a way back to the rows or blocks behind them."""
 
-    def __init__(self, source: Dataset | Summary, moments: Moments) -> None:
+    def __init__(self, source: Data, moments: Moments) -> None:
         self._source, self.moments = source, moments
         covariance = self.moments.second_moments(centred=True)
         deviations = np.sqrt(covariance.diagonal().clip(0))
@@ -45,7 +46,7 @@ class Pilot:
             return self._block_scores(self._source, coefs)
         scores = np.zeros((min(self.n_rows, _CHUNK_ROWS), len(self._kept)))
         noise = self.mean_square(coefs)
-        for Z, weights in self._chunks(self._source):
+        for Z, weights in self._chunks(self._source.rows("noise is measured on rows")):
             X = Z[:, :-1]
             squares = np.mean((Z[:, -1:] - X @ coefs.T) ** 2, axis=1)
             # Only products of a row with itself count. Random signs cancel all the others.

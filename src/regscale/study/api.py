@@ -1,0 +1,379 @@
+"""`Study`: everything that the command does, from Python."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscale.data.types import Seed
+from regscale.data.validation import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_jobs,
+    check_number,
+    check_random_state,
+)
+from regscale.encoding.inference import EncodingOptions
+from regscale.models.table import FAMILIES
+from regscale.runtime import quantities
+from regscale.runtime.spelling import option
+from regscale.selection.comparison import RULES
+from regscale.study.choices import Choices, Modelling, Reading, Resources, Source, check_source
+from regscale.study.comparison import Comparison, compare_table
+from regscale.study.fitting import fit_table
+from regscale.study.model import SavedModel
+from regscale.study.rows.loading import open_training_set
+from regscale.study.rows.methods import Method, Task, check_streaming
+from regscale.study.rows.training_set import TrainingSet
+from regscale.study.table.roles import Roles
+
+if TYPE_CHECKING:  # forecasts are slow to import, and a fit does without them
+    from regscale.study.sizes import TableForecast, TablePlan, TableSweep
+
+
+class Study:
+    """A raw table and your choices about it, to fit, forecast, plan, sweep and compare.
+
+    Each keyword is the command's flag of the same name, and the same seed gives the command's
+    numbers. A file is read when it is first needed. Risks are in the units of ``metric``: for a
+    number, by default, the mean squared error in the units of the target squared.
+
+    Parameters
+    ----------
+    data : pandas, Polars or Arrow table, or path
+        A path is of a CSV, TSV, Parquet or Excel file, or of a folder of them.
+    target : str
+        The column to predict.
+    example : {"diabetes"}, optional
+        A built-in table, in place of ``data``.
+    model : str, default "lasso"
+        As in `cv_path`.
+    l1_ratio : float, optional
+        The L1 share of the penalty, for "elastic_net" and "huber".
+    alpha, rule
+        The defaults of `fit`.
+    family : str, optional
+        As in `lasso_path`. By default, classes for text or two values, Poisson with an
+        ``exposure``, and else Gaussian.
+    metric : str, optional
+        As in `cv_path`.
+    log_target : bool, default False
+        Fit the logarithm, and predict the mean.
+    exposure, weight : str, optional
+        Columns of what a count is in proportion to, and of how much each row counts.
+    standardize : bool, default True
+        Penalise each column per standard deviation.
+    random_state : int or Generator, default 0
+        Seeds the folds and the simulation.
+    drop, keep, categorical : str or list of str
+        Columns to leave out, to use as they are, and to treat as categories.
+    min_count, max_levels, calendar
+        As in `TableEncoder`.
+    group, time : str, optional
+        Test on groups that were not trained on, or on later rows.
+    shuffle : bool, default False
+        Use plain folds, where the default would hold out subjects, copies or later rows.
+    separator, decimal, date_order, century, sheet, header_line, encoding : optional
+        Settle what a file leaves ambiguous. ``date_order`` is "dmy" or "mdy".
+    jobs : int, default 1
+        Threads; -1 is every core.
+    memory : str or float, default "4GB"
+        The memory to plan for, or its bytes. Larger tables are streamed.
+    stream : bool, default False
+        Stream even a small table.
+    scheduler : str, optional
+        The address of a Dask scheduler to stream on.
+    progress : bool, default False
+        Show bars on standard error.
+
+    Warns
+    -----
+    RegscaleWarning
+        Each method warns of doubtful cells and columns, such as a leak.
+    """
+
+    def __init__(
+        self,
+        data: Any = None,
+        target: str | None = None,
+        *,
+        example: str | None = None,
+        model: str = "lasso",
+        l1_ratio: float | None = None,
+        alpha: float | None = None,
+        rule: str = "min",
+        family: str | None = None,
+        metric: str | None = None,
+        log_target: bool = False,
+        exposure: str | None = None,
+        weight: str | None = None,
+        standardize: bool = True,
+        random_state: Seed = 0,
+        drop: str | Iterable[str] = (),
+        keep: str | Iterable[str] = (),
+        categorical: str | Iterable[str] = (),
+        min_count: int = 1,
+        max_levels: int | None = None,
+        calendar: bool = True,
+        group: str | None = None,
+        time: str | None = None,
+        shuffle: bool = False,
+        separator: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        century: int | None = None,
+        sheet: str | int | None = None,
+        header_line: int | None = None,
+        encoding: str | None = None,
+        jobs: int | None = 1,
+        memory: str | float = "4GB",
+        stream: bool = False,
+        scheduler: str | None = None,
+        progress: bool = False,
+    ) -> None:
+        check_choice(family, "family", (None, *FAMILIES))
+        roles = Roles(
+            _name(target, "target") or "target" * bool(example),
+            _names(drop, "drop"),
+            _names(keep, "keep"),
+            _names(categorical, "categorical"),
+            _name(group, "group"),
+            _name(time, "time"),
+            _name(exposure, "exposure"),
+            _name(weight, "weight"),
+            family,
+            check_flag(log_target, "log_target"),
+            check_flag(shuffle, "shuffle"),
+        )
+        levels = EncodingOptions(
+            min_count=check_count(min_count, "min_count"),
+            max_levels=None if max_levels is None else check_count(max_levels, "max_levels"),
+            calendar=check_flag(calendar, "calendar"),
+        )
+        self._choices = Choices(
+            roles,
+            levels,
+            Reading(
+                separator, decimal, date_order, century, sheet, header_line, encoding, progress
+            ),
+            Modelling(model, l1_ratio, metric, standardize, _seed(random_state)),
+            Resources(check_jobs(jobs), _bytes(memory), check_flag(stream, "stream"), scheduler),
+        )
+        check_streaming(self._choices)
+        self._alpha, self._rule = _check_choice_of_alpha(alpha, rule)
+        self._source = _source(data, example)
+        if scheduler and (example or self._source == "-"):
+            raise ValueError(
+                f"{option('scheduler')} needs a file or a folder that the workers can read"
+            )
+        self._loaded: TrainingSet | None = None
+
+    def fit(self, *, alpha: float | None = None, rule: str | None = None) -> SavedModel:
+        """Choose alpha by cross-validation, and fit every row.
+
+        Parameters
+        ----------
+        alpha : float, optional
+            The penalty, or a best subset's size, in place of the chosen one.
+        rule : {"min", "1se"}, optional
+            Take the least risk, or the most cautious fit within one standard error of it.
+
+        Returns
+        -------
+        SavedModel
+        """
+        alpha = self._alpha if alpha is None else alpha
+        alpha, rule = _check_choice_of_alpha(alpha, rule or self._rule)
+        with self._open(Task.FIT) as rows:
+            return SavedModel(*fit_table(rows, alpha, rule))
+
+    def forecast(self, n: str | ArrayLike = "10x", *, level: float = 0.9) -> "TableForecast":
+        """Forecast the best alpha and its risk on new rows, after training on ``n`` rows.
+
+        Parameters
+        ----------
+        n : int, str or list of int, default "10x"
+            A number of rows, a multiple of today's, or several numbers.
+        level : float, default 0.9
+            The probability that each interval is meant to hold.
+
+        Returns
+        -------
+        Forecast
+        """
+        from regscale.scaling.forecast.api import check_sizes
+        from regscale.study import sizes
+
+        level = self._check_forecast(level)
+        if isinstance(n, str):
+            size = quantities.target_size(n)
+        else:
+            size = quantities.TargetSize(check_sizes(n)[0], relative=False)
+        with self._open(Task.SIZES) as rows:
+            if np.ndim(n) or size.amount == np.inf:
+                return sizes.forecast_sizes(rows, np.atleast_1d(n), level)
+            return sizes.forecast_size(rows, size, level)
+
+    def plan(
+        self,
+        *,
+        gain: float | None = None,
+        rmse: float | None = None,
+        auc: float | None = None,
+        risk: float | None = None,
+        within: float | None = None,
+        row_cost: float | None = None,
+        risk_cost: float | None = None,
+        level: float = 0.9,
+        assurance: float = 0.8,
+    ) -> "TablePlan | TableForecast":
+        """Find how many rows a goal takes. Without a goal, forecast several sizes and the floor.
+
+        Parameters
+        ----------
+        gain, risk, within, row_cost, risk_cost, level, assurance
+            As in `regscale.plan`.
+        rmse, auc : float, optional
+            The root mean squared error, or the AUC, to reach. Each sets the metric.
+
+        Returns
+        -------
+        Plan, or Forecast without a goal
+        """
+        from regscale.scaling.plan.goals import check_goal
+        from regscale.study.sizes import plan_rows
+
+        level = self._check_forecast(level)
+        assurance = check_number(assurance, "assurance", 0, 1, strict=True)
+        metric, risk = self._restate(rmse, auc, risk)
+        goals = gain, risk, within, row_cost, risk_cost
+        goal = check_goal(*goals) if any(each is not None for each in goals) else None
+        with self._open(Task.SIZES, self._choices.with_modelling(metric=metric)) as rows:
+            return plan_rows(rows, goal, level, assurance)
+
+    def sweep(self, *, sizes: ArrayLike | None = None, repeats: int = 5) -> "TableSweep":
+        """Measure the held-out risk at each alpha and at several training sizes.
+
+        Parameters
+        ----------
+        sizes, repeats
+            As in `regscale.sweep`.
+
+        Returns
+        -------
+        Sweep
+        """
+        from regscale.study.sizes import sweep_sizes
+
+        with self._open(Task.SIZES) as rows:
+            return sweep_sizes(rows, sizes, check_count(repeats, "repeats"))
+
+    def compare(self, *, rule: str | None = None) -> Comparison:
+        """Rank the models that suit the target by their held-out risk, on the same folds.
+
+        Parameters
+        ----------
+        rule : {"min", "1se"}, optional
+            As in `fit`.
+
+        Returns
+        -------
+        Comparison
+        """
+        _, rule = _check_choice_of_alpha(None, rule or self._rule)
+        with self._open(Task.COMPARE) as rows:
+            return compare_table(rows, rule)
+
+    def __repr__(self) -> str:
+        label = self._source if isinstance(self._source, str) else self._source.label
+        chosen = self._choices
+        return f"Study({label!r}, target={chosen.roles.target!r}, model={chosen.modelling.model!r})"
+
+    @contextmanager
+    def _open(self, task: Task, choices: Choices | None = None) -> Iterator[TrainingSet]:
+        """Read the table. Rows that fit in memory are kept for the next question."""
+        choices = choices or self._choices
+        if self._loaded and self._loaded.choices == choices:
+            self._loaded.facts.warn_of_table()
+            yield self._loaded
+            return
+        with open_training_set(self._source, choices, task) as rows:
+            if rows.method is Method.LOADED:
+                self._loaded = rows
+            rows.facts.warn_of_table()
+            yield rows
+
+    def _check_forecast(self, level: float) -> float:
+        from regscale.scaling.forecast.estimate import require_alpha
+
+        require_alpha(self._choices.modelling.model)
+        return check_number(level, "level", 0, 1, strict=True)
+
+    def _restate(
+        self, rmse: float | None, auc: float | None, risk: float | None
+    ) -> tuple[str | None, float | None]:
+        """Turn an RMSE or an AUC into a metric and a risk."""
+        given = self._choices.modelling.metric
+        if rmse is None and auc is None:
+            return given, risk
+        if sum(each is not None for each in (rmse, auc, risk)) > 1:
+            raise ValueError("give one goal: rmse, auc or risk")
+        if rmse is None:
+            name, metric, risk = "auc", "auc", 1 - check_number(auc, "auc", 0.5, 1, strict=True)
+        else:
+            name, metric, risk = "rmse", "mse", check_number(rmse, "rmse", 0, strict=True) ** 2
+        if rmse is not None and self._choices.roles.log_target:
+            raise ValueError(
+                f"with {option('log_target', True)} the error is of logarithms, so use "
+                f"{option('gain')}, not {option('rmse')}"
+            )
+        if given not in (None, metric):
+            raise ValueError(
+                f"{option(name)} sets the metric, so leave out {option('metric', given)}"
+            )
+        return metric, risk
+
+
+def _source(data: Any, example: str | None) -> Source:
+    check_choice(example, "example", (None, "diabetes"))
+    if (data is None) == (example is None):
+        raise ValueError(f"give either {option('example', 'diabetes')} or a table to read")
+    if example is None:
+        return check_source(data)
+    from sklearn.datasets import load_diabetes
+
+    from regscale.readers.frames import hold_frame
+
+    return hold_frame(load_diabetes(as_frame=True).frame, f"the {example} example")
+
+
+def _name(label: object, keyword: str) -> str | None:
+    """Spell a column's label, which in a frame may be a number."""
+    if label is not None and not isinstance(label, str | int | np.integer):
+        raise TypeError(f"{keyword} must be the name of a column, got {type(label).__name__}")
+    return None if label is None else str(label)
+
+
+def _names(labels: Any, keyword: str) -> tuple[str, ...]:
+    listed = labels if np.iterable(labels) and not isinstance(labels, str) else [labels]
+    return tuple(name for label in listed if (name := _name(label, keyword)) is not None)
+
+
+def _seed(random_state: Seed) -> int:
+    """Return one integer, so that every question is asked of the same folds."""
+    rng = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, int | np.integer) else rng.integers(2**31))
+
+
+def _bytes(memory: str | float) -> float:
+    if isinstance(memory, str):
+        return quantities.memory(memory)
+    return check_number(memory, "memory", 1)
+
+
+def _check_choice_of_alpha(alpha: float | None, rule: str) -> tuple[float | None, str]:
+    check_choice(rule, "rule", RULES)
+    return None if alpha is None else check_number(alpha, "alpha", 0), rule

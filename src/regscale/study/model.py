@@ -1,0 +1,161 @@
+"""A model of a table, as `Study.fit` and `load_model` return it."""
+
+import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscale import plots
+from regscale.data.results import Result, describe
+from regscale.data.types import Floats
+from regscale.data.validation import check_number
+from regscale.study.applying import Predictions, open_predictions, score_table
+from regscale.study.choices import Reading, check_source
+from regscale.study.model_file import TableModel, read_model, save_model
+from regscale.study.table.roles import Roles
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+    from regscale.study.fitting import Evidence
+
+_DRAWN = 15
+
+
+def load_model(path: str | os.PathLike[str]) -> "SavedModel":
+    """Open a file that ``regscale fit`` or `SavedModel.save` wrote.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    SavedModel
+    """
+    return SavedModel(read_model(os.fspath(path)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedModel(Result):
+    """A fitted model with its encoding.
+
+    Its methods take a raw pandas, Polars or Arrow table, or a path. Columns are matched by name,
+    and spare ones are ignored. ``reading`` stands for the keywords of `Study` that settle an
+    ambiguous file, such as ``decimal`` and ``date_order``.
+
+    Attributes
+    ----------
+    evidence : Evidence or None
+        The held-out risk and scores. A model that was loaded from a file has none.
+    """
+
+    _model: TableModel
+    evidence: "Evidence | None" = None
+
+    @property
+    def stored(self) -> TableModel:
+        """What the model file holds: ``columns``, ``coefs``, ``intercept`` and ``training``."""
+        return self._model
+
+    @property
+    def alpha(self) -> float | None:
+        """The penalty that it was fitted with, or the size of a best subset."""
+        return self._model.training.get("alpha")
+
+    @property
+    def classes_(self) -> NDArray[np.object_]:
+        """The labels, as text, in the order of `predict_proba`. A numeric target has none."""
+        return np.array(self._model.outcome.classes, dtype=object)
+
+    def predict(self, frame: Any, **reading: Any) -> NDArray[Any]:
+        """Return each row's expected target, in its own units, or its likeliest class.
+
+        If the model has an exposure, a row without a positive one gets NaN.
+        """
+        outcome, eta = self._model.outcome, self._linear_predictor(frame, reading)
+        return outcome.labels(eta) if outcome.classes else outcome.mean(eta)
+
+    def predict_proba(self, frame: Any, **reading: Any) -> Floats:
+        """Return the probabilities of ``classes_``, of shape (n_rows, n_classes)."""
+        if not self._model.outcome.classes:
+            raise TypeError(f"{self._model.target!r} was fitted as a number, so use predict")
+        chances = self._model.outcome.mean(self._linear_predictor(frame, reading))
+        return np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances.T
+
+    def predict_interval(self, frame: Any, level: float = 0.9, **reading: Any) -> Floats:
+        """Return bounds that hold a share ``level`` of new outcomes, of shape (n_rows, 2).
+
+        They are in the target's units, and come from the residuals of held-out rows.
+        """
+        outcome, level = self._model.outcome, check_number(level, "level", 0, 1, strict=True)
+        outcome.require_residuals()
+        return np.column_stack(outcome.interval(self._linear_predictor(frame, reading), level))
+
+    def predict_batches(self, frame: Any, **reading: Any) -> AbstractContextManager[Predictions]:
+        """Open a table too large for memory, to go through its rows a batch at a time."""
+        return open_predictions(self._model, check_source(frame), Reading(**reading))
+
+    def score(
+        self, frame: Any, *, target: str | None = None, weight: str | None = None, **reading: Any
+    ) -> dict[str, Any]:
+        """Measure the model on a labelled table, in the target's own units.
+
+        Parameters
+        ----------
+        frame : table or path
+        target : str, optional
+            The column of outcomes, if it is not named as in training.
+        weight : str, optional
+            A column of how much each row counts.
+
+        Returns
+        -------
+        dict
+            ``rows``, ``dropped_rows``, ``target``, and every metric that suits the target.
+        """
+        roles = Roles(target or self._model.target, weight=weight)
+        return score_table(self._model, check_source(frame), Reading(**reading), roles)
+
+    def effects(self) -> "DataFrame":
+        """Return a row for each term, from the largest.
+
+        ``coef`` is the change of the linear predictor for one unit of the term, and ``size`` for
+        one standard deviation. ``selected`` is the share of random halves of the rows on which
+        the term was used. The last two are NaN where the model does not record them.
+        """
+        from pandas import DataFrame
+
+        return DataFrame(self._model.effects())
+
+    def to_frame(self) -> "DataFrame":
+        """Return `effects`."""
+        return self.effects()
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the largest effects."""
+        largest = [each for each in self._model.effects() if each["coef"]][:_DRAWN]
+        names, sizes = ([each[key] for each in largest] for key in ("term", "size"))
+        return plots.draw_ranking(names, sizes, None, "effect of one standard deviation", ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, replacing any earlier file only once the new one is complete."""
+        save_model(self._model, os.fspath(path))
+
+    def __repr__(self) -> str:
+        model = self._model
+        return describe(
+            "SavedModel",
+            target=model.target,
+            family=model.outcome.family,
+            columns=len(model.columns),
+            alpha=self.alpha,
+        )
+
+    def _linear_predictor(self, frame: Any, reading: dict[str, Any]) -> Floats:
+        with self.predict_batches(frame, **reading) as predictions:
+            return predictions.linear_predictor()

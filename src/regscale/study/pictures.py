@@ -1,0 +1,86 @@
+"""The figures of a study's results."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regscale import plots
+from regscale.study.facts import Facts
+from regscale.study.model import SavedModel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from regscale.study.sizes import TableForecast, TablePlan, TableSweep
+
+
+def fit_figure(model: SavedModel) -> "Figure":
+    """Draw the error against alpha if it was chosen, the effects, and any calibration."""
+    assert model.evidence is not None
+    path, facts, curves = model.evidence.path, model.evidence.facts, model.evidence.calibration
+    figure, axes = plots.new_figure(1 + bool(path) + bool(curves))
+    if path:
+        by_alpha, *axes = axes
+        path.plot(by_alpha).axvline(model.alpha or 0, color="0.3", ls="--", lw=1)
+        _label_alpha_axis(facts, by_alpha)
+        plots.set_title(by_alpha, f"Error in predicting {facts.modelled}")
+    plots.set_title(model.plot(axes[0]), "The largest effects")
+    if curves:
+        classes = facts.recipe.outcome.classes[-len(curves) :]
+        plots.draw_calibration(dict(zip(classes, curves, strict=True)), axes[1])
+        plots.set_title(axes[1], "Calibration on held-out rows")
+    return figure
+
+
+def plan_figure(result: "TablePlan | TableForecast") -> "Figure":
+    """Draw the learning curve, with its floor and any goal."""
+    figure, (ax,) = plots.new_figure()
+    getattr(result, "plot_learning_curve", result.plot)(ax)
+    plots.set_title(ax, f"Error in predicting {result.facts.modelled}")
+    return figure
+
+
+def sizes_figure(measured: "TableSweep", forecast: "TableForecast | None" = None) -> "Figure":
+    """Draw the error against alpha, then the best alpha and its error against size."""
+    (figure, (by_alpha, best, learning)), facts = plots.new_figure(3), measured.facts
+    penalty, label = facts.model.penalty, facts.metric.label
+    tuned = "size" if penalty.counts_columns else "alpha"
+    alphas = risks = None
+    if forecast is not None:
+        n, alpha, risk, near, span = (
+            np.array([getattr(answer, name) for answer in forecast.by_size]).T
+            for name in ("n", "alpha", "risk", "alpha_range", "risk_interval")
+        )
+        # The range often reaches down to no penalty at all, which would squash the rest.
+        lowest = min(measured.best_alpha.min(), alpha.min()) / 3
+        alphas = plots.Series(n, alpha, np.maximum(near[0], lowest), near[1])
+        risks = plots.Series(n, risk, *span)
+    at_best = np.arange(len(measured.sizes)), measured.risk.argmin(axis=1)
+    risk, error = measured.risk[at_best], measured.risk_se[at_best]
+
+    plots.draw_risk(measured.alphas, measured.risk, sizes=measured.sizes, ylabel=label, ax=by_alpha)
+    _label_alpha_axis(facts, by_alpha)
+    plots.draw_best_alpha(
+        plots.Series(measured.sizes, measured.best_alpha),
+        alphas,
+        rules=None if penalty.counts_columns else "summed" if penalty.summed else "per_row",
+        ylabel=f"best {tuned}",
+        ax=best,
+    )
+    plots.draw_learning_curve(
+        plots.Series(measured.sizes, risk, risk - error, risk + error),
+        risks,
+        ylabel=label,
+        ax=learning,
+    )
+    plots.set_title(by_alpha, "Measured error at each size")
+    plots.set_title(best, f"Best {tuned}: {facts.setting}")
+    plots.set_title(learning, f"Least error in predicting {facts.modelled}")
+    return figure
+
+
+def _label_alpha_axis(facts: Facts, ax: "Axes") -> None:
+    """Turn an axis of alphas into one of sizes, if that is what they are."""
+    if facts.model.penalty.counts_columns:
+        ax.set(xlabel="columns", xscale="linear")

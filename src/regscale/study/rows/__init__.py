@@ -1,0 +1,1 @@
+"""A table's encoded rows: loaded, summarised, streamed or sampled."""

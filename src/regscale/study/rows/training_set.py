@@ -1,0 +1,124 @@
+"""The regression that the choices describe: its rows, loaded or streamed, its model and folds."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscale.data.base import Data
+from regscale.data.stream import RowStream
+from regscale.data.types import Indices
+from regscale.models.arguments import FitSettings, ModelSpec
+from regscale.models.model import Model
+from regscale.runtime.spelling import option
+from regscale.selection.assessment import base_class
+from regscale.selection.forward_splits import forward_splits
+from regscale.selection.learner import Validation
+from regscale.selection.metrics import Metric, check_metric
+from regscale.study.choices import Choices
+from regscale.study.facts import Facts, Origin
+from regscale.study.rows.methods import Method
+from regscale.study.table.recipe import Audit, Recipe
+
+FOLDS = 5
+_SPLITS = ("group", "time")
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Encoded rows, or what stands for them, with what was met on the way."""
+
+    choices: Choices
+    origin: Origin
+    recipe: Recipe
+    audit: Audit
+    method: Method
+    data: Data
+    others: dict[str, NDArray[Any]] = field(default_factory=dict)  # see `Required.read`
+    stream: RowStream | None = None  # if the rows are to be read again
+    sample: "TrainingSet | None" = None  # to test on, if the rows are streamed and not exchangeable
+
+    @property
+    def n_rows(self) -> int:
+        """Number of rows used."""
+        return self.audit.rows_used
+
+    @property
+    def sampled_rows(self) -> int | None:
+        """Number of rows that stand for them all, if those are a sample."""
+        is_sample = self.stream is None and self.data.n_rows < self.n_rows
+        return self.data.n_rows if is_sample else None
+
+    @cached_property
+    def model(self) -> Model:
+        """The validated model."""
+        chosen, family = self.choices.modelling, self.recipe.outcome.family
+        blocks = self.recipe.blocks if chosen.kind.needs_blocks else None
+        settings = FitSettings(standardize=chosen.standardize)
+        spec = ModelSpec(chosen.model, family, chosen.l1_ratio, blocks=blocks, settings=settings)
+        return spec.check(self.recipe.width)
+
+    @property
+    def metric(self) -> Metric:
+        """What the risks measure."""
+        return check_metric(self.choices.modelling.metric, self.model.loss)
+
+    @cached_property
+    def facts(self) -> Facts:
+        """What a report needs to know, without the rows."""
+        base_rate, classes = None, self.recipe.outcome.classes
+        if classes and self.stream is None:
+            code, share = base_class(self.data.rows("a base rate counts rows"))
+            base_rate = classes[int(self.data.classes[code])], share  # a sample may lack a class
+        return Facts(
+            self.origin,
+            self.recipe,
+            self.audit,
+            self.method,
+            self.model,
+            self.metric,
+            self.data.deviations(),
+            self.data.weight / self.data.n_rows,
+            base_rate,
+            self.sampled_rows,
+        )
+
+    def with_modelling(self, **changes: Any) -> "TrainingSet":
+        """Return the same rows, for another model."""
+        return replace(self, choices=self.choices.with_modelling(**changes))
+
+    def without_constant_splits(self) -> "TrainingSet":
+        """Return the same rows, with shuffled folds in place of a group or a time of one value."""
+        given = (role for role in _SPLITS if role in self.recipe.required.others)
+        constant = {r: None for r in given if r in self.others and not np.ptp(self.others[r])}
+        recipe = replace(self.recipe, required=replace(self.recipe.required, **constant))  # type: ignore[arg-type]
+        others = {role: values for role, values in self.others.items() if role not in constant}
+        return replace(self, recipe=recipe, others=others)
+
+    def shuffled(self, cv: Any = FOLDS) -> Validation:
+        """Return plain folds and the metric, with a newly seeded generator."""
+        choices = self.choices
+        rng, threads = np.random.default_rng(choices.modelling.seed), choices.resources.threads
+        return Validation(cv, None, self.metric, rng, threads, choices.reading.progress)
+
+    def validation(self, plain: int | None = FOLDS) -> Validation:
+        """Hold out groups or later rows if the table has them, and else ``plain`` folds."""
+        distinct = {r: len(np.unique(self.others[r])) for r in _SPLITS if r in self.others}
+        for role in (role for role in distinct if distinct[role] < 2):
+            name = self.recipe.required.others[role].name
+            raise ValueError(f"{name!r} has only one value, so it cannot split the rows")
+        groups, times = self.others.get("group"), self.others.get("time")
+        if times is None:
+            cv = plain if groups is None else min(FOLDS, distinct["group"])
+            return replace(self.shuffled(cv), groups=groups)
+        if not (pairs := forward_splits(times, FOLDS, groups, self.choices.modelling.seed)):
+            both = f"{option('group')} with {option('time')}"
+            raise ValueError(f"{both} leaves no earlier rows of other groups to train on")
+        return self.shuffled(self._scorable(pairs) if self.recipe.split else pairs)
+
+    def _scorable(self, pairs: list[tuple[Indices, Indices]]) -> list[tuple[Indices, Indices]]:
+        """Leave out the stretches of one class, if the metric compares classes."""
+        y = self.data.rows("later rows are held out").y
+        return [pair for pair in pairs if self.metric.is_mean or np.ptp(y[pair[1]])] or pairs

@@ -1,0 +1,1 @@
+"""Learning what each column of a table is for."""

@@ -1,1 +1,0 @@
-"""From bytes to cells: text files, Parquet, workbooks and data frames."""
