@@ -19,14 +19,16 @@ cpdef double coefficient_tol(double tol) noexcept nogil:
 
 
 def assess_penalty(
-    const double[::1] w, const double[::1] correlations, const double[::1] norm, double noise,
+    const double[::1] w, const double[::1] minus_gradient, const double[::1] norm, double noise,
     double l1, double l2, l1_weight, l2_weight, blocks, bint positive,
+    double pearson, double other_losses,
 ):
-    """Return the penalty's value, then the three of `PenaltyTerm.gap_terms`."""
+    """Return the penalty's value and the duality gap, given the sums of `LossKernel.summarise`."""
     cdef PenaltyTerm penalty = make_penalty(l1_weight, l2_weight, w.shape[0] * positive, blocks)
     penalty.l1, penalty.l2 = l1, l2
-    cdef GapTerms terms = penalty.gap_terms(w, correlations, norm, noise)
-    return penalty.value(w), terms.whole, terms.shrink, terms.shrunk
+    cdef GapTerms terms = penalty.gap_terms(w, minus_gradient, norm, noise)
+    cdef double t = 1 - terms.shrink
+    return penalty.value(w), least_gap(terms, t * (t * pearson + other_losses))
 
 
 @cython.final

@@ -1,11 +1,23 @@
 """Elastic-net paths for any smooth convex loss, by proximal Newton steps."""
 
-from libc.math cimport log
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, copysign, fabs, log, sqrt
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memset
 
+cimport blas
+cimport level2
+cimport simd
+
+from regscale._ext.descent cimport (
+    ASSUMED_CONDITIONING, BLOCKED_COST, CALL_COST, LEAST_JITTER, SCATTERED_COST, BlockNorms,
+    Descent, GapTerms, GramStorage, Meter, PenaltyTerm, QuadraticProblem, Storage, copy,
+    gathered_dot, larger, least_gap, make_penalty,
+)
 from regscale._ext.loss cimport LossKernel, Rows
 
-include "quadratic/descent.pxi"
+import numpy as np
 
 cdef double ROW_COST = 40  # of a loss's derivatives, and the sums over them
 cdef double STEP_COST = 1e4  # of the calls that make up a step, however small

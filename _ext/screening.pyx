@@ -3,7 +3,7 @@
 cimport cython
 from cython cimport floating
 from libc.float cimport FLT_EPSILON
-from libc.math cimport INFINITY, fabs, log, sqrt, sqrtf
+from libc.math cimport INFINITY, log, sqrt, sqrtf
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 

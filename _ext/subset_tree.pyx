@@ -39,7 +39,7 @@ cdef class Tree:
     cdef Py_ssize_t[:, ::1] members
     cdef unsigned char[::1] unproved
     cdef const double[:, ::1] root
-    cdef double[::1] triangles, scratch, inverse, correlations
+    cdef double[::1] triangles, scratch, inverse, minus_gradient
     cdef double[:, :, ::1] rises  # for each level: the costs, their shares, and sums of the least
     cdef Py_ssize_t[:, ::1] columns
     cdef Py_ssize_t[::1] chosen
@@ -52,7 +52,7 @@ cdef class Tree:
         width = len(root)
         self.triangles = np.empty(width * (width + 1) * (width + 2) // 3)
         self.scratch = np.empty(2 * width)
-        self.inverse, self.correlations = np.empty((2, width * width))
+        self.inverse, self.minus_gradient = np.empty((2, width * width))
         self.rises = np.empty((width, 3, width))
         self.columns = np.empty((width, width), dtype=np.intp)
         self.chosen = np.empty(width, dtype=np.intp)
@@ -166,7 +166,7 @@ cdef class Tree:
         """
         cdef Py_ssize_t width = m + 1, i, j, k
         cdef double* reciprocals = &self.scratch[0]
-        cdef double* C = &self.correlations[0]
+        cdef double* C = &self.minus_gradient[0]
         cdef double* u
         cdef double least_pivot = 1 / sqrt(MOST_INFLATION), entry, square
         cdef bint singular = False

@@ -35,11 +35,11 @@ cdef class Hessian:
     cdef int rebuild(self, double floor) except -1 nogil:
         return 0
 
-    cdef void aim(self, const double[::1] correlations) noexcept nogil:
-        """Make the storage's loss the quadratic with this Hessian and these correlations."""
+    cdef void aim(self, const double[::1] minus_gradient) noexcept nogil:
+        """Make the storage's loss the quadratic with this Hessian and this gradient."""
         cdef Py_ssize_t a
         for a in range(self.size):
-            self.target[a] = correlations[self.members[a]]
+            self.target[a] = minus_gradient[self.members[a]]
 
     cdef void move_intercepts(self, double[::1] w) noexcept nogil:
         """Apply the part of the storage's step that is not in its variables."""

@@ -9,14 +9,14 @@ cdef class LineSearch:
     """Remembers where the last step began."""
 
     cdef Objective objective
-    cdef double[::1] w, correlations
+    cdef double[::1] w, minus_gradient
     cdef double[:, ::1] eta, change
     cdef double promised  # decrease of the objective by the whole step, were the loss linear
     cdef bint is_resolved  # whether that is well beyond the gradient's rounding
 
     def __init__(self, Objective objective):
         self.objective, self.change = objective, None
-        self.w, self.correlations = np.empty((2, objective.size))
+        self.w, self.minus_gradient = np.empty((2, objective.size))
         self.eta = np.empty((objective.outputs, objective.n_rows))
 
     cdef void promise(self, const double[::1] end) noexcept nogil:
@@ -26,7 +26,7 @@ cdef class LineSearch:
         for j in range(self.objective.size):
             step = end[j] - self.objective.w[j]
             distance += self.objective.norm[j] * fabs(step)
-            self.promised += step * self.objective.correlations[j]
+            self.promised += step * self.objective.minus_gradient[j]
         self.is_resolved = self.promised > 100 * self.objective.noise * distance
 
     cdef double advance(self, const double[::1] end) except -1 nogil:
@@ -37,15 +37,15 @@ cdef class LineSearch:
             return 0
         copy(self.objective.w, self.w)
         cdef double before = self.objective.mean_loss + self.objective.penalty.value(self.w)
-        copy(self.objective.correlations, self.correlations)
+        copy(self.objective.minus_gradient, self.minus_gradient)
         self.eta, self.objective.eta = self.objective.eta, self.eta
         copy(end, self.objective.w)
         self.objective.evaluate(True)
         cdef double first = self.objective.penalty.slope(self.w, end, 0)
         cdef double last = self.objective.penalty.slope(self.w, end, 1)
         for j in range(size):
-            first -= self.correlations[j] * (end[j] - self.w[j])
-            last -= self.objective.correlations[j] * (end[j] - self.w[j])
+            first -= self.minus_gradient[j] * (end[j] - self.w[j])
+            last -= self.objective.minus_gradient[j] * (end[j] - self.w[j])
         cdef double after = self.objective.mean_loss + self.objective.penalty.value(end)
         # A gross outlier, or a tiny step, leaves the values too few digits. Slopes keep theirs.
         if last <= 0 or (

@@ -79,7 +79,7 @@ cdef class ProximalNewton:
             self.objective.assess()
             if not margin:
                 self.contraction = self.objective.violation / before
-            self.model.learn(self.search.correlations, length, self.contraction)
+            self.model.learn(self.search.minus_gradient, length, self.contraction)
             self.separated |= length > 0 and self.runs_away(length * self.search.promised)
             if self.objective.violation <= least / 2 or (length > 0 and self.search.is_resolved):
                 idle = 0
@@ -112,7 +112,7 @@ cdef class ProximalNewton:
         for j in range(self.objective.size):
             if self.objective.penalty.is_free(j) and self.objective.norm[j] > 0:
                 step = self.proposal[j] - self.objective.w[j]
-                decrement += self.objective.correlations[j] * step
+                decrement += self.objective.minus_gradient[j] * step
                 violation = larger(violation, self.objective.violations[j] / self.objective.norm[j])
                 square += (self.objective.violations[j] / self.objective.norm[j]) ** 2
         decrement = fabs(decrement)

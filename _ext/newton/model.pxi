@@ -70,7 +70,7 @@ cdef class QuadraticModel:
         """Set nearness: over 1 if a variable is not zero or must move, -1 if it never may."""
         cdef Py_ssize_t j, slopes = self.objective.n_slopes
         self.objective.penalty.nearness(
-            self.objective.w, self.objective.correlations, self.nearness
+            self.objective.w, self.objective.minus_gradient, self.nearness
         )
         for j in range(self.objective.size):
             if self.objective.norm[j] == 0 or (j >= slopes and not self.hessian.holds_intercepts):
@@ -228,7 +228,7 @@ cdef class QuadraticModel:
         cdef double square = 0, move = 0
         self.problem.penalty.l1 = self.objective.penalty.l1
         self.problem.penalty.l2 = self.objective.penalty.l2
-        self.hessian.aim(self.objective.correlations)
+        self.hessian.aim(self.objective.minus_gradient)
         for a in range(self.hessian.size):
             self.problem.w[a] = self.hessian.origin[a] = self.objective.w[self.hessian.members[a]]
             self.problem.norm[a] = sqrt(self.hessian.diagonal[a])
@@ -263,7 +263,7 @@ cdef class QuadraticModel:
     cdef void learn(
         self, const double[::1] before, double length, double contraction
     ) noexcept nogil:
-        """Take in a step: the correlations before it, the share of it taken, and how it went."""
+        """Take in a step: minus gradient before it, the share of it taken, and how it went."""
         cdef double size = self.hessian.size
         if length < 1:
             if self.is_fresh:  # where the loss is flat, a step's size is inverse to the floor
@@ -291,7 +291,7 @@ cdef class QuadraticModel:
         cdef double* expected = &self.vectors[1, 0]  # H s
         for a in range(self.hessian.size):
             j, step = self.hessian.members[a], self.problem.w[a] - self.hessian.origin[a]
-            y[a] = before[j] - self.objective.correlations[j]
+            y[a] = before[j] - self.objective.minus_gradient[j]
             expected[a] = self.hessian.target[a] - self.hessian.storage.state[a]
             measured, modelled = measured + step * y[a], modelled + step * expected[a]
         if not modelled > 0:

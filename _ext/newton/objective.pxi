@@ -49,12 +49,12 @@ cdef class Objective:
     cdef Py_ssize_t n_rows, outputs, n_slopes, size
     cdef const double[::1] shares, norm, ones
     cdef const double[:, ::1] offset
-    cdef double[::1] w, correlations  # minus the gradient of the mean loss
+    cdef double[::1] w, minus_gradient  # minus the gradient of the mean loss
     cdef double[::1] violations, held, value, scratch
     cdef double[:, ::1] eta, gradient, curvature, coupling  # of each output and row
     cdef double mean_loss, pass_cost
     cdef double mean_slope, mean_curvature  # as of the last `calibrate`
-    cdef double noise  # rounding makes correlation j uncertain by about noise * norm[j]
+    cdef double noise  # rounding makes derivative j uncertain by about noise * norm[j]
     # As of the last `assess`:
     cdef double total, magnitude, violation, gap
     cdef double shrink  # of the gradient, which makes it a feasible dual point
@@ -67,7 +67,7 @@ cdef class Objective:
         self.n_rows, self.outputs, self.size = loss.n_rows, loss.outputs, penalty.size
         self.n_slopes = self.outputs * columns.size
         self.shares, self.offset, self.norm, self.w = shares, offset, norm, w
-        self.correlations, self.violations, self.held = np.empty((3, self.size))
+        self.minus_gradient, self.violations, self.held = np.empty((3, self.size))
         self.eta, self.gradient, self.curvature = np.empty((3, self.outputs, self.n_rows))
         self.coupling = np.empty((self.outputs, self.n_rows)) if self.outputs > 1 else self.eta
         self.value, self.scratch = np.empty(self.n_rows), np.empty(self.outputs * columns.block)
@@ -85,7 +85,7 @@ cdef class Objective:
     cdef int evaluate(self, bint moved) except -1 nogil:
         """Find the loss and its gradient in one pass over X. eta is kept unless w has `moved`."""
         cdef Py_ssize_t j, k, start = 0, size = self.columns.size
-        cdef double* sums = &self.correlations[self.n_slopes]
+        cdef double* sums = &self.minus_gradient[self.n_slopes]
         cdef double* levels = &self.held[0]
         cdef double* weighted
         cdef const double* offset = NULL
@@ -94,7 +94,7 @@ cdef class Objective:
             levels[k] = self.w[self.n_slopes + k]
             for j in range(size):
                 levels[k] -= self.columns.shift[j] * self.w[k * size + j]
-        self.correlations[:], self.mean_loss = 0, 0
+        self.minus_gradient[:], self.mean_loss = 0, 0
         while start < self.n_rows:
             rows = self.rows(start)
             self.columns.select(start, rows.count)
@@ -110,14 +110,14 @@ cdef class Objective:
                 weighted = &self.scratch[k * rows.count]
                 multiply(rows.count, &self.gradient[k, start], &self.shares[start], weighted)
                 sums[k] += blas.dot(rows.count, weighted, &self.ones[0])
-            self.columns.add_products(self.outputs, &self.scratch[0], &self.correlations[0])
+            self.columns.add_products(self.outputs, &self.scratch[0], &self.minus_gradient[0])
             self.meter.spend(self.pass_cost * rows.count / self.n_rows)
             start += rows.count
         for k in range(self.outputs):
             for j in range(size):
-                self.correlations[k * size + j] -= self.columns.shift[j] * sums[k]
+                self.minus_gradient[k * size + j] -= self.columns.shift[j] * sums[k]
         for j in range(self.size):
-            self.correlations[j] = -self.correlations[j] if self.norm[j] > 0 else 0
+            self.minus_gradient[j] = -self.minus_gradient[j] if self.norm[j] > 0 else 0
         return 0
 
     cdef void calibrate(self) noexcept nogil:
@@ -143,7 +143,7 @@ cdef class Objective:
         """Find the KKT violations, and return the largest over its column's norm."""
         cdef Py_ssize_t j
         cdef double largest = 0
-        self.penalty.violations(self.w, self.correlations, self.violations)
+        self.penalty.violations(self.w, self.minus_gradient, self.violations)
         for j in range(self.size):
             if self.violations[j] > largest * self.norm[j]:
                 largest = self.violations[j] / self.norm[j]
@@ -167,6 +167,7 @@ cdef class Objective:
         The gap is that of the problem whose unpenalised variables are held where they are.
         """
         cdef Py_ssize_t j, start = 0
+        cdef double slack = 0
         cdef Rows rows
         self.total = larger(self.mean_loss, 0) + self.penalty.value(self.w)
         self.violation = self.largest_violation()
@@ -178,12 +179,12 @@ cdef class Objective:
                 if self.penalty.is_free(j):
                     self.has_free |= j < self.n_slopes
                 else:
-                    self.held[j] = self.correlations[j]
+                    self.held[j] = self.minus_gradient[j]
         cdef GapTerms terms = self.penalty.gap_terms(self.w, self.held, self.norm, self.noise)
-        while terms.shrink < 1 and terms.shrunk < terms.whole and start < self.n_rows:
+        while terms.shrink < 1 and terms.shrunk + slack < terms.whole and start < self.n_rows:
             rows = self.rows(start)
             bound_slack(rows, self.outputs, 1 - terms.shrink, &self.scratch[0])
-            terms.shrunk += blas.dot(rows.count, &self.scratch[0], &self.shares[start])
+            slack += blas.dot(rows.count, &self.scratch[0], &self.shares[start])
             start += rows.count
         self.shrink = terms.shrink
-        self.gap = larger(0, terms.whole if terms.whole < terms.shrunk else terms.shrunk)
+        self.gap = least_gap(terms, slack)

@@ -30,7 +30,7 @@ cdef class WeightedStorage(Storage):
         self.level = &self.state[self.state.shape[0] - self.outputs]
         self.read_cost = self.move_cost = self.columns.read_cost * min(self.outputs, 2)
 
-    cdef double correlation(self, Py_ssize_t a) noexcept nogil:
+    cdef double minus_partial(self, Py_ssize_t a) noexcept nogil:
         cdef Py_ssize_t j = self.members[a], k = 0
         cdef double found = self.target[a] + blas.dot(self.outputs, &self.means[a, 0], self.level)
         if self.total:
@@ -56,10 +56,10 @@ cdef class WeightedStorage(Storage):
         cdef Py_ssize_t i
         cdef double step = sqrt(self.target_square / larger(self.curvature[a], 1e-300))
         for i in range(count):
-            out[i] = self.correlation(others[i])
+            out[i] = self.minus_partial(others[i])
         self.move(a, step)
         for i in range(count):
-            out[i] = (out[i] - self.correlation(others[i])) / step
+            out[i] = (out[i] - self.minus_partial(others[i])) / step
         self.move(a, -step)
 
     cdef double residual_square(self, const double[::1] w) noexcept nogil:
@@ -84,7 +84,7 @@ cdef double square_over(Py_ssize_t count, const double* x, const double* weights
 cdef class RowHessian(Hessian):
     cdef WeightedStorage rows
     cdef double[:, ::1] factor  # L, by columns
-    cdef double[::1] start  # L⁻¹ times the intercepts' correlations
+    cdef double[::1] start  # L⁻¹ times the intercepts' minus gradient
     cdef bint has_intercepts
 
     cdef int resize(self, Py_ssize_t size) except -1:
@@ -152,11 +152,11 @@ cdef class RowHessian(Hessian):
                 )
         blas.cholesky(outputs, &self.factor[0, 0], outputs)
 
-    cdef void aim(self, const double[::1] correlations) noexcept nogil:
+    cdef void aim(self, const double[::1] minus_gradient) noexcept nogil:
         cdef Py_ssize_t a, outputs = self.rows.outputs
-        Hessian.aim(self, correlations)
+        Hessian.aim(self, minus_gradient)
         if self.has_intercepts:
-            copy(correlations[self.objective.n_slopes:], self.start)
+            copy(minus_gradient[self.objective.n_slopes:], self.start)
             level2.solve_forward(outputs, &self.factor[0, 0], outputs, &self.start[0])
             for a in range(self.size):
                 self.target[a] -= blas.dot(outputs, &self.rows.means[a, 0], &self.start[0])

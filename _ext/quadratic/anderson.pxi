@@ -9,11 +9,6 @@ cdef enum:
 cdef class Anderson:
     """Iterates on the coordinates support[:count], each in units of its column's norm."""
 
-    cdef QuadraticProblem problem
-    cdef double[:, ::1] iterates
-    cdef Py_ssize_t[::1] support
-    cdef Py_ssize_t count, stored
-
     def __init__(self, QuadraticProblem problem):
         self.problem = problem
         self.iterates = np.empty((DEPTH + 1, problem.size))

@@ -8,13 +8,6 @@ cdef class BlockMinimiser:
     These are found when a block first has to move.
     """
 
-    cdef Storage storage
-    cdef BlockNorms penalty
-    cdef Py_ssize_t[::1] places  # of each block in `pool`, or -1
-    cdef double[::1] pool  # for each block, its eigenvalues and then its eigenvectors
-    cdef double[:, ::1] work
-    cdef Py_ssize_t used
-
     def __init__(self, Storage storage, BlockNorms penalty):
         self.storage, self.penalty, self.pool = storage, penalty, np.empty(8 * storage.size)
         self.places = np.full(storage.size, -1, dtype=np.intp)
@@ -63,7 +56,7 @@ cdef class BlockMinimiser:
         if length > 0 and self.places[b] < 0:
             self.decompose(b)
         for a in range(size):
-            pull[a] = self.storage.correlation(members[a]) / self.penalty.scale[members[a]]
+            pull[a] = self.storage.minus_partial(members[a]) / self.penalty.scale[members[a]]
             u[a] = w[members[a]] * self.penalty.scale[members[a]]
         if length == 0 and blas.dot(size, pull, pull) <= l1 * l1 * (1 + 64 * DBL_EPSILON):
             return 0

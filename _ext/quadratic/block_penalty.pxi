@@ -3,14 +3,8 @@
 # A variable whose weight is zero is a block of its own, without a penalty.
 
 
-@cython.final
 cdef class BlockNorms(PenaltyTerm):
     """Block b holds the variables order[starts[b]:starts[b + 1]]. Call `arrange` before use."""
-
-    cdef const Py_ssize_t[::1] labels
-    cdef Py_ssize_t[::1] order, starts, block_of, scratch
-    cdef double[::1] scale
-    cdef Py_ssize_t n_blocks
 
     def __init__(self, l1_weight, l2_weight, labels, Py_ssize_t n_labels):
         super().__init__(l1_weight, l2_weight, 0)
@@ -37,13 +31,16 @@ cdef class BlockNorms(PenaltyTerm):
             self.order[self.starts[self.block_of[j] + 1]] = j
             self.starts[self.block_of[j] + 1] += 1
 
+    @cython.final
     cdef inline double threshold(self, Py_ssize_t b) noexcept nogil:
         return self.l1 if self.l1_weight[self.order[self.starts[b]]] > 0 else 0
 
+    @cython.final
     cdef inline double block_ridge(self, Py_ssize_t b) noexcept nogil:
         cdef Py_ssize_t j = self.order[self.starts[b]]
         return self.ridge(j) / (self.scale[j] * self.scale[j])
 
+    @cython.final
     cdef inline double length(self, Py_ssize_t b, const double* w) noexcept nogil:
         """Return |u|."""
         cdef Py_ssize_t at
@@ -52,6 +49,7 @@ cdef class BlockNorms(PenaltyTerm):
             square += (self.scale[self.order[at]] * w[self.order[at]]) ** 2
         return sqrt(square)
 
+    @cython.final
     cdef inline double dual_length(self, Py_ssize_t b, const double* g) noexcept nogil:
         cdef Py_ssize_t at
         cdef double square = 0
@@ -138,7 +136,7 @@ cdef class BlockNorms(PenaltyTerm):
         return total
 
     cdef void violations(
-        self, const double[::1] w, const double[::1] correlations, double[::1] out
+        self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
     ) noexcept nogil:
         cdef Py_ssize_t b, at, j
         cdef double length, pull = 0, kept
@@ -147,26 +145,26 @@ cdef class BlockNorms(PenaltyTerm):
             if length > 0:
                 pull = self.threshold(b) / length + self.block_ridge(b)
             else:
-                length = self.dual_length(b, &correlations[0])
+                length = self.dual_length(b, &minus_gradient[0])
                 kept = 1 - self.threshold(b) / length if length > self.threshold(b) else 0
             for at in range(self.starts[b], self.starts[b + 1]):
                 j = self.order[at]
-                out[j] = kept * fabs(correlations[j] - pull * self.scale[j] ** 2 * w[j])
+                out[j] = kept * fabs(minus_gradient[j] - pull * self.scale[j] ** 2 * w[j])
 
     cdef void nearness(
-        self, const double[::1] w, const double[::1] correlations, double[::1] out
+        self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
     ) noexcept nogil:
         cdef Py_ssize_t b, at
         cdef double found
         for b in range(self.n_blocks):
             found = INFINITY
             if self.threshold(b) > 0 and self.length(b, &w[0]) == 0:
-                found = self.dual_length(b, &correlations[0]) / self.threshold(b)
+                found = self.dual_length(b, &minus_gradient[0]) / self.threshold(b)
             for at in range(self.starts[b], self.starts[b + 1]):
                 out[self.order[at]] = found
 
     cdef GapTerms gap_terms(
-        self, const double[::1] w, const double[::1] correlations, const double[::1] norm,
+        self, const double[::1] w, const double[::1] minus_gradient, const double[::1] norm,
         double noise,
     ) noexcept nogil:
         cdef Py_ssize_t b, at, j
@@ -176,13 +174,13 @@ cdef class BlockNorms(PenaltyTerm):
             net = 0
             for at in range(self.starts[b], self.starts[b + 1]):
                 j = self.order[at]
-                sums.alignment += correlations[j] * w[j]
-                net += ((correlations[j] - self.ridge(j) * w[j]) / self.scale[j]) ** 2
+                sums.alignment += minus_gradient[j] * w[j]
+                net += ((minus_gradient[j] - self.ridge(j) * w[j]) / self.scale[j]) ** 2
             l1, l2, size = self.threshold(b), self.block_ridge(b), self.length(b, &w[0])
             sums.absolute += l1 * size
             sums.square += l2 * size * size
             add_excess(
-                &sums, l1, l2, self.dual_length(b, &correlations[0]) - l1, sqrt(net) - l1,
+                &sums, l1, l2, self.dual_length(b, &minus_gradient[0]) - l1, sqrt(net) - l1,
                 2 * noise * self.dual_length(b, &norm[0]),
             )
         return gap_of(sums)

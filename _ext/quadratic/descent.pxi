@@ -1,5 +1,5 @@
 # The quadratic solver: coordinate descent, finished by Anderson extrapolation or by an exact step
-# on the support. Both the elastic-net path and the Newton loop include this file.
+# on the support. Its classes are declared in descent.pxd, from which the Newton loop takes them.
 
 cimport cython
 from libc.float cimport DBL_EPSILON, DBL_MAX
@@ -16,19 +16,6 @@ from reductions cimport (
 import numpy as np
 
 from regscale.runtime import pages
-
-
-cdef inline double larger(double a, double b) noexcept nogil:
-    return a if a > b else b  # fmax is a library call, for the sake of NaN
-
-
-cdef inline double same_side(double value, double reference) noexcept nogil:
-    """Return the value if it has the reference's sign, else zero."""
-    return value if reference != 0 and (value < 0) == (reference < 0) else 0
-
-
-cdef inline void copy(const double[::1] source, double[::1] out) noexcept nogil:
-    memcpy(&out[0], &source[0], source.shape[0] * sizeof(double))
 
 
 include "storage.pxi"
@@ -54,16 +41,6 @@ cdef class Descent:
     plus those already spent that a factor would have saved. So an easy problem never pays for a
     factor, and a hard one wastes at most about the factor's price before it gets one.
     """
-
-    cdef QuadraticProblem problem
-    cdef SupportStep step
-    cdef Anderson anderson
-    cdef Py_ssize_t max_iter, iterations, passes
-    cdef double regret  # work on passes since the last exact step, beyond what steps would cost
-    cdef double settled  # the progress at which passes over the support may stop
-    cdef double progress  # of the last pass, as `QuadraticProblem.update` counts it
-    cdef double hardness  # most passes that a recent penalty has taken
-    cdef bint exact  # whether the last round ended with an exact step
 
     def __init__(
         self, QuadraticProblem problem, Py_ssize_t max_iter, Py_ssize_t largest_factor,

@@ -2,8 +2,8 @@
 
 # The diagonal is raised by this fraction, so that dependent columns can be factored too. An exact
 # step then runs far along the null direction, and stops where it first zeroes a coefficient.
-cdef double LEAST_JITTER = 1e-13
-cdef double BLOCKED_COST = 0.4  # of a multiply-add in a BLAS level-3 routine
+LEAST_JITTER = 1e-13
+BLOCKED_COST = 0.4  # of a multiply-add in a BLAS level-3 routine
 cdef enum:
     FEW_COLUMNS = 24  # too few to repay the repacking of the factor that BLAS begins with
 
@@ -37,14 +37,6 @@ cdef simd.loop rotate_column(
 @cython.final
 cdef class Factor:
     """L L' is the objective's Hessian on members[:count]. Column j of L is row j of `lower`."""
-
-    cdef QuadraticProblem problem
-    cdef double[:, ::1] lower, new_rows
-    cdef double[::1] scratch
-    cdef Py_ssize_t[::1] members
-    cdef unsigned char[::1] is_member
-    cdef Py_ssize_t count, capacity
-    cdef double l2, jitter
 
     def __init__(self, QuadraticProblem problem):
         self.problem, self.jitter = problem, LEAST_JITTER

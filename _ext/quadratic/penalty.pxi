@@ -1,11 +1,5 @@
 # The elastic net, Σ h_j(w_j) with h_j(w) = l1_j |w| + l2_j w² / 2.
 
-# The penalty's part of the duality gap at two dual points. See `PenaltyTerm.gap_terms`.
-cdef struct GapTerms:
-    double whole  # at the loss's gradient as it is, where the loss adds nothing
-    double shrink, shrunk  # s, and the part at s times that gradient
-
-
 cdef struct GapSums:
     double absolute, square, alignment, conjugate, shrink
 
@@ -33,12 +27,12 @@ cdef inline GapTerms gap_of(GapSums sums) noexcept nogil:
 
 cdef simd.loop find_violations(
     Py_ssize_t size, Py_ssize_t bounded, double l1, double l2, const double* l1_weight,
-    const double* l2_weight, const double* w, const double* correlations, double* out,
+    const double* l2_weight, const double* w, const double* minus_gradient, double* out,
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef double g, threshold, at_zero, elsewhere
     for j in range(size):
-        g, threshold = correlations[j], l1 * l1_weight[j]
+        g, threshold = minus_gradient[j], l1 * l1_weight[j]
         at_zero = larger((g if j < bounded else fabs(g)) - threshold, 0)
         elsewhere = fabs(g - l2 * l2_weight[j] * w[j] - copysign(threshold, w[j]))
         out[j] = at_zero if w[j] == 0 else elsewhere
@@ -46,23 +40,18 @@ cdef simd.loop find_violations(
 
 cdef simd.loop find_excesses(
     Py_ssize_t size, Py_ssize_t bounded, double l1, const double* l1_weight, const double* w,
-    const double* correlations, double* out,
+    const double* minus_gradient, double* out,
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef double g, excess
     for j in range(size):
-        g = correlations[j]
+        g = minus_gradient[j]
         excess = larger((g if j < bounded else fabs(g)) - l1 * l1_weight[j], 0)
         out[j] = excess if w[j] == 0 else 0
 
 
 cdef class PenaltyTerm:
     """l1_j is l1 times a weight, and so is l2_j. The first `bounded` variables are non-negative."""
-
-    cdef Py_ssize_t size, bounded
-    cdef const double[::1] l1_weight, l2_weight
-    cdef double l1, l2
-    cdef bint is_separable
 
     def __init__(self, l1_weight, l2_weight, Py_ssize_t bounded):
         self.l1_weight, self.l2_weight, self.bounded = l1_weight, l2_weight, bounded
@@ -97,9 +86,15 @@ cdef class PenaltyTerm:
         return same_side(value, reference) if reference == 0 or self.has_kink(j) else value
 
     @cython.final
-    cdef inline double excess(self, Py_ssize_t j, double correlation) noexcept nogil:
-        """Return by how much a correlation is more than the L1 term can hold at zero."""
-        return (correlation if j < self.bounded else fabs(correlation)) - self.lasso(j)
+    cdef inline double excess(self, Py_ssize_t j, double minus_partial) noexcept nogil:
+        """Return by how much minus a derivative is more than the L1 term can hold at zero."""
+        return (minus_partial if j < self.bounded else fabs(minus_partial)) - self.lasso(j)
+
+    @cython.final
+    cdef inline double prox(self, Py_ssize_t j, double pull, double stiffness) noexcept nogil:
+        """Minimise stiffness w² / 2 - pull w + l1_j |w| within the bounds: soft thresholding."""
+        # The reciprocal does not wait for the last coordinate's move, as a quotient would.
+        return copysign(larger(self.excess(j, pull), 0), pull) * (1 / stiffness) + 0.0
 
     cdef double derivative(self, Py_ssize_t j, const double* w) noexcept nogil:
         """Return that of the L1 term in w[j], away from its kink."""
@@ -140,45 +135,45 @@ cdef class PenaltyTerm:
         return total
 
     cdef void violations(
-        self, const double[::1] w, const double[::1] correlations, double[::1] out
+        self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
     ) noexcept nogil:
         """Find the KKT violations: the entries of the objective's least subgradient, unsigned."""
         find_violations(
             self.size, self.bounded, self.l1, self.l2, &self.l1_weight[0], &self.l2_weight[0],
-            &w[0], &correlations[0], &out[0],
+            &w[0], &minus_gradient[0], &out[0],
         )
 
     cdef void nearness(
-        self, const double[::1] w, const double[::1] correlations, double[::1] out
+        self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
     ) noexcept nogil:
-        """Find each correlation over what holds it at zero. That is infinite if nothing does."""
+        """Find each derivative over what holds it at zero. That is infinite if nothing does."""
         cdef Py_ssize_t j
         for j in range(self.size):
             out[j] = INFINITY
             if w[j] == 0 and self.lasso(j) > 0:
-                out[j] = larger(1 + self.excess(j, correlations[j]) / self.lasso(j), 0)
+                out[j] = larger(1 + self.excess(j, minus_gradient[j]) / self.lasso(j), 0)
 
     cdef GapTerms gap_terms(
-        self, const double[::1] w, const double[::1] correlations, const double[::1] norm,
+        self, const double[::1] w, const double[::1] minus_gradient, const double[::1] norm,
         double noise,
     ) noexcept nogil:
-        """With correlations g, the dual point s g leaves Σ [h_j(w_j) + h_j*(s g_j) - s g_j w_j].
+        """With minus gradient g, the dual point s g leaves Σ [h_j(w_j) + h_j*(s g_j) - s g_j w_j].
 
         `whole` takes s = 1, where h_j*(g) = (|g| - l1_j)₊² / (2 l2_j). `shrunk` moves the L2
         term into the loss, as extra rows, which leaves a lasso: h* is then zero for the largest
-        s that brings every correlation within l1_j. An excess within the rounding error,
+        s that brings every entry within l1_j. An excess within the rounding error,
         2 noise norm[j], counts as none, or an unpenalised column could never be certified.
         """
         cdef Py_ssize_t j
         cdef double g, unused = 0
-        cdef GapSums sums = GapSums(0, 0, blas.dot(self.size, &correlations[0], &w[0]), 0, 1)
+        cdef GapSums sums = GapSums(0, 0, blas.dot(self.size, &minus_gradient[0], &w[0]), 0, 1)
         cdef bint has_l2 = self.l2 != 0
         sums.absolute = self.l1 * weighted_absolute(self.size, &self.l1_weight[0], &w[0])
         if has_l2:
             add_weighted_powers(self.size, &self.l2_weight[0], &w[0], 0, &unused, &sums.square)
             sums.square *= self.l2
         for j in range(self.size):
-            g = correlations[j]
+            g = minus_gradient[j]
             if (
                 w[j] != 0 or fabs(g) > self.lasso(j) if has_l2
                 else fabs(g) - self.lasso(j) > 2 * noise * norm[j]

@@ -3,11 +3,7 @@
 cdef double WORK_BETWEEN_POLLS = 2e8
 # Where an exact finish would cost too much, the columns of the support are taken to be no more
 # collinear than this: the least eigenvalue of their correlations.
-cdef double ASSUMED_CONDITIONING = 1e-2
-
-
-cdef inline double soft_threshold(double value, double threshold) noexcept nogil:
-    return copysign(larger(fabs(value) - threshold, 0), value)
+ASSUMED_CONDITIONING = 1e-2
 
 
 @cython.final
@@ -16,9 +12,6 @@ cdef class Meter:
 
     Work beyond the budget raises TimeoutError.
     """
-
-    cdef double work, next_poll, budget
-    cdef object poll
 
     def __init__(self, poll, double budget=INFINITY):
         self.poll, self.budget, self.next_poll = poll, budget, min(WORK_BETWEEN_POLLS, budget)
@@ -38,26 +31,12 @@ cdef class Meter:
 cdef class QuadraticProblem:
     """The current penalty and coefficients. `storage` is always in step with `w`."""
 
-    cdef Storage storage
-    cdef PenaltyTerm penalty
-    cdef BlockMinimiser blocks  # None if the penalty is separable
-    cdef Meter meter
-    cdef Py_ssize_t size
-    cdef bint is_fresh  # whether the storage's state was computed from this very w
-    cdef double[::1] w, kept, norm
-    # Rounding makes correlation j uncertain by about noise * norm[j].
-    cdef double noise, magnitude
-    # As of the last `measure`:
-    cdef double[::1] correlations, violations
-    cdef bint wrong_support  # whether a zero coefficient violates its KKT condition
-    cdef double largest_move  # of any one coefficient to its minimum, in units of its norm
-
     def __init__(self, Storage storage, PenaltyTerm penalty, const double[:] start, Meter meter):
         cdef Py_ssize_t j
         cdef double[:, ::1] vectors = np.empty((5, storage.size))
         self.storage, self.size, self.penalty, self.meter = storage, storage.size, penalty, meter
         self.w, self.kept, self.norm = vectors[0], vectors[1], vectors[2]
-        self.correlations, self.violations = vectors[3], vectors[4]
+        self.minus_gradient, self.violations = vectors[3], vectors[4]
         self.blocks = None if penalty.is_separable else BlockMinimiser(storage, penalty)
         for j in range(self.size):
             self.w[j], self.norm[j] = start[j], sqrt(storage.curvature[j])
@@ -85,15 +64,11 @@ cdef class QuadraticProblem:
             self.is_fresh = False
             return self.blocks.update(j, self.w, self.noise)
         cdef double curvature = self.storage.curvature[j], old = self.w[j]
-        cdef double pull = self.storage.correlation(j) + curvature * old
-        cdef double threshold = self.penalty.lasso(j)
-        if j < self.penalty.bounded:
-            pull = larger(pull, 0)
-        if curvature == 0 or (old == 0 and fabs(pull) <= threshold):
+        cdef double pull = self.storage.minus_partial(j) + curvature * old
+        if curvature == 0 or (old == 0 and self.penalty.excess(j, pull) <= 0):
             return 0
         cdef double stiffness = curvature + self.penalty.ridge(j)
-        # The reciprocal does not wait for the last coordinate's move, as a quotient would.
-        cdef double new = soft_threshold(pull, threshold) * (1 / stiffness)
+        cdef double new = self.penalty.prox(j, pull, stiffness)
         # A move within rounding would cost a column and could make a spurious non-zero.
         if new == old or (new != 0 and stiffness * fabs(new - old) <= self.noise * self.norm[j]):
             return 0
@@ -106,13 +81,13 @@ cdef class QuadraticProblem:
 
     cdef bint find_excesses(self) noexcept nogil:
         """Set `violations` of the zero coefficients alone, if that needs no column to be read."""
-        cdef const double* correlations = self.storage.kept_correlations()
-        if correlations:
+        cdef const double* minus_gradient = self.storage.kept_minus_gradient()
+        if minus_gradient:
             find_excesses(
                 self.size, self.penalty.bounded, self.penalty.l1, &self.penalty.l1_weight[0],
-                &self.w[0], correlations, &self.violations[0],
+                &self.w[0], minus_gradient, &self.violations[0],
             )
-        return correlations != NULL
+        return minus_gradient != NULL
 
     cdef Py_ssize_t worst_violator(self) noexcept nogil:
         """After `find_excesses`, return the coefficient that would gain most by moving, or -1."""
@@ -143,17 +118,17 @@ cdef class QuadraticProblem:
         return False
 
     cdef int measure(self) except -1 nogil:
-        """Read every correlation, and find the KKT violations that rounding cannot explain."""
+        """Read the whole gradient, and find the KKT violations that rounding cannot explain."""
         cdef Py_ssize_t j
         cdef double violation
         self.wrong_support, self.largest_move = False, 0
-        cdef const double* kept = self.storage.kept_correlations()
+        cdef const double* kept = self.storage.kept_minus_gradient()
         if kept:
-            memcpy(&self.correlations[0], kept, self.size * sizeof(double))
+            memcpy(&self.minus_gradient[0], kept, self.size * sizeof(double))
         else:
             for j in range(self.size):
-                self.correlations[j] = self.storage.correlation(j)
-        self.penalty.violations(self.w, self.correlations, self.violations)
+                self.minus_gradient[j] = self.storage.minus_partial(j)
+        self.penalty.violations(self.w, self.minus_gradient, self.violations)
         if count_above(self.size, &self.violations[0], 2 * self.noise, &self.norm[0]):
             for j in range(self.size):
                 violation = self.violations[j]
@@ -166,10 +141,9 @@ cdef class QuadraticProblem:
     cdef double gap(self, double loss) noexcept nogil:
         """Bound the objective's excess over its minimum, by the better of two dual points."""
         cdef GapTerms terms = self.penalty.gap_terms(
-            self.w, self.correlations, self.norm, self.noise
+            self.w, self.minus_gradient, self.norm, self.noise
         )
-        cdef double shrunk = terms.shrunk + (1 - terms.shrink) * (1 - terms.shrink) * loss
-        return larger(0, terms.whole if terms.whole < shrunk else shrunk)
+        return least_gap(terms, (1 - terms.shrink) * (1 - terms.shrink) * loss)
 
     cdef double relative_size(self, const double[::1] step) noexcept nogil:
         """Set a step against the largest coefficient, in their own units and in their columns'."""

@@ -1,41 +1,22 @@
 # The three ways to hold a least-squares problem. The descent sees only these column operations.
 #
 # Rows are already centred and scaled, so the loss is |y - X w|² / 2. A storage keeps whatever
-# state makes `correlation` cheap; `move` and `reset` keep it in step with w. Moves may wait to be
+# state makes `minus_partial` cheap; `move` and `reset` keep it in step with w. Moves may wait to be
 # applied together, so `settle` comes before any direct use of the state.
 #
 # Costs, here and in the other parts, count multiply-adds of a BLAS level-1 loop.
 
-cdef double CALL_COST = 60  # of entering a BLAS routine or a short loop
-cdef double SCATTERED_COST = 5  # of a multiply-add through an index
-cdef double GROUPED_COST = 0.5  # of a multiply-add in a loop of level2.h
-
-
-cdef inline double gathered_dot(
-    Py_ssize_t count, const double* values, const int* places, const double* vector
-) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef double even = 0, odd = 0  # two chains of additions, so that neither waits on the other
-    for k in range(0, count - 1, 2):
-        even += values[k] * vector[places[k]]
-        odd += values[k + 1] * vector[places[k + 1]]
-    if count & 1:
-        even += values[count - 1] * vector[places[count - 1]]
-    return even + odd
+CALL_COST = 60  # of entering a BLAS routine or a short loop
+SCATTERED_COST = 5  # of a multiply-add through an index
+GROUPED_COST = 0.5  # of a multiply-add in a loop of level2.h
 
 
 cdef class Storage:
-    cdef Py_ssize_t size
-    cdef const double[::1] curvature  # x_j' x_j
-    cdef readonly double target_square  # y' y
-    cdef double[::1] state  # affine in w
-    cdef double read_cost, move_cost, cross_cost
-    cdef const double* origin  # if not NULL, the loss is |y - X (w - origin)|² / 2
 
     cdef inline double displacement(self, const double[::1] w, Py_ssize_t j) noexcept nogil:
         return w[j] - self.origin[j] if self.origin else w[j]
 
-    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+    cdef double minus_partial(self, Py_ssize_t j) noexcept nogil:
         """Return x_j' (y - X w)."""
         return 0
 
@@ -45,8 +26,8 @@ cdef class Storage:
     cdef void settle(self) noexcept nogil:
         """Apply the moves that are waiting."""
 
-    cdef const double* kept_correlations(self) noexcept nogil:
-        """Return every correlation as of now, or NULL if each would have to be computed."""
+    cdef const double* kept_minus_gradient(self) noexcept nogil:
+        """Return minus the gradient as of now, or NULL if it would have to be computed."""
         return NULL
 
     cdef void clear(self) noexcept nogil:
@@ -71,15 +52,8 @@ cdef class Storage:
         self.settle()
 
 
-@cython.final
 cdef class GramStorage(Storage):
-    """X'X, in the top left corner of `gram`, and X'y. Keeps every correlation."""
-
-    cdef const double[:, ::1] gram
-    cdef const double[::1] target
-    cdef const double* waiting_rows[level2.MOST_ROWS]
-    cdef double waiting_steps[level2.MOST_ROWS]
-    cdef int waiting
+    """X'X, in the top left corner of `gram`, and X'y. Keeps minus the gradient."""
 
     def __init__(self, gram, const double[::1] target, double target_square):
         self.size = blas.checked(target.shape[0])
@@ -89,7 +63,7 @@ cdef class GramStorage(Storage):
         self.read_cost = self.cross_cost = SCATTERED_COST
         self.move_cost = (CALL_COST + self.size) * GROUPED_COST
 
-    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+    cdef double minus_partial(self, Py_ssize_t j) noexcept nogil:
         cdef int k
         cdef double found = self.state[j]
         for k in range(self.waiting):
@@ -108,7 +82,7 @@ cdef class GramStorage(Storage):
         )
         self.waiting = 0
 
-    cdef const double* kept_correlations(self) noexcept nogil:
+    cdef const double* kept_minus_gradient(self) noexcept nogil:
         self.settle()
         return &self.state[0]
 
@@ -166,7 +140,7 @@ cdef class DenseStorage(Storage):
         self.state = np.empty(self.n_rows)
         self.read_cost = self.move_cost = self.cross_cost = CALL_COST + self.n_rows
 
-    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+    cdef double minus_partial(self, Py_ssize_t j) noexcept nogil:
         return blas.dot(self.n_rows, &self.columns[j, 0], &self.state[0])
 
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil:
@@ -237,7 +211,7 @@ cdef class SparseStorage(Storage):
             return 0
         return gathered_dot(count, &self.values[first], &self.rows[first], &vector[0])
 
-    cdef double correlation(self, Py_ssize_t j) noexcept nogil:
+    cdef double minus_partial(self, Py_ssize_t j) noexcept nogil:
         return self.product(j, self.state) + self.state[self.n_rows] * self.mean[j]
 
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil:

@@ -10,19 +10,6 @@ cdef Py_ssize_t MOST_HALVINGS = 30
 cdef class SupportStep:
     """Minimises over the non-zero coefficients, or over the unpenalised ones among them."""
 
-    cdef QuadraticProblem problem
-    cdef Factor factor
-    cdef bint only_free
-    cdef Py_ssize_t largest  # bounds the factor's memory
-    cdef double[::1] slope, direction
-    cdef BlockNorms blocks  # the penalty, if this moves its blocks, and otherwise None
-    cdef double[::1] newton, kept_newton  # for blocks: the steps from w, and from the kept w
-    cdef bint is_collinear  # whether the blocks have been seen to be more so than is assumed
-    cdef Py_ssize_t[::1] compared  # the columns that `compare_newcomers` has seen, in order
-    cdef unsigned char[::1] is_compared
-    cdef Py_ssize_t n_compared
-    cdef double error  # that the last step may have left, relative to the largest coefficient
-
     def __init__(self, QuadraticProblem problem, Py_ssize_t largest, bint only_free):
         self.problem, self.largest, self.only_free = problem, largest, only_free
         self.factor = Factor(problem)
@@ -103,7 +90,7 @@ cdef class SupportStep:
     cdef inline double slope_of(self, Py_ssize_t j) noexcept nogil:
         """Return minus the objective's derivative in a coefficient that keeps its sign."""
         return (
-            self.problem.storage.correlation(j)
+            self.problem.storage.minus_partial(j)
             - self.problem.penalty.ridge(j) * self.problem.w[j]
             - self.problem.penalty.derivative(j, &self.problem.w[0])
         )

@@ -6,7 +6,7 @@ cdef enum:
 
 @cython.final
 cdef class EntryLevels:
-    """The penalty's dual norm of each column's correlations, or of its block's, over the outputs.
+    """The penalty's dual norm of each column's gradient, or of its block's, over the outputs.
 
     Cosines have a row for each residual and output, and may run on past the last column. `reach` is
     a column's norm over its L1 weight.
@@ -16,7 +16,7 @@ cdef class EntryLevels:
     cdef const Py_ssize_t[::1] blocks  # None if each column stands alone
     cdef double[::1] block_sums
     cdef Py_ssize_t size, outputs
-    cdef double mirror  # a correlation counts as it is, or times this
+    cdef double mirror  # a derivative counts as it is, or times this
 
     def __init__(self, reach, blocks, Py_ssize_t outputs, bint positive):
         self.reach, self.blocks, self.size, self.outputs = reach, blocks, len(reach), outputs

@@ -1,6 +1,6 @@
 # Guess which columns will enter over the next few penalties. A wrong guess costs only time.
 #
-# A column stays at zero while its correlation with the residual, over its L1 weight, is at most l1.
+# A column stays at zero while its partial derivative, over its L1 weight, is at most l1.
 # The strong rule bounds how fast that can change. Here its slope is measured instead, since between
 # changes of support it is about linear in l1.
 
@@ -14,7 +14,7 @@ cdef enum:
 
 @cython.final
 cdef class Screen:
-    """Extrapolates the correlations of the last run, and knows how well that has been working."""
+    """Extrapolates the gradients of the last run, and knows how well that has been working."""
 
     cdef EntryLevels levels
     # The residuals at the last penalties that were measured, the newest last:

@@ -70,12 +70,14 @@ def test_entry_levels_are_the_dual_norms(positive, in_blocks):
     cosines = rng.uniform(-1, 1, (4, 3, p)).astype(np.float32)
     factors, reach, blocks = rng.random((4, 3, 1)), rng.random(p), rng.integers(200, size=p)
 
-    def dual_norm(correlations):
+    def dual_norm(minus_gradient):
         if in_blocks:
             return np.array(
-                [np.linalg.norm((correlations * reach)[:, blocks == b]) for b in blocks]
+                [np.linalg.norm((minus_gradient * reach)[:, blocks == b]) for b in blocks]
             )
-        return np.maximum(correlations if positive else abs(correlations), 0).max(axis=0) * reach
+        return (
+            np.maximum(minus_gradient if positive else abs(minus_gradient), 0).max(axis=0) * reach
+        )
 
     levels = EntryLevels(reach, blocks if in_blocks else None, 3, positive)
     given, found = (cosines.reshape(12, p), factors.ravel()), np.empty(p)

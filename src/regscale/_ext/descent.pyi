@@ -30,7 +30,7 @@ class SparseStorage(Storage):
 def coefficient_tol(tol: float) -> float: ...
 def assess_penalty(
     w: _Floats,
-    correlations: _Floats,
+    minus_gradient: _Floats,
     norm: _Floats,
     noise: float,
     l1: float,
@@ -39,7 +39,9 @@ def assess_penalty(
     l2_weight: _Floats,
     blocks: NDArray[np.intp] | None,
     positive: bool,
-) -> tuple[float, float, float, float]: ...
+    pearson: float,
+    other_losses: float,
+) -> tuple[float, float]: ...
 
 class LeastSquaresPath:
     def __init__(

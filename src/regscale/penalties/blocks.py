@@ -47,10 +47,12 @@ class BlockPenalty(Penalty):
         return l1_weight * np.sqrt(self._sizes)[self.blocks], l2_weight
 
     def entry_levels(
-        self, correlations: Floats, inverse_weight: Floats, columns: Indices | slice
+        self, minus_gradient: Floats, inverse_weight: Floats, columns: Indices | slice
     ) -> Floats:
         """Return the l1 at which each column's block would enter. The blocks must be whole."""
-        squares = np.einsum("j...k,j...k,j->j...", correlations, correlations, inverse_weight**2)
+        squares = np.einsum(
+            "j...k,j...k,j->j...", minus_gradient, minus_gradient, inverse_weight**2
+        )
         sums, blocks = np.zeros((len(self._sizes), *squares.shape[1:])), self.blocks[columns]
         np.add.at(sums, blocks, squares)
         return np.asarray(np.sqrt(sums[blocks]))

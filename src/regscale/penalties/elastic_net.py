@@ -43,21 +43,21 @@ class Penalty:
         return factor * np.sqrt(variance), factor * variance
 
     def entry_levels(
-        self, correlations: Floats, inverse_weight: Floats, columns: Indices | slice
+        self, minus_gradient: Floats, inverse_weight: Floats, columns: Indices | slice
     ) -> Floats:
         """Return the l1 at which each of these columns would enter: its dual norm.
 
         The first axis is of columns. The last is of outputs, and is the only one to go.
         """
-        sizes = np.maximum(correlations, 0) if self.positive else np.abs(correlations)
+        sizes = np.maximum(minus_gradient, 0) if self.positive else np.abs(minus_gradient)
         sizes = sizes[..., 0] if sizes.shape[-1] == 1 else sizes.max(axis=-1)
         return np.asarray((sizes.T * inverse_weight).T)
 
-    def dual_norm(self, correlations: Floats, variance: Floats) -> float:
+    def dual_norm(self, minus_gradient: Floats, variance: Floats) -> float:
         """Return the least l1 that holds the penalised columns at zero, given (column, output)."""
         weight = self.weights(variance)[0]
         inverse = np.divide(1, weight, out=np.zeros(len(weight)), where=weight > 0)
-        return float(self.entry_levels(correlations, inverse, slice(None)).max())
+        return float(self.entry_levels(minus_gradient, inverse, slice(None)).max())
 
     def block_labels(self, columns: Indices | slice) -> Indices | None:
         """Return the block of each of these columns, or None if each stands alone."""

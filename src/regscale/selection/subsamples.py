@@ -34,7 +34,9 @@ def exact_steps(folds: Folds, split: Split, sizes: Indices, rng: np.random.Gener
         if size > ends[whole]:
             if shuffled is None:
                 rows = folds.rows(split.stripes[whole])
-                shuffled = fair_order(rows, folds.strata, folds.row_groups, rng, folds.fewest_of_a_class)
+                shuffled = fair_order(
+                    rows, folds.strata, folds.row_groups, rng, folds.fewest_of_a_class
+                )
             partial = shuffled[: size - ends[whole]]
         steps.append((union(split.stripes[taken:whole]), partial))
         taken = whole

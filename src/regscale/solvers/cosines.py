@@ -21,10 +21,12 @@ class Cosines(NamedTuple):
     margin: float = _SINGLE_ROUNDING  # no value is further than this from the truth
 
     @classmethod
-    def of_correlations(cls, correlations: Floats, residuals: Floats, norms: Floats) -> "Cosines":
+    def of_minus_gradient(
+        cls, minus_gradient: Floats, residuals: Floats, norms: Floats
+    ) -> "Cosines":
         """Round exact correlations, given as (column, residual)."""
         lengths, inverses = row_lengths(residuals)
-        values = correlations.T * inverse(norms) * inverses[:, None]
+        values = minus_gradient.T * inverse(norms) * inverses[:, None]
         return cls(values.astype(np.float32, order="C"), lengths)
 
     @classmethod

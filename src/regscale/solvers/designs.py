@@ -58,7 +58,7 @@ class Design(CentredRows, ABC):
         return growth / p + n_penalties * (1 + _READ_COST / 8) * (1 + final_size / p)
 
     @abstractmethod
-    def correlations(self, residuals: Floats) -> Floats:
+    def minus_gradient(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``.
 
         The result has a row for each column of X and a column for each residual, perhaps with
@@ -66,7 +66,7 @@ class Design(CentredRows, ABC):
         """
 
     @abstractmethod
-    def correlations_of(self, columns: Indices, residuals: Floats) -> Floats:
+    def minus_gradient_of(self, columns: Indices, residuals: Floats) -> Floats:
         """Multiply some columns by each row of ``residuals``, giving (column, residual)."""
 
     @abstractmethod
@@ -106,11 +106,11 @@ class DenseDesign(Design):
         self._gram: Floats | None = np.empty((0, 0))
         self._target = np.empty(min(self.largest_gram, data.n_columns))
 
-    def correlations(self, residuals: Floats) -> Floats:
+    def minus_gradient(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``."""
         return self._product(residuals, self.roots)
 
-    def correlations_of(self, columns: Indices, residuals: Floats) -> Floats:
+    def minus_gradient_of(self, columns: Indices, residuals: Floats) -> Floats:
         """Multiply some columns by each row of ``residuals``, giving (column, residual)."""
         products = np.empty((len(columns), len(residuals)))
         step = max(8, _BATCH_ENTRIES // (8 * self.data.n_rows))
@@ -124,8 +124,8 @@ class DenseDesign(Design):
         """Estimate `correlations`, at less cost. The next call may overwrite the result."""
         if self._quantised is not None:
             return self._quantised(residuals)
-        exact = self.correlations(residuals)[:, : len(residuals)]
-        return Cosines.of_correlations(exact, residuals, self.norms)
+        exact = self.minus_gradient(residuals)[:, : len(residuals)]
+        return Cosines.of_minus_gradient(exact, residuals, self.norms)
 
     def expect(self, n_residuals: int) -> None:
         """Prepare for `cosines` of about this many residuals."""
@@ -218,11 +218,11 @@ class SparseDesign(Design):
         self._inverse_norms = inverse(self.norms)
         self._lengths = np.minimum(np.diff(X.indptr), 255).astype(np.uint8)  # sorts in linear time
 
-    def correlations(self, residuals: Floats) -> Floats:
+    def minus_gradient(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``."""
         return np.asarray(self._X.T @ residuals.T)
 
-    def correlations_of(self, columns: Indices, residuals: Floats) -> Floats:
+    def minus_gradient_of(self, columns: Indices, residuals: Floats) -> Floats:
         """Multiply some columns by each row of ``residuals``, giving (column, residual)."""
         return np.asarray(self._X[:, columns].T @ residuals.T)
 

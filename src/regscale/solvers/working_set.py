@@ -144,7 +144,7 @@ class WorkingSetPath:
         if l1[0] > 0 and size < min(self.n_usable, subproblem.largest_set):
             ahead = l1[: min(subproblem.longest_run, LONGEST_RUN, np.count_nonzero(l1))]
             room = subproblem.spare_columns(size)
-            # Without progress nobody leaves, so the set grows and the loop must end.
+            # After a run that solved nothing, no column is dropped, so that the loop ends.
             planned = self.membership.plan(ahead, room, subproblem.largest_set, not stalled)
         if planned is None:
             longest = subproblem.longest_full_run(self.coef) if l1[0] else np.inf
@@ -170,7 +170,9 @@ class WorkingSetPath:
             return run.fit.gaps, len(l1)
         # Only some of an idle block's columns may have given up their slots.
         doubtful = self._whole_blocks(doubtful)
-        exact = self.design.correlations_of(doubtful, residuals).reshape(len(doubtful), len(l1), -1)
+        exact = self.design.minus_gradient_of(doubtful, residuals).reshape(
+            len(doubtful), len(l1), -1
+        )
         levels = self.penalty.entry_levels(exact, self.inverse_weight[doubtful], doubtful)
         # Shrinking the dual point by this factor makes it feasible for the outsiders too. The
         # dual is concave and is zero at zero, so it keeps at least that share of its value.

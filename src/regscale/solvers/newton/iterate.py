@@ -64,18 +64,17 @@ class Iterate:
         return True
 
     def step(
-        self, sums: Floats, correlations: Floats, hessian: Floats, tol: float, step_tol: float
+        self, sums: Floats, minus_gradient: Floats, hessian: Floats, tol: float, step_tol: float
     ) -> None:
         """Certify the point as `ProximalNewton` does, or propose the next.
 
         ``sums`` are those of `LossKernel.summarise`. All three are means over the training rows.
         """
-        _, whole, shrink, shrunk = self._assess(self.point, correlations)
-        shrunk += (1 - shrink) * ((1 - shrink) * sums[1] + sums[2])
-        self.trial = self._minimise_model(correlations, hessian)
+        _, gap = self._assess(self.point, minus_gradient, *sums[1:])
+        self.trial = self._minimise_model(minus_gradient, hessian)
         step = self.trial - self.point
-        decrement = abs(np.sum((correlations * step)[:, np.append(self._free, True)]))
-        self.gap = max(min(whole, shrunk), 0) + 2 * decrement
+        decrement = abs(np.sum((minus_gradient * step)[:, np.append(self._free, True)]))
+        self.gap = gap + 2 * decrement
         moves, sizes = np.abs(step) * np.append(self._norms, 1), np.abs(self.point[:, :-1])
         near = moves.max() <= max(step_tol * (sizes * self._norms).max(), 1e-9) and (
             np.abs(step[:, :-1]).max() <= step_tol * sizes.max() or moves.max() <= 1e-9
@@ -86,11 +85,13 @@ class Iterate:
         self.converged = bool(self.gap <= allowed and near) or self.separated
         self.steps += not self.converged
 
-    def _assess(self, point: Floats, correlations: Floats) -> tuple[float, float, float, float]:
+    def _assess(
+        self, point: Floats, minus_gradient: Floats, pearson: float = 0, other_losses: float = 0
+    ) -> tuple[float, float]:
         penalty, variables = self._options.penalty, self._variables
         return assess_penalty(
             point[:, :-1].ravel(),
-            (correlations[:, :-1] * (~self._free & (self._norms > 0))).ravel(),
+            (minus_gradient[:, :-1] * (~self._free & (self._norms > 0))).ravel(),
             self._norms[variables],
             _NOISE * (1 + np.abs(point[:, -1]).max()) * max(self._first_objective, 1),
             self.l1,
@@ -99,9 +100,11 @@ class Iterate:
             self._weights[1][variables],
             penalty.block_labels(variables),
             penalty.positive,
+            pearson,
+            other_losses,
         )
 
-    def _minimise_model(self, correlations: Floats, hessian: Floats) -> Floats:
+    def _minimise_model(self, minus_gradient: Floats, hessian: Floats) -> Floats:
         """Eliminate the intercepts, and hand the rest to the least-squares kernel."""
         options, usable = self._options, self._usable
         is_slope = np.ones(self.point.shape, dtype=bool)
@@ -112,7 +115,7 @@ class Iterate:
         centres = inverse @ crossed
         gram = parts[:, :-1, :, :-1].reshape(count, count) - crossed.T @ centres
         gram[~usable] = gram[:, ~usable] = 0
-        pull = (correlations[is_slope] - correlations[:, -1] @ centres) * usable
+        pull = (minus_gradient[is_slope] - minus_gradient[:, -1] @ centres) * usable
         w, proposal = self.point[is_slope], self.point.copy()
         # The constant term changes no solution, but must keep the model's objective positive.
         constant = float(w @ gram @ w + 2 * abs(w @ pull) + 8 * self.objective)
@@ -121,7 +124,7 @@ class Iterate:
         descent = start_descent(storage, self._weights, self._variables, w, options, len(w))
         run = descend(descent, l1, l2)
         proposal[is_slope] = run.fit.coefs[0]
-        proposal[:, -1] += inverse @ correlations[:, -1] - centres @ (run.fit.coefs[0] - w)
+        proposal[:, -1] += inverse @ minus_gradient[:, -1] - centres @ (run.fit.coefs[0] - w)
         if len(proposal) > 1 and not options.penalty.positive:
             # A shift of every class alike changes no probability.
             shifting = np.append(self._free | (self.l1 == 0), True)

@@ -85,16 +85,16 @@ class NewtonSolver(Solver):
         return Scales(design.variance, design.curvature, square, curvature)
 
     @cached_property
-    def _correlations(self) -> Floats:
+    def _minus_gradient(self) -> Floats:
         residuals = self._null.residuals
-        return self._design.correlations(residuals)[:, : len(residuals)].copy()
+        return self._design.minus_gradient(residuals)[:, : len(residuals)].copy()
 
     @cached_property
     def entry_penalty(self) -> float:
         """The smallest l1 at which every penalised coefficient is zero."""
         penalty, (variance, mean_square, residual_square, _) = self.options.penalty, self.scales
         usable = (mean_square > 0)[:, None]
-        entry = penalty.dual_norm(self._correlations * usable, variance)
+        entry = penalty.dual_norm(self._minus_gradient * usable, variance)
         ceiling = penalty.dual_norm(np.sqrt(mean_square * residual_square)[:, None], variance)
         return entry if entry > 1e-14 * ceiling else 0.0
 
@@ -170,11 +170,11 @@ class NewtonSolver(Solver):
             if start.intercept is not None and self.options.fit_intercept:
                 subproblem.level = start.intercept + coef @ design.mean
         known = None
-        if l1[0] == 0:  # every column enters, whatever its correlation
+        if l1[0] == 0:  # every column enters, whatever its gradient
             nothing = np.zeros((len(design.norms), len(null.residuals)))
-            known = Cosines.of_correlations(nothing, null.residuals, design.norms)
+            known = Cosines.of_minus_gradient(nothing, null.residuals, design.norms)
         elif start is None:
-            known = Cosines.of_correlations(self._correlations, null.residuals, design.norms)
+            known = Cosines.of_minus_gradient(self._minus_gradient, null.residuals, design.norms)
         fit = WorkingSetPath(subproblem, self.options, coef, known).solve(l1, l2)
         assert fit is not None
         return fit, subproblem.findings["least_pivot"]

@@ -59,14 +59,14 @@ class StreamedSolver(Solver):
 
     @cached_property
     def _null(self) -> tuple[Floats, float, float]:
-        """The correlations at the fit of the unpenalised part, and its two sizes for `Scales`."""
+        """Minus the gradient at the fit of the unpenalised part, and its two sizes for `Scales`."""
         sizes = np.sqrt(self._mean_square), self.stream.variance
         null = Iterate((), (_ENDLESS, 0.0), self._start, *sizes, self.options)
-        sums, correlations, hessians = self._converge([null], _NULL_TOL, _NULL_STEP_TOL)
+        sums, minus_gradient, hessians = self._converge([null], _NULL_TOL, _NULL_STEP_TOL)
         self._remember([null])
         curvature = float(hessians[0].diagonal().reshape(null.point.shape)[:, -1].mean())
         # Pearson's statistic is about the gradient's mean square over the curvature.
-        return correlations[0, :, :-1].T, sums[0, 1] * curvature / len(null.point), curvature
+        return minus_gradient[0, :, :-1].T, sums[0, 1] * curvature / len(null.point), curvature
 
     @cached_property
     def scales(self) -> Scales:
@@ -76,8 +76,8 @@ class StreamedSolver(Solver):
     @cached_property
     def entry_penalty(self) -> float:
         """The smallest l1 at which every penalised coefficient is zero."""
-        correlations = self._null[0] * (self._mean_square > 0)[:, None]
-        return self.options.penalty.dual_norm(correlations, self.stream.variance)
+        minus_gradient = self._null[0] * (self._mean_square > 0)[:, None]
+        return self.options.penalty.dual_norm(minus_gradient, self.stream.variance)
 
     def solve(self, l1: Floats, l2: Floats, start: Start | None = None) -> Fit:
         """Minimise the mean loss plus ``l1 |w|₁ + l2 |w|² / 2`` for each pair."""
@@ -172,7 +172,7 @@ class StreamedSolver(Solver):
             active = [one for one in waiting if one.held_out in splits]
             groups = [() if shared else one.held_out for one in active]
             anchors = self._anchors(active, groups)
-            measured = sums, correlations, hessians = self._measure(active, anchors, shared)
+            measured = sums, minus_gradient, hessians = self._measure(active, anchors, shared)
             accepted = np.array([one.judge(sums[t, 0]) for t, one in enumerate(active)])
             # A trial that overshot says nothing of the curvature that its neighbours meet.
             fresh: dict[HeldOut, dict[float, Floats]] = {}
@@ -183,7 +183,7 @@ class StreamedSolver(Solver):
             for t in np.flatnonzero(accepted):
                 if groups[t] in known:
                     hessian = _interpolate(known[groups[t]], active[t].level)
-                    active[t].step(sums[t], correlations[t], hessian, tol, step_tol)
+                    active[t].step(sums[t], minus_gradient[t], hessian, tol, step_tol)
             if not (waiting := [one for one in waiting if not one.converged]):
                 break
         return measured
@@ -200,7 +200,7 @@ class StreamedSolver(Solver):
         return np.concatenate(chosen)
 
     def _measure(self, active: Sequence[Iterate], anchors: Indices, shared: bool) -> list[Floats]:
-        """Return each fit's mean sums and correlations, and the anchors' Hessians."""
+        """Return each fit's mean sums and minus gradient, and the anchors' Hessians."""
         # Fits at one point, as all are at first, are measured once.
         distinct = {(one.held_out, id(one.trial)): one for one in active}
         numbers = {key: number for number, key in enumerate(distinct)}

@@ -82,11 +82,11 @@ def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
         coef = solve_elastic_net(data, np.array([2 * ceiling + 1]), np.zeros(1), options).coefs[0]
     if isinstance(data, Design):
         residuals = data.y - data.dot(coef) if coef.any() else data.y
-        correlations = data.correlations(residuals[None])[:, :1] * (curvature > 0)[:, None]
+        minus_gradient = data.minus_gradient(residuals[None])[:, :1] * (curvature > 0)[:, None]
     else:
         second = data.second_moments(centred=options.fit_intercept)
-        correlations = (second[-1, :-1] - second[:-1, :-1] @ coef)[:, None]
-    entry = options.penalty.dual_norm(correlations, variance)
+        minus_gradient = (second[-1, :-1] - second[:-1, :-1] @ coef)[:, None]
+    entry = options.penalty.dual_norm(minus_gradient, variance)
     return entry if entry > 1e-14 * ceiling else 0.0
 
 

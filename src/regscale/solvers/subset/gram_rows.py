@@ -86,5 +86,5 @@ class LazyGram(GramRows):
 
     def _products(self, vectors: Floats) -> Floats:
         vectors = self._design.without_intercept(vectors)
-        products = self._design.correlations(np.ascontiguousarray(vectors.T))
+        products = self._design.minus_gradient(np.ascontiguousarray(vectors.T))
         return np.asarray(products[:, : vectors.shape[1]].T * self._scales[:-1])

@@ -41,8 +41,8 @@ class NormalPopulation(Population):
     def samples(self, draw: int, size: int) -> list[Moments]:
         """Simulate the moments of ``size`` rows, at a cost that does not depend on ``size``.
 
-        The seed is the draw's own, so that different sizes share their luck and the ratios between
-        them are steady. With few columns luck counts for more, and samples are cheap.
+        The seed is the draw's own, so every size uses the same random numbers, and their noise
+        cancels in the gain. With few columns the noise is larger, and samples are cheap.
         """
         rng = np.random.default_rng(self.seeds[draw])
         pairs = 2 if self.pilot.n_columns < _FEW_COLUMNS else 1

@@ -34,7 +34,7 @@ class Category:
         """For each unseen level, the pilot's row that its rows are like.
 
         Levels seen once are the best sample there is of those not seen. So each stands for a few
-        of them, which have its effect and keep its company in the other columns.
+        of them, which get its effect, and its values in the other columns.
         """
         return np.tile(self.singletons, _UNSEEN_A_SINGLETON)
 
