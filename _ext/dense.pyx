@@ -1,7 +1,7 @@
 """Passes over a dense matrix as the user gave it: float32 or float64, with any strides."""
 
 from cython cimport floating
-from libc.math cimport fabs, sqrt
+from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
 cimport blas
@@ -19,7 +19,7 @@ cdef enum:
 
 cdef inline bint by_rows(const floating[:, :] X) noexcept nogil:
     """Whether walking along a row is the cheaper direction."""
-    return X.shape[1] > 1 and fabs(X.strides[1]) <= fabs(X.strides[0])
+    return X.shape[1] > 1 and abs(X.strides[1]) <= abs(X.strides[0])
 
 
 def gather(

@@ -32,6 +32,7 @@ def test_merging_many_parts_still_reaches_small_subsamples():
 
 
 def test_a_merged_summary_does_not_keep_its_parts_alive():
+    rs.summarize(*table(20, 30))  # so that no import is counted
     tracemalloc.start()
     try:
         merged = rs.summarize(*table(20, 30), random_state=0)
