@@ -2,6 +2,7 @@
 
 from cython cimport floating
 from libc.math cimport sqrt
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
 cimport blas
@@ -19,7 +20,7 @@ cdef enum:
 
 cdef inline bint by_rows(const floating[:, :] X) noexcept nogil:
     """Whether walking along a row is the cheaper direction."""
-    return X.shape[1] > 1 and abs(X.strides[1]) <= abs(X.strides[0])
+    return X.shape[1] > 1 and llabs(X.strides[1]) <= llabs(X.strides[0])
 
 
 def gather(
