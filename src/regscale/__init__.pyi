@@ -7,6 +7,7 @@ from .estimators.elastic_net import ElasticNet as ElasticNet
 from .estimators.elastic_net import Lasso as Lasso
 from .estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
 from .estimators.elastic_net_cv import LassoCV as LassoCV
+from .estimators.expander import TermExpander as TermExpander
 from .estimators.log_link import GammaRegressor as GammaRegressor
 from .estimators.log_link import PoissonRegressor as PoissonRegressor
 from .estimators.log_link import PoissonRegressorCV as PoissonRegressorCV

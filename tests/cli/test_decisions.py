@@ -22,10 +22,14 @@ def test_compare_pairs_the_models_on_the_same_folds(run):
         "huber",
         "relaxed_lasso",
         "subset",
+        "curves",
+        "pairs",
+        "boosting",
         "mean",
     }
     assert [*entries][-1] == "mean"
-    folds = {}
+    found = run("compare --example diabetes --terms linear --json").json
+    entries, folds = {entry["model"]: entry for entry in found["models"]}, {}
     for name in {found["model"], "huber", "ridge"}:
         tested = rs.cv_path(*DIABETES, model=name, standardize=True, random_state=0)
         folds[name] = tested.fold_risk[:, tested.risk.argmin()]

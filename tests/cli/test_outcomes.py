@@ -114,7 +114,10 @@ def test_intervals_cover_new_rows(run, target, flags):
 
 
 def test_a_model_without_residuals_has_no_interval(run):
-    for target, flags, cause in ("cost", "--stream", "streamed"), ("left", "", "classes"):
+    for target, flags, cause in (
+        ("cost", "--stream --terms linear", "streamed"),
+        ("left", "", "classes"),
+    ):
         table(target)
         assert run(f"fit t.csv --target {target} {flags} --out m.json").text
         assert cause in run("predict m.json t.csv --interval 0.9").refusal

@@ -80,7 +80,7 @@ def test_a_large_table_is_streamed_unasked_and_its_passes_parse_nothing(run, mon
     assert streamed["streamed"]
     assert streamed["risk"] == pytest.approx(loaded["risk"], rel=0.01)
     assert streamed["scores"]["log_loss"] == pytest.approx(streamed["risk"], rel=5e-3)
-    assert len(parses) == 3  # to sample the rows, to count the classes, and to encode
+    assert len(parses) == 4  # to learn the columns, count the classes, choose terms, and encode
     assert run(f"{FIT} left --memory 50kB --jobs 2").json == streamed
 
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1000))
@@ -106,7 +106,7 @@ def test_scores_of_a_sample_say_so(run, monkeypatch):
 
 def test_compare_leaves_out_what_passes_cannot_fit(run):
     save("left", n=1600)
-    ranked = run("compare t.csv --target left --stream --json").json["models"]
+    ranked = run("compare t.csv --target left --stream --terms linear --json").json["models"]
     assert {entry["model"] for entry in ranked[:-1]} == {"lasso", "ridge", "elastic_net"}
     assert (ranked[-1]["model"], ranked[-1]["clearly_worse"]) == ("mean", True)
 

@@ -144,7 +144,7 @@ def test_useless_columns_are_dropped_with_a_reason():
             "n": rng.permutation(50) + 1,
             "order_id": rng.choice(10**6, 50, replace=False),
             "code": [f"A{i}" for i in range(50)],
-            "note": [f"called back on day {i}" for i in range(50)],
+            "note": [f"called {'back' if i % 3 else 'off'} on day {i}" for i in range(50)],
             "weight": [f"{i} {'kg' if i % 2 else 'lb'}" for i in range(50)],
             "same": 1.0,
             "blank": np.nan,

@@ -33,7 +33,9 @@ def exceptions(estimator):
     }
 
 
-@parametrize_with_checks(list(ESTIMATORS.values()), expected_failed_checks=exceptions)
+@parametrize_with_checks(
+    [*ESTIMATORS.values(), rs.TermExpander("pairs", cv=2)], expected_failed_checks=exceptions
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

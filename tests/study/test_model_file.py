@@ -15,6 +15,7 @@ from regscale.study.prediction import Predictor
 # Every later release must read these files as they stand. Never regenerate them.
 FORMAT_1 = Path(__file__).parent / "fixtures" / "model-format-1.json"
 FORMAT_2 = FORMAT_1.with_name("model-format-2.json")
+FORMAT_3 = FORMAT_1.with_name("model-format-3.json")
 CLASSES, COUNTS, LOGGED = (
     FORMAT_1.with_name(f"model-format-2-{kind}.json") for kind in ("classes", "counts", "logged")
 )
@@ -65,6 +66,17 @@ def test_a_format_2_file_still_predicts_the_same(predict):
     ]
 
 
+def test_a_format_3_file_still_predicts_the_same(predict):
+    rows = "area,garden,note\n60,yes,Damp but quiet\n100,no,\n,yes,quiet quiet\n"
+    assert predict(FORMAT_3, rows) == pytest.approx(
+        [
+            100 + 2 * 60 + 10 + 3 * (60 - 55) + 4 * (60 - 50) * 0.5 + (-20 * 3 + 5 * 4) / 5,
+            100 + 2 * 100 + 3 * (80 - 55) + 4 * (70 - 50) * -0.5,
+            100 + 2 * 50 + 10 + 3 * (50 - 55) + 5,
+        ]
+    )
+
+
 def test_the_other_kinds_of_format_2_still_predict_the_same(predict):
     odds = np.exp([[2, 2.5], [0, 2], [-2, -2.5]])
     assert_allclose(predict(CLASSES, "x,years\n2,4\n,1\n"), odds / odds.sum(axis=0))
@@ -76,10 +88,14 @@ def test_the_other_kinds_of_format_2_still_predict_the_same(predict):
     )
 
 
-@pytest.mark.parametrize("path", [FORMAT_2, CLASSES, COUNTS, LOGGED], ids=lambda path: path.stem)
-def test_saving_writes_format_2(tmp_path, path):
+@pytest.mark.parametrize(
+    "path", [FORMAT_2, CLASSES, COUNTS, LOGGED, FORMAT_3], ids=lambda path: path.stem
+)
+def test_saving_changes_only_the_format(tmp_path, path):
     save_model(read_model(str(path)), str(tmp_path / "m.json"))
-    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(path.read_text())
+    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(path.read_text()) | {
+        "format": 3
+    }
 
 
 @pytest.mark.parametrize(
@@ -93,8 +109,11 @@ def test_saving_writes_format_2(tmp_path, path):
         (COUNTS, '"years", "kind": "number"', '"years"', r"`kind`.*exposure"),
         (COUNTS, "0.25, 0.5", "0.5, 0.25", "residuals"),
         (LOGGED, '"log_target": true,', "", "smearing"),
+        (FORMAT_3, '"place": 1', '"place": 0', r"terms\[1\].ramps"),
+        (FORMAT_3, '"high": 80.0', '"high": 8.0', r"terms\[0\].ramps"),
+        (FORMAT_3, "[3.0, 4.0]", "[3.0]", r"columns\[2\].idf"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_an_outcome_that_contradicts_itself_is_refused(tmp_path, path, old, new, message):
     (tmp_path / "m.json").write_text(path.read_text().replace(old, new))
@@ -128,7 +147,7 @@ def test_format_2_refuses_what_it_does_not_understand(tmp_path, old, new, messag
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 3', "has format 3.*newer release"),
+        ('"format": 1', '"format": 4', "has format 4.*newer release"),
         ('"format": 1', '"format": true', "not a model file"),
         ("]\n}", "", "not valid JSON"),
         ("100.0", "NaN", "intercept"),

@@ -9,6 +9,7 @@ from regscale.models.table import FAMILIES, MODELS
 from regscale.runtime import quantities
 from regscale.selection.comparison import RULES
 from regscale.selection.metrics import METRICS
+from regscale.terms import AUTO, KINDS
 
 _DEFAULT_MODEL = "lasso"
 _DATA = "a CSV, TSV, Parquet or Excel file, a folder of them, or - for standard input"
@@ -231,6 +232,12 @@ def _model(parser: argparse.ArgumentParser) -> None:
 
 def _fitting(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("fitting")
+    group.add_argument(
+        "--terms",
+        choices=[*KINDS, AUTO],
+        type=str.lower,
+        help="what may bend the straight line (default: auto, or linear with --alpha)",
+    )
     group.add_argument(
         "--family",
         choices=list(FAMILIES),

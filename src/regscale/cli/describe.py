@@ -14,7 +14,7 @@ from regscale.study.table.recipe import Recipe
 
 _LABEL_WIDTH = 17
 _FEW = 3
-_ALWAYS = ("file", "classes", "rows dropped", "left out", "gaps filled")
+_ALWAYS = ("file", "classes", "rows dropped", "left out", "words", "gaps filled")
 _SPLITS = {
     "subjects": "Held out whole subjects: {} has several rows for each",
     "time": "Held out later rows: neighbours in {} share their errors",
@@ -44,7 +44,7 @@ def finish(data: Facts, fields: Mapping[str, Any], lines: Sequence[str], verbose
         "split": _split_fields(recipe),
         "sampled_rows": data.sampled_rows,
         "encoding": {c.name: {"kind": c.kind, "outputs": c.outputs()} for c in recipe.columns},
-        "dropped_columns": recipe.dropped,
+        "dropped_columns": recipe.left_out,
         "dropped_rows": audit.dropped_rows.of(INCOMPLETE),
         "missing_cells": audit.cells.of(MISSING),
         "notes": list(data.origin.notes),
@@ -99,7 +99,7 @@ def _handling(data: Facts, is_full: bool) -> list[str]:
     entries = _entries(data)
     lines = paragraph(
         f"{verb} {count(data.n_rows, 'row')} of {source} to predict {recipe.target.name} from "
-        f"{count(len(recipe.columns), 'column')}, encoded as {recipe.width:,}."
+        f"{count(len(recipe.columns) + len(recipe.texts), 'column')}, encoded as {recipe.width:,}."
         + ("" if is_full else " --verbose says how.")
     )
     for label in entries if is_full else _ALWAYS:
@@ -113,7 +113,7 @@ def _handling(data: Facts, is_full: bool) -> list[str]:
 def _entries(data: Facts) -> dict[str, list[str]]:
     """Return what to list under each label."""
     recipe, audit = data.recipe, data.audit
-    numbers, dates, times, categories = (
+    numbers, dates, times, categories, _ = (
         [column for column in recipe.columns if column.kind == kind] for kind in get_args(Kind)
     )
     lost, gaps = audit.dropped_rows.of(INCOMPLETE), audit.cells.of(MISSING)
@@ -127,13 +127,14 @@ def _entries(data: Facts) -> dict[str, list[str]]:
         "file": list(data.origin.notes),
         "classes": list(recipe.outcome.classes),
         "rows dropped": [f"{n:,} with no usable {name}" for name, n in lost.items()],
-        "left out": [f"{name} ({why})" for name, why in recipe.dropped.items()],
+        "left out": [f"{name} ({why})" for name, why in recipe.left_out.items()],
         "numbers": [column.name for column in numbers],
         "read as": spelled,
         "dates to days": [column.name + _ORDERS[column.dayfirst] for column in dates],
         "times to hours": [column.name for column in times],
         "calendar": [f"{c.name} ({_cycles(c)})" for c in recipe.columns if c.calendar],
         "gaps filled": filled,
+        "words": [f"{column.name} ({column.width:,})" for column in recipe.texts],
         "one-hot": [column.name + "*" * column.pooled for column in categories],
     }
 

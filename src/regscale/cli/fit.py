@@ -1,6 +1,7 @@
 """``regscale fit``: choose alpha, fit on every row and save the model."""
 
 from argparse import Namespace
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +11,19 @@ from regscale.cli.flags import study_of
 from regscale.cli.output import Report, paragraph, table
 from regscale.runtime.figures import count, figure
 from regscale.selection.path_learner import HALF_SAMPLES
+from regscale.study.effects import list_effects
 from regscale.study.equivalents import equivalents
 from regscale.study.fitting import Evidence
 from regscale.study.model_file import TableModel
 from regscale.study.pictures import fit_figure
 from regscale.study.wording import null_name, scores_sentence
+from regscale.terms import KINDS
 
 _SHOWN = 10
+_CONSTANT = "Every coefficient is zero, so the model predicts a constant."
+_HALVES = f", and how often their columns were selected on {HALF_SAMPLES} random halves"
+_FOLDS = ", and the share of the folds that selected them"
+_TERMS = {"linear": "", "curves": "--terms curves and ", "pairs": "--terms pairs and "}
 
 
 def run(arguments: Namespace) -> Report:
@@ -29,6 +36,7 @@ def run(arguments: Namespace) -> Report:
         plots.save_figure(fit_figure(fitted), arguments.plot)
     fitted.save(arguments.out)
     same_fields, same_lines = equivalents(evidence.facts, alpha, evidence.facts.n_rows)
+    is_line = fitted.terms == KINDS[0]
     fields = {
         "alpha": alpha,
         "risk": evidence.risk if arguments.alpha is None else None,
@@ -36,19 +44,20 @@ def run(arguments: Namespace) -> Report:
         "scores": evidence.scores,
         "intercept": model.intercept,
         "names": model.names,
-        "coefs": model.coefs,
+        "coefs": model.straight_coefs,
+        "terms": _terms(model),
         "selected": model.training["selected"],
     }
     lines = describe.sections(
-        _headline(evidence, alpha, arguments),
-        same_lines,
-        _largest(model, arguments.verbose),
+        _headline(evidence, alpha, fitted.terms, arguments),
+        same_lines * is_line,
+        (_coefficients if is_line else _effects)(model, arguments.verbose),
         _sampling(evidence),
     )
     return describe.finish(evidence.facts, fields | same_fields, lines, arguments.verbose)
 
 
-def _headline(evidence: Evidence, alpha: float, arguments: Namespace) -> list[str]:
+def _headline(evidence: Evidence, alpha: float, terms: str, arguments: Namespace) -> list[str]:
     facts = evidence.facts
     outcome, wording = facts.recipe.outcome, facts.wording
     null = f"{null_name(outcome)} alone gives {wording.label} {wording.figure(evidence.null_risk)}"
@@ -64,7 +73,7 @@ def _headline(evidence: Evidence, alpha: float, arguments: Namespace) -> list[st
             f"{scores_sentence(evidence.scores, outcome)} {null}."
         ),
         *paragraph(
-            f"Saved {arguments.out} with {facts.alpha_phrase(alpha)}"
+            f"Saved {arguments.out} with {_TERMS[terms]}{facts.alpha_phrase(alpha)}"
             + (f", {how}." if arguments.alpha is None else ".")
         ),
     ]
@@ -84,22 +93,50 @@ def _sampling(evidence: Evidence) -> list[str]:
     return []
 
 
-def _largest(model: TableModel, verbose: bool) -> list[str]:
-    used, outcome = [each for each in model.effects() if each["coef"]], model.outcome
+def _terms(model: TableModel) -> dict[str, Any]:
+    entries = model.term_entries()
+    words = [
+        {"column": column.name, "word": word, "coef": coef}
+        for column, coefs in model.by_column()
+        if column.kind == "text"
+        for word, coef in zip(column.levels, coefs.T, strict=True)
+        if coef.any()
+    ]
+    return {
+        "kind": model.training["terms"],
+        "curves": [each for each in entries if len(each["ramps"]) == 1],
+        "pairs": [each for each in entries if len(each["ramps"]) == 2],
+        "words": words,
+        "effects": model.training.get("effects", []),
+    }
+
+
+def _effects(model: TableModel, verbose: bool) -> list[str]:
+    if not (effects := [each for each in list_effects(model) if each["size"]]):
+        return [_CONSTANT]
+    selects = not np.isnan(effects[0]["selected"])
+    rows = [["column or pair", "as", "size", "selected" * selects]]
+    for each in effects if verbose else effects[:_SHOWN]:
+        share = f"{each['selected']:.0%}" * selects
+        rows.append([each["term"][:52], each["kind"], figure(abs(each["size"])), share])
+    title = (
+        f"The model uses {count(len(effects), 'effect')}. The largest, by their standard "
+        f"deviation in {model.scale}{_FOLDS * selects}:"
+    )
+    return [*paragraph(title), *table(rows, "<<>>")]
+
+
+def _coefficients(model: TableModel, verbose: bool) -> list[str]:
+    used = [each for each in list_effects(model) if each["coef"]]
     if not used:
-        return ["Every coefficient is zero, so the model predicts a constant."]
+        return [_CONSTANT]
     selects = not np.isnan(used[0]["selected"])
     rows = [["column", "per unit", "per standard deviation", "selected" * selects]]
     for each in used if verbose else used[:_SHOWN]:
         share = f"{each['selected']:.0%}" * selects
         rows.append([each["term"][:44], figure(each["coef"]), figure(each["size"]), share])
-    scale = ""
-    if outcome.classes:
-        scale = " in log odds" + ("" if outcome.outputs else f" of {outcome.classes[-1]!r}")
-    elif outcome.is_exponential:
-        scale = f" in log({model.target})"
+    scale = "" if model.scale == model.target else f" in {model.scale}"
     total = count(model.coefs.size, "coefficient")
     title = f"{len(used):,} of {total} are not zero. The largest effects{scale}"
-    if selects:
-        title += f", and how often their columns were selected on {HALF_SAMPLES} random halves"
+    title += _HALVES * selects
     return [*paragraph(f"{title}:"), *table(rows, "<>>>")]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from regscale.encoding.fence import Fence
 
-Kind = Literal["number", "date", "time", "category"]
+Kind = Literal["number", "date", "time", "category", "text"]
 
 POSIX_CENTURY = 1969  # as in strptime: 68 is 2068 and 69 is 1969
 
@@ -18,7 +18,7 @@ class Column:
     A number, date or time gives one output, with ``fill`` where it is missing, and one for each
     entry of ``calendar``. A category gives one for each of ``levels`` and, if ``pooled``, one for
     every other level; ``baseline`` is a level that needs no output. ``indicator`` adds an output
-    that marks missing cells.
+    that marks missing cells. Text gives one for each word in ``levels``.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Column:
     calendar: tuple[str, ...] = ()  # such as "weekday=Mon"
     fence: Fence | None = None
     runs_on: bool = False  # whether new rows are expected beyond the bulk, as later dates are
+    idf: tuple[float, ...] = ()  # of each word
     # These two are not in the model file.
     decimal_assumed: bool = False  # no cell of the column had a mark
     rare: tuple[str, ...] = ()  # the pooled levels
@@ -43,7 +44,7 @@ class Column:
     @property
     def width(self) -> int:
         """Number of encoded columns."""
-        own = len(self.levels) if self.kind == "category" else 1 + len(self.calendar)
+        own = len(self.levels) if self.kind in ("category", "text") else 1 + len(self.calendar)
         return own + self.pooled + self.indicator
 
     def outputs(self) -> list[str]:
@@ -51,8 +52,21 @@ class Column:
         names = [self.name, *(f"{self.name} {season}" for season in self.calendar)]
         if self.kind == "category":
             names = [f"{self.name}={level}" for level in self.levels]
+        if self.kind == "text":
+            names = [f"{self.name} has {word}" for word in self.levels]
         extras = ["(other)"] * self.pooled + ["(missing)"] * self.indicator
         return names + [f"{self.name} {extra}" for extra in extras]
+
+    def parts(self) -> list[str]:
+        """Name what each encoded column describes. The levels of one category share a name."""
+        if self.kind in ("category", "text"):
+            return [self.name] * self.width
+        cycles = (season.partition("=")[0] for season in self.calendar)
+        return [
+            self.name,
+            *(f"{self.name} {part}" for part in cycles),
+            *self.outputs()[-1:] * self.indicator,
+        ]
 
 
 def width(columns: Sequence[Column]) -> int:

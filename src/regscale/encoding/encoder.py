@@ -56,13 +56,15 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
         happens, with a warning, only past 10,000 columns or 2 GB of dense output.
     calendar : bool
         Add each date's weekday, month and hour, where the dates span two such cycles.
+    words : bool
+        Turn free text into TF-IDF columns, which come last, in place of dropping it.
     sparse_output : bool
         Return a CSR array.
 
     Attributes
     ----------
     kinds_ : dict
-        ``"number"``, ``"date"``, ``"time"`` or ``"category"`` for each column that is used.
+        ``"number"``, ``"date"``, ``"time"``, ``"category"`` or ``"text"`` for each column used.
     dropped_ : dict
         The reason for each column that is not.
     """
@@ -78,6 +80,7 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
         min_count: int = 1,
         max_levels: int | None = None,
         calendar: bool = True,
+        words: bool = False,
         sparse_output: bool = False,
     ) -> None:
         self.categorical = categorical
@@ -88,6 +91,7 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
         self.min_count = min_count
         self.max_levels = max_levels
         self.calendar = calendar
+        self.words = words
         self.sparse_output = sparse_output
 
     def fit(self, X: Matrix, y: object = None) -> Self:
@@ -101,8 +105,9 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
         with _naming_the_option():
             columns = read_as(cells, conventions, options, doubts)
             encoding = learn_encoding(list(columns.values()), cells, n_rows, options)
-        self._columns, self.dropped_ = encoding.columns, encoding.dropped
+        self._columns = encoding.columns + (encoding.texts if self.words else [])
         self.kinds_ = {column.name: column.kind for column in self._columns}
+        self.dropped_ = {n: why for n, why in encoding.dropped.items() if n not in self.kinds_}
         doubts.update(encoding.doubts)
         for message in doubts.messages(as_arguments):
             warn(message)
@@ -179,6 +184,7 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
             check_count(self.min_count, "min_count"),
             None if self.max_levels is None else check_count(self.max_levels, "max_levels"),
             check_flag(self.calendar, "calendar"),
+            check_flag(self.words, "words"),
             max_width,
         )
 

@@ -15,6 +15,7 @@ from regscale.encoding.fence import learn_fences
 from regscale.encoding.recognition import CODE_NAME, FEW, recognise
 from regscale.encoding.seasons import learn_calendar
 from regscale.encoding.values import read_values
+from regscale.encoding.words import learn_words, words_recur
 from regscale.readers.amounts import parse_amount
 from regscale.readers.cells import Cells
 
@@ -26,6 +27,8 @@ _RUN_ON_WIDTHS, _RUN_ON_YEARS = 10, 50  # how far a time may go beyond those of 
 _MOST_REPEATS = 1000  # of one value, which is enough to make it the median
 _ROW_NAME = re.compile(r"(?i)index|row[ _.]?(?:names?|number)?|unnamed: 0|column 1")
 _TOTAL = re.compile(r"(?i)(?:sub[ -]?totals?|grand total)\b.*|(?:.+ )?totals?:?")
+FREE_TEXT = "free text"
+_FEWEST_WORDS = 100
 _MIXED = "numbers mixed with text or other units"
 
 
@@ -38,6 +41,7 @@ class EncodingOptions:
     min_count: int = 1
     max_levels: int | None = None
     calendar: bool = True
+    words: bool = False  # whether free text is used
     max_width: int = 10_000  # past it, levels are pooled unless max_levels is given
 
 
@@ -46,6 +50,7 @@ class Encoding:
     """The columns that are used, why each other one is not, and the doubts about either."""
 
     columns: list[Column] = field(default_factory=list)
+    texts: list[Column] = field(default_factory=list)
     dropped: dict[str, str] = field(default_factory=dict)
     doubts: Tally = field(default_factory=Tally)
     level_limit: int | None = None  # set if the width alone made some column pool its levels
@@ -99,6 +104,11 @@ def learn_encoding(
         if column.pooled and column.width == 1 and column.baseline is None:
             result.dropped[column.name] = "every level is rare"
     result.columns = [column for column in chosen if column.name not in result.dropped]
+    # Text is all there is to learn from if no other column is left.
+    names = [name for name, reason in result.dropped.items() if reason == FREE_TEXT]
+    if names and (options.words or not result.columns):
+        room = max(options.max_width - width(result.columns), 0) // len(names)
+        result.texts = [learn_words(cells[name], max(room, _FEWEST_WORDS)) for name in names]
     return result
 
 
@@ -178,6 +188,10 @@ def _learn_category(cells: Cells, options: EncodingOptions, tally: Tally) -> Col
     repeated = sum(count for count in counts.values() if count > 1)
     names_rows = len(counts) > FEW and repeated < _REPEATED_SHARE * sum(counts.values())
     is_useless = (names_rows or repeated + gaps == 0) and name not in options.keep
+    if options.words and name not in (*options.keep, *options.categorical):
+        # Some sentences, such as "Very good", repeat. That does not make them levels.
+        is_varied = len(counts) > max(_REPEATED_SHARE * sum(counts.values()), _FEWEST_WORDS)
+        is_useless |= is_varied and sum(text.count(" ") for text in examples) >= 2 * len(examples)
     is_mixed = False
     if name not in options.categorical:
         is_mixed = len(counts) > FEW and _check_mixture(cells, examples, is_useless, tally)
@@ -186,8 +200,7 @@ def _learn_category(cells: Cells, options: EncodingOptions, tally: Tally) -> Col
             check_spellings(cells, counts, tally)
     if not is_useless:
         return Column(name, "category", indicator=gaps > 0)
-    is_prose = np.mean([text.count(" ") for text in examples]) >= 2
-    return _MIXED if is_mixed else "free text" if is_prose else "identifier"
+    return _MIXED if is_mixed else FREE_TEXT if words_recur(examples) else "identifier"
 
 
 def first_row(cells: Cells, text: str) -> int:

@@ -14,6 +14,7 @@ from regscale.encoding.doubts import MISSING, Tally
 from regscale.encoding.levels import level_places
 from regscale.encoding.seasons import season_places
 from regscale.encoding.values import read_values, within_fence
+from regscale.encoding.words import word_scores
 from regscale.readers.cells import Cells
 
 _DENSE_BYTES, _SPARSE_BYTES = 8, 12  # for each entry
@@ -27,14 +28,18 @@ class EncodedRows:
     shape: tuple[int, int]
     values: dict[int, Floats] = field(default_factory=dict)  # by column
     ones: list[Indices] = field(default_factory=list)  # for each row, a column or -1
+    words: list[sparse.csr_array] = field(default_factory=list)  # the last columns
 
     def __getitem__(self, rows: slice | Indices) -> "EncodedRows":
         shape = len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows), self.shape[1]
         values = {place: values[rows] for place, values in self.values.items()}
-        return EncodedRows(shape, values, [places[rows] for places in self.ones])
+        ones, words = [places[rows] for places in self.ones], [each[rows] for each in self.words]
+        return EncodedRows(shape, values, ones, words)
 
     def to_dense(self) -> Floats:
         """Return an array."""
+        if self.words:
+            return np.asarray(self.to_sparse().toarray(order="F"))
         X = np.zeros(self.shape, order="F")
         for place, values in self.values.items():
             X[:, place] = values
@@ -53,8 +58,10 @@ class EncodedRows:
         for entry, chosen in enumerate(self.ones, len(self.values)):
             data[:, entry], places[:, entry] = chosen >= 0, np.maximum(chosen, 0)
         starts = n_entries * np.arange(n_rows + 1, dtype=index)
-        X = sparse.csr_array((data.ravel(), places.ravel(), starts), self.shape)
+        shape = n_rows, self.shape[1] - sum(each.shape[1] for each in self.words)
+        X = sparse.csr_array((data.ravel(), places.ravel(), starts), shape)
         X.eliminate_zeros()
+        X = sparse.csr_array(sparse.hstack([X, *self.words], "csr")) if self.words else X
         X.sort_indices()
         return X
 
@@ -65,6 +72,9 @@ class EncodedRows:
             total += coefs[place] * values
         for places in self.ones:
             total += padded[places]
+        if self.words:
+            words = sparse.hstack(self.words, "csr")
+            total += words @ coefs[-words.shape[1] :]
         return total
 
     def hashes(self) -> NDArray[np.uint64]:
@@ -72,6 +82,8 @@ class EncodedRows:
         hashes = np.ones(self.shape[0], dtype=np.uint64)
         for entries in (*self.values.values(), *(places.astype(np.int64) for places in self.ones)):
             hashes = mix_hashes(hashes, entries)
+        for words in self.words:
+            hashes = mix_hashes(hashes, words @ np.sqrt(np.arange(2.0, words.shape[1] + 2)))
         return hashes
 
 
@@ -85,9 +97,12 @@ def mix_hashes(hashes: NDArray[np.uint64], entries: NDArray[Any]) -> NDArray[np.
 def encode(
     columns: Sequence[Column], cells: Mapping[str, Cells], n_rows: int, tally: Tally
 ) -> EncodedRows:
-    """Encode rows. Each row's result depends on that row alone."""
+    """Encode rows. Each row's result depends on that row alone. Text must come last."""
     rows, start = EncodedRows((n_rows, width(columns))), 0
     for column in columns:
+        if column.kind == "text":
+            rows.words.append(word_scores(column, cells[column.name]))
+            continue
         if column.kind == "category":
             places, missing = level_places(column, cells[column.name], tally)
             rows.ones.append(np.where(places < 0, -1, start + places))

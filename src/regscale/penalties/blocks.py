@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -45,6 +46,13 @@ class BlockPenalty(Penalty):
         """Return each column's multiplier within its block's norm, and its multiplier of l2."""
         l1_weight, l2_weight = super().weights(variance)
         return l1_weight * np.sqrt(self._sizes)[self.blocks], l2_weight
+
+    def extended(self, n_columns: int, weights: Floats) -> Self:
+        """Return this penalty with more columns, each a block of its own."""
+        plain = Penalty(**{name: getattr(self, name) for name in vars(Penalty())})
+        added = len(self._sizes) + np.arange(weights.shape[1], dtype=np.intp)
+        blocks = np.append(self.blocks, added)
+        return type(self)(**vars(plain.extended(n_columns, weights)), blocks=blocks)
 
     def entry_levels(
         self, minus_gradient: Floats, inverse_weight: Floats, columns: Indices | slice

@@ -1,7 +1,7 @@
 """The elastic net, with a factor for each column. Its coordinate minimiser is in the kernel."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Penalty:
     standardize: bool = False
     factor: Floats | None = None
     positive: bool = False
+    fixed: Floats | None = None  # two rows that replace `weights`, where they are not NaN
 
     @property
     def size_exponent(self) -> float:
@@ -37,10 +38,25 @@ class Penalty:
         its l2 by its variance, so no column is ever rescaled. A constant keeps a scale of one.
         """
         factor = np.ones(len(variance)) if self.factor is None else self.factor
-        if not self.standardize:
-            return factor, factor
-        variance = np.where(variance > 0, variance, 1.0)
-        return factor * np.sqrt(variance), factor * variance
+        weights = factor, factor
+        if self.standardize:
+            variance = np.where(variance > 0, variance, 1.0)
+            weights = factor * np.sqrt(variance), factor * variance
+        if self.fixed is None:
+            return weights
+        l1_weight, l2_weight = np.where(np.isnan(self.fixed), weights, self.fixed)
+        return l1_weight, l2_weight
+
+    def extended(self, n_columns: int, weights: Floats) -> Self:
+        """Return this penalty on ``n_columns`` columns, and on more with ``fixed`` weights."""
+        factor = None if self.factor is None else np.append(self.factor, np.ones(weights.shape[1]))
+        own = np.full((2, n_columns), np.nan) if self.fixed is None else self.fixed
+        return replace(self, factor=factor, fixed=np.hstack([own, weights]))
+
+    def on_columns(self, columns: Indices) -> Self:
+        """Return this penalty on some of its columns."""
+        factor, fixed = (None if v is None else v[..., columns] for v in (self.factor, self.fixed))
+        return replace(self, factor=factor, fixed=fixed)
 
     def entry_levels(
         self, minus_gradient: Floats, inverse_weight: Floats, columns: Indices | slice

@@ -11,9 +11,12 @@ from regscale.plots.against_size import (
 from regscale.plots.calibration import draw_calibration
 from regscale.plots.canvas import new_figure, require_matplotlib, save_figure, set_title
 from regscale.plots.ranking import draw_ranking
+from regscale.plots.shapes import Shape, Ticks, draw_shape, draw_shapes
 
 __all__ = [
     "Series",
+    "Shape",
+    "Ticks",
     "draw_best_alpha",
     "draw_calibration",
     "draw_learning_curve",
@@ -21,6 +24,8 @@ __all__ = [
     "draw_plan",
     "draw_ranking",
     "draw_risk",
+    "draw_shape",
+    "draw_shapes",
     "draw_theory",
     "new_figure",
     "require_matplotlib",

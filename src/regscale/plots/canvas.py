@@ -74,6 +74,12 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
 
 
+def name_ticks(ax: Axes, names: Sequence[str]) -> None:
+    """Do as `name_rows` does, along the bottom."""
+    labels = [_one_line(name, 12) for name in names]
+    ax.set_xticks(range(len(names)), labels, rotation=45, ha="right", **_LITERAL)
+
+
 def add_legend(ax: Axes, entries: Mapping[Artist, object], **options: Any) -> None:
     """Add a legend of literal text, if there is anything to name."""
     if not entries:

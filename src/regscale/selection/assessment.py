@@ -12,7 +12,7 @@ from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.losses.classes import class_weights
-from regscale.selection.metrics import METRICS
+from regscale.selection.metrics import METRICS, Metric
 
 _BINS, _FEWEST_IN_A_BIN = 10, 20
 
@@ -47,16 +47,27 @@ class Predicted:
         starts = accumulate(fold.rows.n_rows for fold in folds[:-1])
         return replace(cls.join(folds), fold_starts=tuple(starts))
 
+    def risk(self, metric: Metric) -> float:
+        """Return one metric."""
+        return float(metric.risk(self.loss, self.rows, self.eta[None])[0])
+
     def scores(self) -> dict[str, float]:
         """Return every metric that suits the outcomes. ``auc`` is the AUC itself, if defined."""
         names = [name for name in self.loss.metrics if name != "auc"]
-        found = {n: float(METRICS[n].risk(self.loss, self.rows, self.eta[None])[0]) for n in names}
+        found = {n: self.risk(METRICS[n]) for n in names}
         y, shares = self.rows.y, self.rows.shares()
         if self.rows.classes is not None:
             return found | {"auc": self._auc(), "base_rate": base_class(self.rows)[1]}
         mean = float(weighted_mean(y, shares))
         totals = {"mean": mean, "mean_prediction": float(self.loss.mean(self.eta) @ shares)}
         return found | squared_error_scores(found["mse"], float(shares @ (y - mean) ** 2)) | totals
+
+    def gain_over(self, other: "Predicted") -> float:
+        """Return how much lower the loss is than another's on these rows, in standard errors."""
+        losses = self.loss.values(self.rows, np.array([other.eta, self.eta]))
+        gains, shares = (losses[0] - losses[1]) / (losses.max() or 1), self.rows.shares()
+        error = np.linalg.norm(shares * (gains - shares @ gains))
+        return float(shares @ gains / error) if error else 0.0
 
     def worst_row(self) -> tuple[float, float, float]:
         """Return the outcome and prediction of most squared error, and its share of all that."""

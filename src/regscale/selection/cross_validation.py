@@ -20,11 +20,12 @@ from regscale.models.arguments import (
     check_problem,
     count_alphas,
 )
+from regscale.models.model import Model
 from regscale.models.streams import check_stream, reducer_of
 from regscale.models.table import DEFAULT_FAMILY
 from regscale.selection.grid import search_grid
 from regscale.selection.learner import Validation
-from regscale.selection.metrics import METRICS
+from regscale.selection.metrics import METRICS, Metric
 from regscale.selection.path_learner import PathLearner
 from regscale.selection.stream_learner import path_learner
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
@@ -188,7 +189,11 @@ def _streamed_folds(validation: Validation) -> tuple[int, int]:
 
 def cross_validate(learner: PathLearner, alphas: int | Floats) -> CrossValidation:
     """Do the work of `cv_path` on validated inputs."""
-    (grid, risks), model, metric = search_grid(learner, alphas), learner.model, learner.metric
+    return summarise_path(learner.model, learner.metric, *search_grid(learner, alphas))
+
+
+def summarise_path(model: Model, metric: Metric, grid: Floats, risks: Floats) -> CrossValidation:
+    """Average the risks of `Learner.risks` over the folds, and choose alpha."""
     variant = best_variant(risks)
     fold_risk = risks[:, variant]
     risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)

@@ -59,6 +59,11 @@ class Folds:
     fewest_of_a_class: int = 1  # in a subsample
     fold_cells: int = 1  # if splits list their cells a fold at a time, the cells of a fold
 
+    @property
+    def most_training_rows(self) -> int:
+        """The size of the largest training set."""
+        return max(self.size(union(split.stripes)) for split in self.splits)
+
     def size(self, subset: Subset) -> int:
         """Count the rows of a subset."""
         return sum(self.cell_sizes[subset.cells].tolist(), len(subset.rows))

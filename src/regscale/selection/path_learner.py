@@ -98,23 +98,18 @@ class PathLearner(Learner):
             )
         return Predicted.pool(parts)
 
-    def selection_frequencies(self, alpha: float, groups: Indices | None = None) -> Floats:
-        """Return the share of random halves of the rows on which each column has a coefficient.
+    def half_fits(self, alpha: float, groups: Indices | None = None) -> list[Fit]:
+        """Fit random halves of the rows, to see how surely each column is selected.
 
         Halves vary about the whole sample as much as bootstrap samples do, so alpha stays as it is.
         """
-        fits = self._half_fits(alpha, groups)
-        used = [fit.coefs.reshape(-1, self.data.n_columns).any(axis=0) for fit in fits]
-        return np.asarray(np.mean(used, axis=0))
+        halves = replace(self.validation, cv=2, groups=groups)
+        return PathLearner(self.data, self.model, halves, 1, HALF_SAMPLES // 2).fold_fits(alpha)
 
     @property
     def loss(self) -> Loss:
         """The model's loss."""
         return self.model.loss
-
-    def _half_fits(self, alpha: float, groups: Indices | None) -> list[Fit]:
-        halves = replace(self.validation, cv=2, groups=groups)
-        return PathLearner(self.data, self.model, halves, 1, HALF_SAMPLES // 2).fold_fits(alpha)
 
     def _deal(self, repeats: int | None) -> Folds:
         if not self.metric.uses_moments:
@@ -181,7 +176,7 @@ def _moments_pay(data: Dataset, model: Model, folds: Folds, n_solutions: int) ->
 
 def held_out_risk(data: Dataset, rows: Indices, fit: Fit, loss: Loss, metric: Metric) -> Floats:
     """Score each solution on the given rows, reading only the columns that some solution uses."""
-    used = np.flatnonzero(fit.coefs.reshape(-1, fit.coefs.shape[-1]).any(axis=0))
+    used = np.flatnonzero(fit.used_columns())
     columns = used if fit.columns is None else fit.columns[used]
     test = data.take(rows if data.weights is None else rows[data.weights[rows] > 0], columns)
     step = max(_FEWEST_ALPHAS_A_BLOCK, _BLOCK_ENTRIES // (test.n_rows * fit.intercepts[0].size))

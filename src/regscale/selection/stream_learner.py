@@ -74,7 +74,8 @@ class StreamLearner(PathLearner):
         splits = [Split(Subset(own), []) for own in cells.reshape(self.validation.cv, -1)]
         return Folds(splits, np.zeros_like(cells), [])
 
-    def _half_fits(self, alpha: float, groups: Indices | None) -> list[Fit]:
+    def half_fits(self, alpha: float, groups: Indices | None = None) -> list[Fit]:
+        """Fit random halves of the cells, all in the same passes."""
         rng, n_cells = self.validation.rng, self.data.n_cells
         dealt = [rng.permutation(n_cells).reshape(2, -1) for _ in range(HALF_SAMPLES // 2)]
         halves = [tuple(half) for cells in dealt for half in cells.tolist()]

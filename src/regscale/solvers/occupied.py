@@ -39,9 +39,7 @@ class OccupiedSolver(Solver):
         bind: Callable[[Dataset | Moments, FitOptions], Solver],
     ) -> None:
         super().__init__(whole.data, whole.loss, whole.options, whole.n_solutions)
-        penalty = self.options.penalty
-        factor = None if penalty.factor is None else penalty.factor[columns]
-        options = replace(self.options, penalty=replace(penalty, factor=factor))
+        options = replace(self.options, penalty=self.options.penalty.on_columns(columns))
         self.columns, self.inner = columns, bind(self.data.select(columns), options)
 
     @cached_property

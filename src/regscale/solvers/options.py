@@ -53,9 +53,13 @@ class Fit:
         if self.columns is None:
             return self
         coefs = np.zeros((*self.coefs.shape[:-1], n_columns))
-        used = self.coefs.reshape(-1, len(self.columns)).any(axis=0)
+        used = self.used_columns()
         coefs[..., self.columns[used]] = self.coefs[..., used]
         return replace(self, coefs=coefs, columns=None)
+
+    def used_columns(self) -> Mask:
+        """Mark the columns that have a coefficient in some solution."""
+        return np.asarray(self.coefs.reshape(-1, self.coefs.shape[-1]).any(axis=0))
 
     def take(self, places: Indices) -> "Fit":
         """Keep some of the solutions."""

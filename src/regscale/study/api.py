@@ -29,6 +29,7 @@ from regscale.study.rows.loading import open_training_set
 from regscale.study.rows.methods import Method, Task, check_streaming
 from regscale.study.rows.training_set import TrainingSet
 from regscale.study.table.roles import Roles
+from regscale.terms import AUTO, KINDS
 
 if TYPE_CHECKING:  # forecasts are slow to import, and a fit does without them
     from regscale.study.sizes import TableForecast, TablePlan, TableSweep
@@ -51,6 +52,9 @@ class Study:
         A built-in table, in place of ``data``.
     model : str, default "lasso"
         As in `cv_path`.
+    terms : {"auto", "linear", "curves", "pairs"}, optional
+        What the model may use beyond a straight line. All but "linear" use the words of free text.
+        By default cross-validation chooses, unless an ``alpha`` is given, which means "linear".
     l1_ratio : float, optional
         The L1 share of the penalty, for "elastic_net" and "huber".
     alpha, rule
@@ -102,6 +106,7 @@ class Study:
         *,
         example: str | None = None,
         model: str = "lasso",
+        terms: str | None = None,
         l1_ratio: float | None = None,
         alpha: float | None = None,
         rule: str = "min",
@@ -159,7 +164,7 @@ class Study:
             Reading(
                 separator, decimal, date_order, century, sheet, header_line, encoding, progress
             ),
-            Modelling(model, l1_ratio, metric, standardize, _seed(random_state)),
+            Modelling(model, l1_ratio, metric, standardize, _seed(random_state), terms or AUTO),
             Resources(check_jobs(jobs), _bytes(memory), check_flag(stream, "stream"), scheduler),
         )
         check_streaming(self._choices)
@@ -169,6 +174,7 @@ class Study:
             raise ValueError(
                 f"{option('scheduler')} needs a file or a folder that the workers can read"
             )
+        self._terms = terms
         self._loaded: TrainingSet | None = None
 
     def fit(self, *, alpha: float | None = None, rule: str | None = None) -> SavedModel:
@@ -187,7 +193,8 @@ class Study:
         """
         alpha = self._alpha if alpha is None else alpha
         alpha, rule = _check_choice_of_alpha(alpha, rule or self._rule)
-        with self._open(Task.FIT) as rows:
+        terms = self._terms or (AUTO if alpha is None else KINDS[0])
+        with self._open(Task.FIT, self._choices.with_modelling(terms=terms)) as rows:
             return SavedModel(*fit_table(rows, alpha, rule))
 
     def forecast(self, n: str | ArrayLike = "10x", *, level: float = 0.9) -> "TableForecast":
@@ -296,6 +303,8 @@ class Study:
     def _open(self, task: Task, choices: Choices | None = None) -> Iterator[TrainingSet]:
         """Read the table. Rows that fit in memory are kept for the next question."""
         choices = choices or self._choices
+        if task is Task.SIZES:
+            choices = choices.with_modelling(terms=KINDS[0])
         if self._loaded and self._loaded.choices == choices:
             self._loaded.facts.warn_of_table()
             yield self._loaded

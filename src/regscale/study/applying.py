@@ -49,7 +49,7 @@ def open_predictions(
     model: TableModel, source: Source, reading: Reading, target: str | None = None
 ) -> Iterator[Predictions]:
     """Open a table to predict: every row, or those with a ``target``. Warns as the block ends."""
-    used = next((column.name for column, coefs in model.by_column() if coefs.any()), None)
+    used = next((column.name for column in model.without_unused_columns().columns), None)
     options = ReadOptions(wanted=target or used, every_row=target is None)
     with reading.open(source, options) as table:
         predictions = Predictions(table, Predictor.of(model, table, reading.conventions(table)))

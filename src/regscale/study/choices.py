@@ -18,6 +18,7 @@ from regscale.readers.table import Mapper, Table, open_table
 from regscale.runtime.spelling import option
 from regscale.selection.metrics import METRICS
 from regscale.study.table.roles import Roles
+from regscale.terms import AUTO, KINDS
 
 Source: TypeAlias = str | HeldTable
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}  # names for those that are awkward to type
@@ -103,11 +104,16 @@ class Modelling:
     metric: str | None
     standardize: bool
     seed: int
+    terms: str
 
     def __post_init__(self) -> None:
         check_choice(self.model, "model", tuple(MODELS))
         check_choice(self.metric, "metric", (None, *METRICS))
         check_flag(self.standardize, "standardize")
+        check_choice(self.terms, "terms", (*KINDS, AUTO))
+        if self.kind.penalty.counts_columns and self.terms in KINDS[1:]:
+            model, line = option("model", self.model), option("terms", KINDS[0])
+            raise ValueError(f"{model} chooses among the columns themselves, so it needs {line}")
         if self.l1_ratio is None:
             return
         check_number(self.l1_ratio, "l1_ratio", 0, 1)
@@ -115,6 +121,11 @@ class Modelling:
             first, *others = (name for name, kind in MODELS.items() if kind.mixes)
             mixing = " or ".join([option("model", first), *others])
             raise ValueError(f"{option('l1_ratio')} needs {mixing}, not {self.model}")
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the model can only be a straight line."""
+        return self.terms == KINDS[0] or self.kind.penalty.counts_columns
 
     @property
     def kind(self) -> ModelKind:

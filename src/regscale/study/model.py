@@ -14,8 +14,10 @@ from regscale.data.types import Floats
 from regscale.data.validation import check_number
 from regscale.study.applying import Predictions, open_predictions, score_table
 from regscale.study.choices import Reading, check_source
+from regscale.study.effects import list_effects, shapes
 from regscale.study.model_file import TableModel, read_model, save_model
 from regscale.study.table.roles import Roles
+from regscale.terms import KINDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
     from regscale.study.fitting import Evidence
 
-_DRAWN = 15
+_DRAWN = 12
 
 
 def load_model(path: str | os.PathLike[str]) -> "SavedModel":
@@ -66,6 +68,11 @@ class SavedModel(Result):
     def alpha(self) -> float | None:
         """The penalty that it was fitted with, or the size of a best subset."""
         return self._model.training.get("alpha")
+
+    @property
+    def terms(self) -> str:
+        """The kind of terms that it has: "linear", "curves" or "pairs"."""
+        return str(self._model.training.get("terms", KINDS[0]))
 
     @property
     def classes_(self) -> NDArray[np.object_]:
@@ -122,25 +129,31 @@ class SavedModel(Result):
         return score_table(self._model, check_source(frame), Reading(**reading), roles)
 
     def effects(self) -> "DataFrame":
-        """Return a row for each term, from the largest.
+        """Return a row for each column and pair, from the largest effect.
 
-        ``coef`` is the change of the linear predictor for one unit of the term, and ``size`` for
-        one standard deviation. ``selected`` is the share of random halves of the rows on which
-        the term was used. The last two are NaN where the model does not record them.
+        ``size`` is the standard deviation of its part of the linear predictor. ``selected`` is the
+        share of random halves of the rows on which it was used. A straight line has a row for each
+        encoded column, with its ``coef``, whose sign ``size`` then has. NaN is for what the model
+        does not record.
         """
         from pandas import DataFrame
 
-        return DataFrame(self._model.effects())
+        columns = ["term", "kind", "coef", "size", "selected"]
+        return DataFrame(list_effects(self._model), columns=columns)
 
     def to_frame(self) -> "DataFrame":
         """Return `effects`."""
         return self.effects()
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the largest effects."""
-        largest = [each for each in self._model.effects() if each["coef"]][:_DRAWN]
-        names, sizes = ([each[key] for each in largest] for key in ("term", "size"))
-        return plots.draw_ranking(names, sizes, None, "effect of one standard deviation", ax)
+        """Draw the curve of each important column, and the top pairs, in panels within ``ax``."""
+        panels = [
+            plots.Shape(
+                [plots.Ticks(a.name, a.points[:, 0], a.labels, a.is_date) for a in axes], fit
+            )
+            for axes, fit in shapes(self._model, _DRAWN)
+        ]
+        return plots.draw_shapes(panels, self._model.outcome.classes, self._model.scale, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, replacing any earlier file only once the new one is complete."""
@@ -153,6 +166,7 @@ class SavedModel(Result):
             target=model.target,
             family=model.outcome.family,
             columns=len(model.columns),
+            terms=self.terms,
             alpha=self.alpha,
         )
 

@@ -8,7 +8,7 @@ import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, compress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -23,8 +23,10 @@ from regscale.losses.base import LogLinkLoss
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES
 from regscale.runtime.atomic import atomic_write
 from regscale.study.outcome import Outcome
+from regscale.study.table.recipe import Recipe
+from regscale.terms.ramps import ALONE, Ramps, Terms
 
-FORMAT = 2
+FORMAT = 3
 _SEASONS = {season for names in CYCLES.values() for season in names}
 
 Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -32,7 +34,7 @@ Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys
 
 @dataclass(frozen=True, eq=False)
 class TableModel:
-    """A linear model on encoded columns. ``coefs`` are in the units of those columns.
+    """A model that is linear in encoded columns, words and terms, in the units of each.
 
     If each class has its own output, the first axis of ``coefs`` and ``intercept`` is of classes.
     """
@@ -43,6 +45,23 @@ class TableModel:
     intercept: Floats | float
     training: dict[str, Any]  # how it was fitted; for the reader, and never needed to predict
     outcome: Outcome = field(default_factory=Outcome)
+    terms: Terms = field(default_factory=Terms.none)
+    term_coefs: Floats = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        coefs: Floats,
+        intercept: Floats,
+        training: dict[str, Any],
+        outcome: Outcome,
+    ) -> "TableModel":
+        """Gather a fit to a recipe's columns, words and terms."""
+        own, of_terms = np.split(coefs, [recipe.design_width - len(recipe.terms)], axis=-1)
+        used, columns = np.unique(np.nonzero(of_terms)[-1]), (*recipe.columns, *recipe.texts)
+        terms = recipe.terms[used], of_terms[..., used]
+        return cls(recipe.target.name, columns, own, intercept, training, outcome, *terms)
 
     def by_column(self) -> Iterator[tuple[Column, Floats]]:
         """Yield each column with its coefficients."""
@@ -52,30 +71,55 @@ class TableModel:
 
     @property
     def names(self) -> list[str]:
-        """The names of the encoded columns."""
-        return [name for column in self.columns for name in column.outputs()]
+        """The names of the encoded columns, without the words."""
+        return [name for c in self.columns if c.kind != "text" for name in c.outputs()]
 
-    def effects(self) -> list[dict[str, Any]]:
-        """Describe each coefficient, from the largest effect of one standard deviation."""
-        deviations, selected = (
-            np.array(self.training.get(key) or [np.nan] * len(self.names), dtype=float)
-            for key in ("deviations", "selected")
-        )
-        labels = [f"{label}: " for label in self.outcome.classes] if self.outcome.outputs else [""]
-        found = [
-            {"term": label + name, "coef": coef, "size": coef * deviation, "selected": share}
-            for label, coefs in zip(labels, np.atleast_2d(self.coefs), strict=True)
-            for name, coef, deviation, share in zip(
-                self.names, coefs, deviations, selected, strict=True
-            )
-        ]
-        return sorted(found, key=lambda each: -abs(np.nan_to_num(each["size"])))
+    @property
+    def scale(self) -> str:
+        """What the linear predictor measures."""
+        outcome = self.outcome
+        if outcome.classes:
+            return "log odds" + ("" if outcome.outputs else f" of {outcome.classes[-1]!r}")
+        return f"log({self.target})" if outcome.is_exponential else self.target
+
+    @property
+    def straight_coefs(self) -> Floats:
+        """The coefficients of `names`."""
+        return self.coefs[..., : len(self.names)]
 
     def without_unused_columns(self) -> "TableModel":
-        """Leave out the columns whose coefficients are all zero."""
-        used = [(column, coefs) for column, coefs in self.by_column() if coefs.any()]
-        coefs = np.concatenate([self.coefs[..., :0], *(coefs for _, coefs in used)], axis=-1)
-        return replace(self, columns=tuple(column for column, _ in used), coefs=coefs)
+        """Leave out the columns that have no coefficient and are in no term."""
+        used = np.count_nonzero(np.atleast_2d(self.coefs), axis=0)
+        used[self.terms.ramps.column] = True
+        widths = [column.width for column in self.columns]
+        needed = np.bincount(np.repeat(np.arange(len(widths)), widths), used, len(widths)) > 0
+        kept = np.repeat(needed, widths)
+        ramps = replace(self.terms.ramps, column=(kept.cumsum() - 1)[self.terms.ramps.column])
+        return replace(
+            self,
+            columns=tuple(compress(self.columns, needed)),
+            coefs=self.coefs[..., kept],
+            terms=replace(self.terms, ramps=ramps),
+        )
+
+    def term_entries(self) -> list[dict[str, Any]]:
+        """Describe each term as the model file does."""
+        ramps, names = self.terms.ramps, self.names
+        listed = [
+            {"column": names[j], "place": j, "low": low, "high": high, "centre": centre}
+            for j, low, high, centre in zip(
+                *(v.tolist() for v in vars(ramps).values()), strict=True
+            )
+        ]
+        return [
+            {"coef": coef, "ramps": [listed[k] for k in places if k != ALONE]}
+            for coef, *places in zip(
+                self.term_coefs.T.tolist(), self.terms.first, self.terms.second, strict=True
+            )
+        ]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"terms": Terms.none(), "term_coefs": np.empty(0)} | state)
 
 
 class _Encoding(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -96,6 +140,7 @@ class _Encoding(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     calendar: tuple[str, ...] = ()
     fence: tuple[Finite, Finite, Finite, Finite] | None = None
     runs_on: bool = False
+    idf: tuple[Finite, ...] = ()
 
     def column(self) -> Column:
         fields = {name: getattr(self, name) for name in _Encoding.__struct_fields__}
@@ -106,6 +151,19 @@ class _Entry(_Encoding, kw_only=True):
     coefs: list[Finite | list[Finite]]
 
 
+class _Ramp(msgspec.Struct, forbid_unknown_fields=True):
+    column: str
+    place: Annotated[int, msgspec.Meta(ge=0)]  # among the encoded columns
+    low: Finite
+    high: Finite
+    centre: Finite
+
+
+class _Term(msgspec.Struct, forbid_unknown_fields=True):
+    coef: Finite | list[Finite]
+    ramps: Annotated[list[_Ramp], msgspec.Meta(min_length=1, max_length=2)]
+
+
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
     """From ``family`` on, the fields of an `Outcome`."""
 
@@ -114,6 +172,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     training: dict[str, Any]
     intercept: Finite | list[Finite]
     columns: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
+    terms: tuple[_Term, ...] = ()
     family: str = DEFAULT_FAMILY
     classes: tuple[str, ...] = ()
     exposure: _Encoding | None = None
@@ -141,6 +200,7 @@ def save_model(model: TableModel, path: str) -> None:
         model.training,
         np.asarray(model.intercept).tolist(),
         [_Entry(**_stored(column), coefs=coefs.tolist()) for column, coefs in model.by_column()],
+        msgspec.convert(model.term_entries(), tuple[_Term, ...]),
         **outcome,
     )
     text = json.dumps(_without_defaults(document), indent=1, allow_nan=False)
@@ -155,7 +215,7 @@ def _stored(column: Column) -> dict[str, Any]:
 
 def _without_defaults(value: Any) -> Any:
     """Turn structs into dicts, without the fields that equal their defaults."""
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_without_defaults(each) for each in value]
     if not isinstance(value, msgspec.Struct):
         return value
@@ -176,8 +236,19 @@ def read_model(path: str) -> TableModel:
         raise ValueError(f"{path} is damaged: {key} is missing or invalid")
     columns, intercept = tuple(e.column() for e in document.columns), np.array(document.intercept)
     coefs = np.concatenate([np.array(entry.coefs) for entry in document.columns], axis=-1)
-    training = document.training
-    return TableModel(document.target, columns, coefs, intercept, training, document.outcome())
+    model = TableModel(document.target, columns, coefs, intercept, document.training)
+    return replace(model, outcome=document.outcome(), **_read_terms(document.terms))
+
+
+def _read_terms(entries: tuple[_Term, ...]) -> dict[str, Any]:
+    ramps = [ramp for entry in entries for ramp in entry.ramps]
+    counts = np.array([len(entry.ramps) for entry in entries], dtype=np.intp)
+    places = np.array([ramp.place for ramp in ramps], dtype=np.intp)
+    bounds = np.reshape([(ramp.low, ramp.high, ramp.centre) for ramp in ramps], (-1, 3)).T
+    first = counts.cumsum() - counts
+    second = np.where(counts == 2, first + 1, ALONE)
+    terms = Terms(Ramps(places, *bounds), first, second, np.ones(len(entries)))
+    return {"terms": terms, "term_coefs": np.array([entry.coef for entry in entries]).T}
 
 
 def _read_document(path: str) -> dict[str, Any]:
@@ -202,7 +273,10 @@ def _read_document(path: str) -> dict[str, Any]:
 
 
 def _migrated(document: dict[str, Any]) -> dict[str, Any]:
-    """Bring format 1 up to date. It has just the required keys, and ignores any others."""
+    """Bring an earlier format up to date. Format 2 only lacks optional keys.
+
+    Format 1 has just the required keys, and ignores any others.
+    """
     if document["format"] > 1:
         return document
 
@@ -233,12 +307,14 @@ def _contradictions(document: _Document) -> Iterator[str]:
         "intercept": np.shape(document.intercept) != outcome.outputs,
     }
     yield from (key for key, found in faults.items() if found)
-    names = {exposure.name} if exposure else set()
+    names, has_text = {exposure.name} if exposure else set(), False
     for place, entry in enumerate(document.columns):
         is_category, shape = entry.kind == "category", (*outcome.outputs, entry.column().width)
         faults = {
             "name": entry.name in names,
             "levels": len(set(entry.levels)) < len(entry.levels),
+            "kind": entry.kind != "text" and has_text,  # text comes last
+            "idf": len(entry.idf) != len(entry.levels) * (entry.kind == "text"),
             "pooled": entry.pooled and not is_category,
             "fence": entry.fence and (is_category or not _rises(entry.fence)),
             "runs_on": entry.runs_on and not entry.fence,
@@ -249,6 +325,14 @@ def _contradictions(document: _Document) -> Iterator[str]:
         }
         yield from (f"columns[{place}].{key}" for key, found in faults.items() if found)
         names.add(entry.name)
+        has_text |= entry.kind == "text"
+    outputs = [name for e in document.columns if e.kind != "text" for name in e.column().outputs()]
+    for place, term in enumerate(document.terms):
+        is_named = all(outputs[r.place : r.place + 1] == [r.column] for r in term.ramps)
+        if not is_named or any(ramp.low > ramp.high for ramp in term.ramps):
+            yield f"terms[{place}].ramps"
+        if np.shape(term.coef) != outcome.outputs:
+            yield f"terms[{place}].coef"
 
 
 def _rises(values: tuple[float, ...]) -> bool:

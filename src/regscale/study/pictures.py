@@ -16,20 +16,26 @@ if TYPE_CHECKING:
 
 
 def fit_figure(model: SavedModel) -> "Figure":
-    """Draw the error against alpha if it was chosen, the effects, and any calibration."""
+    """Draw the effects, the error against alpha if that was chosen, and any calibration."""
     assert model.evidence is not None
     path, facts, curves = model.evidence.path, model.evidence.facts, model.evidence.calibration
-    figure, axes = plots.new_figure(1 + bool(path) + bool(curves))
+    figure, (effects,) = plots.new_figure()
+    figure.set_size_inches(14, 12)
+    grid = figure.add_gridspec(4, 2)
+    effects.set_subplotspec(grid[: 3 if path or curves else 4, :])
+    model.plot(effects)
     if path:
-        by_alpha, *axes = axes
+        by_alpha = figure.add_subplot(grid[3, 0])
         path.plot(by_alpha).axvline(model.alpha or 0, color="0.3", ls="--", lw=1)
         _label_alpha_axis(facts, by_alpha)
         plots.set_title(by_alpha, f"Error in predicting {facts.modelled}")
-    plots.set_title(model.plot(axes[0]), "The largest effects")
     if curves:
-        classes = facts.recipe.outcome.classes[-len(curves) :]
-        plots.draw_calibration(dict(zip(classes, curves, strict=True)), axes[1])
-        plots.set_title(axes[1], "Calibration on held-out rows")
+        classes, rates = (
+            facts.recipe.outcome.classes[-len(curves) :],
+            figure.add_subplot(grid[3, 1]),
+        )
+        plots.draw_calibration(dict(zip(classes, curves, strict=True)), rates)
+        plots.set_title(rates, "Calibration on held-out rows")
     return figure
 
 

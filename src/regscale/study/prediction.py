@@ -37,7 +37,7 @@ class Predictor:
         exposure = [model.outcome.exposure] if model.outcome.exposure else []
         names = [column.name for column in (*used.columns, *exposure)]
         # An unused column can still show how the file spells its numbers and dates.
-        unused = [c.name for c, coefs in model.by_column() if not coefs.any()]
+        unused = [column.name for column in model.columns if column.name not in names]
         own = match_names(names + unused, table.names)
         own = dict(islice(own.items(), len(names) + _WITNESSES))
         if not own.keys() >= set(names):
@@ -60,6 +60,8 @@ class Predictor:
             eta.reshape(*model.coefs.shape[:-1], len(batch))
             + np.asarray(model.intercept)[..., None]
         )
+        if len(model.terms):
+            eta += model.terms.dot(rows.to_sparse(), model.term_coefs)
         if model.outcome.ceiling:
             eta = _below_ceiling(model, rows, eta, batch, tally)
         for column in self.columns[len(model.columns) :]:
@@ -99,7 +101,7 @@ def _below_ceiling(
 
 
 def _require_some_value(column: Column, cells: Cells) -> None:
-    if column.kind == "category":
+    if column.kind in ("category", "text"):
         return
     met = Tally()
     if np.isnan(read_values(column, cells, met)).all() and met.counts[UNREADABLE, cells.name] > 2:

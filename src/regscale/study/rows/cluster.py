@@ -52,7 +52,11 @@ class ClusterTable:
     """
 
     def __init__(self, cluster: Cluster, recipe: Recipe, table: Table, keeps: bool) -> None:
-        self._client, self._width, self.audit = cluster.client, recipe.width, recipe.new_audit()
+        self._client, self._width, self.audit = (
+            cluster.client,
+            recipe.design_width,
+            recipe.new_audit(),
+        )
         self._progress = cluster.progress
         threads = sum(self._client.nthreads().values()) or 1
         parts = table.split(-(-table.n_rows // threads))

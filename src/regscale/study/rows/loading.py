@@ -42,11 +42,21 @@ def open_training_set(source: Source, choices: Choices, task: Task) -> Iterator[
         mapper = cluster.map if cluster else map
         table = stack.enter_context(reading.open(source, _read_options(choices), mapper))
         budget = _learn(choices, table, task, mapper)
-        recipe, rows = budget.recipe, _read(budget, table, cluster)
+        method, recipe = budget.method(), budget.recipe
+        if method is not Method.LOADED and not choices.modelling.is_linear:
+            method = Method.SAMPLE  # to choose the terms on
+        rows = _read(budget, method, table, cluster)
         if not table.reservoir.is_whole and rows.audit.cells.counts[FENCED, recipe.target.name] > 1:
             # The sample did not show that such targets recur, and so are real.
             required = replace(recipe.required, target=replace(recipe.target, fence=None))
-            rows = _read(replace(budget, recipe=replace(recipe, required=required)), table, cluster)
+            budget = replace(budget, recipe=replace(recipe, required=required))
+            rows = _read(budget, method, table, cluster)
+
+        def read_all(recipe: Recipe) -> TrainingSet:
+            return _read(replace(budget, recipe=recipe), budget.method(), table, cluster)
+
+        rows = replace(rows, most_terms=budget.most_terms)
+        rows = rows if method is budget.method() else replace(rows, read_all=read_all)
         require_varied_target(rows.recipe, rows.audit)
         yield rows
 
@@ -68,7 +78,8 @@ def _learn(choices: Choices, table: Table, task: Task, mapper: Mapper) -> Budget
     if not choices.roles.target:
         columns = listing(table.names, 12)
         raise ValueError(f"name the column to predict with {option('target')}: {columns}")
-    modelling, options = choices.modelling, choices.encoding
+    modelling = choices.modelling
+    options = replace(choices.encoding, words=not modelling.is_linear)
     as_number = bool(modelling.kind.loss) or modelling.metric in ("mse", "mae")
     roles, spelling = (
         replace(choices.roles, as_number=as_number),
@@ -77,7 +88,7 @@ def _learn(choices: Choices, table: Table, task: Task, mapper: Mapper) -> Budget
     budget = Budget(choices, learn_recipe(table, roles, spelling, options, mapper), task)
     _check_outcome(choices, budget.recipe)
     check_streaming(choices, budget.obstacle)
-    if options.max_levels or budget.most_columns == budget.recipe.width:
+    if options.max_levels or budget.most_columns == budget.recipe.design_width:
         return budget
     narrower = replace(options, max_width=budget.most_columns)
     return replace(budget, recipe=learn_recipe(table, roles, spelling, narrower, mapper))
@@ -101,14 +112,15 @@ def _check_outcome(choices: Choices, recipe: Recipe) -> None:
         )
 
 
-def _read(budget: Budget, table: Table, cluster: Cluster | None) -> TrainingSet:
-    choices, recipe, method = budget.choices, budget.recipe, budget.method()
+def _read(budget: Budget, method: Method, table: Table, cluster: Cluster | None) -> TrainingSet:
+    choices, recipe = budget.choices, budget.recipe
     (key,), loss = draw_keys(choices.modelling.seed), recipe.outcome.loss
     # The mean of a logged target needs the held-out residuals, which no summary has.
+    is_tested = recipe.design_width == recipe.width  # or that was done as the terms were chosen
     smears = recipe.outcome.log_target and budget.task is Task.FIT and not recipe.has_own_splits
-    rereads = method is Method.PASSES or (method is Method.SUMMARY and smears)
+    rereads = method is Method.PASSES or (method is Method.SUMMARY and smears and is_tested)
     # A summary and passes shuffle the rows, so other splits are made of a sample.
-    tests_sample = recipe.has_own_splits and method in (Method.SUMMARY, Method.PASSES)
+    tests_sample = is_tested and recipe.has_own_splits and method in (Method.SUMMARY, Method.PASSES)
     keeps, resources = rereads or tests_sample, choices.resources
     encoded: ClusterTable | EncodedTable
     if cluster:

@@ -8,6 +8,7 @@ from math import prod
 from regscale.runtime.figures import size
 from regscale.runtime.spelling import option
 from regscale.selection.metrics import check_metric
+from regscale.selection.term_search import MOST_ROWS, MOST_TERMS
 from regscale.solvers.newton.streamed import MOST_VARIABLES
 from regscale.streaming.memory import summary_bytes
 from regscale.study.choices import Choices
@@ -16,6 +17,7 @@ from regscale.study.table.recipe import Recipe
 _LOADED_SHARE = 1 / 2  # of --memory: the solvers may copy the rows once
 _STREAMED_SHARE = 1 / 16  # beyond this, a summary gives the same fits in less memory
 _FEWEST_SAMPLED = 1000
+_USUAL_TERMS = 200
 
 
 class Task(Enum):
@@ -64,26 +66,39 @@ class Budget:
     @property
     def most_columns(self) -> int:
         """How many of the encoded columns there is room for, once streaming is the only way."""
-        width = self.recipe.width
+        width = self.recipe.design_width
         return width if self._can_load or self.obstacle else min(self._room, width)
+
+    @property
+    def most_terms(self) -> int:
+        """How many curves and pairs there is room for, beside the columns."""
+        recipe, spare = self.recipe, _LOADED_SHARE * self._memory - self.recipe.loaded_bytes
+        if self.method() is Method.LOADED:
+            return min(int(spare / (8 * recipe.table_rows)), MOST_TERMS)
+        return min(self._room - recipe.design_width, MOST_TERMS)
 
     @property
     def sampled_share(self) -> float:
         """The share of the rows that a sample takes."""
         fitting = _STREAMED_SHARE * self._memory / self.recipe.loaded_bytes
+        if not self.choices.modelling.is_linear:
+            fitting = min(fitting, MOST_ROWS / self.recipe.table_rows)
         return float(max(fitting, _FEWEST_SAMPLED / self.recipe.table_rows))
 
     def method(self) -> Method:
         """Choose between loading and streaming, or refuse a table too large for both."""
         recipe, roles, method = self.recipe, self.choices.roles, self._streamed
-        can_stream = self.obstacle is None and recipe.width <= self._room
+        can_stream = self.obstacle is None and recipe.design_width <= self._room
         if not (self._can_load or can_stream):
             raise ValueError(self._refusal())
         needs_more = roles.weight or roles.log_target or recipe.has_own_splits
         is_large = recipe.loaded_bytes > max(
-            _STREAMED_SHARE * self._memory, summary_bytes(recipe.width)
+            _STREAMED_SHARE * self._memory, summary_bytes(recipe.design_width)
         )
         pays = can_stream and method is Method.SUMMARY and is_large and not needs_more
+        if can_stream and self.task is Task.FIT and not self.choices.modelling.is_linear:
+            with_terms = recipe.loaded_bytes + 8 * _USUAL_TERMS * recipe.table_rows
+            pays |= recipe.table_rows > MOST_ROWS and with_terms > _LOADED_SHARE * self._memory
         return Method.LOADED if self._can_load and not pays else method
 
     def _refusal(self) -> str:
@@ -92,8 +107,8 @@ class Budget:
         if not self.choices.resources.must_stream:
             needs.append(f"{size(recipe.loaded_bytes / _LOADED_SHARE)} to load")
         if not obstacle and method is Method.SUMMARY:
-            needs.append(f"{size(summary_bytes(recipe.width))} to stream")
-        subject = f"{recipe.table_rows:,} rows of {recipe.width:,} encoded columns"
+            needs.append(f"{size(summary_bytes(recipe.design_width))} to stream")
+        subject = f"{recipe.table_rows:,} rows of {recipe.design_width:,} encoded columns"
         if not needs:
             return (
                 f"{subject} cannot be streamed: {method.value} allows {room:,} columns here; "
@@ -127,11 +142,12 @@ class Budget:
 
     @property
     def _room(self) -> int:
+        widest = self.recipe.design_width + MOST_TERMS
         if self._streamed is Method.SUMMARY:
-            return bisect_right(range(1, self.recipe.width + 1), self._memory, key=summary_bytes)
+            return bisect_right(range(1, widest + 1), self._memory, key=summary_bytes)
         if self._streamed is Method.PASSES:
             return MOST_VARIABLES // prod(self.recipe.outcome.outputs)
-        return self.recipe.width
+        return widest
 
 
 def _model_needing_rows(choices: Choices) -> str | None:

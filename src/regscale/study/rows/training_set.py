@@ -1,5 +1,6 @@
 """The regression that the choices describe: its rows, loaded or streamed, its model and folds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,10 +18,13 @@ from regscale.selection.assessment import base_class
 from regscale.selection.forward_splits import forward_splits
 from regscale.selection.learner import Validation
 from regscale.selection.metrics import Metric, check_metric
+from regscale.selection.term_search import MOST_ROWS, TermSearch
 from regscale.study.choices import Choices
 from regscale.study.facts import Facts, Origin
 from regscale.study.rows.methods import Method
 from regscale.study.table.recipe import Audit, Recipe
+from regscale.terms.growth import with_terms
+from regscale.terms.ramps import Terms
 
 FOLDS = 5
 _SPLITS = ("group", "time")
@@ -39,6 +43,9 @@ class TrainingSet:
     others: dict[str, NDArray[Any]] = field(default_factory=dict)  # see `Required.read`
     stream: RowStream | None = None  # if the rows are to be read again
     sample: "TrainingSet | None" = None  # to test on, if the rows are streamed and not exchangeable
+    most_terms: int = 0  # that a fit to all the rows has room for
+    # If these rows are a sample to choose terms on, reads them all. It needs the open table.
+    read_all: "Callable[[Recipe], TrainingSet] | None" = None
 
     @property
     def n_rows(self) -> int:
@@ -55,10 +62,12 @@ class TrainingSet:
     def model(self) -> Model:
         """The validated model."""
         chosen, family = self.choices.modelling, self.recipe.outcome.family
-        blocks = self.recipe.blocks if chosen.kind.needs_blocks else None
+        blocks = None
+        if chosen.kind.needs_blocks:
+            blocks = self.recipe.blocks if self.recipe.width else np.zeros(1)
         settings = FitSettings(standardize=chosen.standardize)
         spec = ModelSpec(chosen.model, family, chosen.l1_ratio, blocks=blocks, settings=settings)
-        return spec.check(self.recipe.width)
+        return spec.check(max(self.recipe.width, 1))
 
     @property
     def metric(self) -> Metric:
@@ -79,11 +88,39 @@ class TrainingSet:
             self.method,
             self.model,
             self.metric,
-            self.data.deviations(),
+            np.delete(self.data.deviations(), slice(self.recipe.width, -1)),
             self.data.weight / self.data.n_rows,
             base_rate,
             self.sampled_rows,
         )
+
+    def for_terms(self) -> "TrainingSet":
+        """Return these rows, or a uniform sample if they are more than terms are chosen on."""
+        if self.data.n_rows <= MOST_ROWS:
+            return self
+        rng = np.random.default_rng(self.choices.modelling.seed)
+        kept = np.sort(rng.choice(self.data.n_rows, MOST_ROWS, replace=False))
+        others = {role: values[kept] for role, values in self.others.items()}
+        return replace(self, data=self.data.rows("terms need rows").take(kept), others=others)
+
+    def term_search(self, alpha: float | None = None, rule: str = "min") -> TermSearch:
+        """Prepare to choose terms on these rows."""
+        data, sources = self.data.rows("terms need rows"), self.recipe.sources
+        validation = self.validation()
+        return TermSearch(data, self.model, sources, validation, alpha, rule, self.most_terms)
+
+    def with_terms(self, terms: Terms, words: bool) -> "TrainingSet":
+        """Return every row, with or without its words, and with a column for each term."""
+        recipe = replace(self.recipe, texts=self.recipe.texts if words else (), terms=terms)
+        if self.read_all:
+            return self.read_all(recipe)
+        if recipe.design_width == self.data.n_columns and not len(terms):
+            return self
+        data = self.data.rows("terms need rows")
+        if len(recipe.texts) < len(self.recipe.texts):
+            data = data.select(np.arange(recipe.width))
+            data = data if recipe.is_sparse else replace(data, X=data.X.toarray())
+        return replace(self, recipe=recipe, data=with_terms(data, terms))
 
     def with_modelling(self, **changes: Any) -> "TrainingSet":
         """Return the same rows, for another model."""

@@ -21,8 +21,10 @@ from regscale.study.dependence.split import DefaultSplit
 from regscale.study.outcome import Outcome
 from regscale.study.table import diagnostics
 from regscale.study.table.required import Required
+from regscale.terms.ramps import Terms
 
 _CHUNK_CELLS, _CACHED_CELLS, _FEWEST_CHUNK_ROWS = 2**20, 2**17, 2000
+_TEXT_BYTES = 12 * 50  # a cell of fifty distinct words
 _SMALL_BYTES = 2**20  # up to here the dense solvers are the quicker
 
 
@@ -78,6 +80,8 @@ class Recipe:
     hints: tuple[str, ...]
     leaks: dict[str, float]
     table_rows: int
+    texts: tuple[Column, ...] = ()  # their words follow the encoded columns
+    terms: Terms = field(default_factory=Terms.none)  # which follow those, in a pass
 
     @property
     def target(self) -> Column:
@@ -92,8 +96,9 @@ class Recipe:
     @property
     def names(self) -> list[str]:
         """The columns that are read."""
+        used = [column.name for column in (*self.columns, *self.texts)]
         splitting = self.split.names if self.split else []
-        return list(dict.fromkeys(self.required.names + [c.name for c in self.columns] + splitting))
+        return list(dict.fromkeys(self.required.names + used + splitting))
 
     @property
     def has_own_splits(self) -> bool:
@@ -106,6 +111,24 @@ class Recipe:
         return width(self.columns)
 
     @property
+    def design_width(self) -> int:
+        """Number of encoded columns, words and terms."""
+        return self.width + width(self.texts) + len(self.terms)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The reason for each column that is not used, even as text."""
+        used = {column.name for column in self.texts}
+        return {name: reason for name, reason in self.dropped.items() if name not in used}
+
+    @property
+    def sources(self) -> Indices:
+        """A label for each encoded column, which those that describe one thing share."""
+        parts = [(column.name, part) for column in self.columns for part in column.parts()]
+        labels = {part: label for label, part in enumerate(dict.fromkeys(parts))}
+        return np.array([labels[part] for part in parts], dtype=np.intp)
+
+    @property
     def blocks(self) -> Indices:
         """The place, among ``columns``, that each encoded column comes from."""
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
@@ -114,12 +137,14 @@ class Recipe:
     def is_sparse(self) -> bool:
         """Whether a sparse matrix is the smaller, and the size matters."""
         dense_bytes, sparse_bytes = row_bytes(self.columns)
-        return sparse_bytes < dense_bytes and self.table_rows * dense_bytes > _SMALL_BYTES
+        is_large = self.table_rows * dense_bytes > _SMALL_BYTES
+        return bool(self.texts) or (sparse_bytes < dense_bytes and is_large)
 
     @property
     def loaded_bytes(self) -> int:
         """The most that all the encoded rows take, with their targets."""
-        return self.table_rows * (row_bytes(self.columns)[self.is_sparse] + 8)
+        words = _TEXT_BYTES * len(self.texts)
+        return self.table_rows * (row_bytes(self.columns)[self.is_sparse] + 8 + words)
 
     def new_audit(self) -> Audit:
         """Return the audit of no rows."""
@@ -134,7 +159,7 @@ class Recipe:
                 continue
             batch = batch.take(complete)
             cells = cells_of(batch)
-            rows = encode(self.columns, cells, len(y), audit.cells)
+            rows = encode((*self.columns, *self.texts), cells, len(y), audit.cells)
             audit.rows_used += len(y)
             hashes = rows.hashes()
             for places in rows.ones:  # a place of -1 falls in the spare last entry
@@ -150,22 +175,23 @@ class Recipe:
     @property
     def multiplies_sparse(self) -> bool:
         """Whether the moments of sparse rows are the quicker to find."""
-        return SPARSE_PRODUCT_COST * row_entries(self.columns) ** 2 < self.width**2
+        entries = row_entries(self.columns) + len(self.terms) + 50 * len(self.texts)
+        return SPARSE_PRODUCT_COST * entries**2 < self.design_width**2
 
     def chunks(
         self, encoded: Iterable[TrainingRows], is_sparse: bool, in_cache: bool = False
     ) -> Iterator[Chunk]:
         """Lay out rows as ``(X, y, weights, offset)``."""
-        most = max(_CHUNK_CELLS // self.width, 1)
+        most = max(_CHUNK_CELLS // self.design_width, 1)
         if in_cache:  # but with enough rows to pay for each column's work
-            most = min(max(_CACHED_CELLS // self.width, _FEWEST_CHUNK_ROWS), most)
+            most = min(max(_CACHED_CELLS // self.design_width, _FEWEST_CHUNK_ROWS), most)
         for rows in encoded:
-            step = len(rows.y) if is_sparse else most
+            step = len(rows.y) if is_sparse and not len(self.terms) else most
             for start in range(0, len(rows.y), step):
                 part = rows[start : start + step]
                 X, exposure = part.X, part.others.get("exposure")
                 yield (
-                    X.to_sparse() if is_sparse else X.to_dense(),
+                    self.terms.append_to(X.to_sparse() if is_sparse else X.to_dense()),
                     part.y,
                     part.others.get("weight"),
                     None if exposure is None else np.log(exposure),

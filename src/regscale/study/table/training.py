@@ -106,10 +106,12 @@ def learn_recipe(
             used = [columns[name] for name in inputs]
             encoding = learn_encoding(used, evidence, table.n_rows, options)
 
-    if not encoding.columns and split:  # the subjects are all there is to learn from
+    if (
+        not (encoding.columns or encoding.texts) and split
+    ):  # the subjects are all there is to learn from
         return learn_recipe(table, replace(roles, shuffle=True), conventions, options, mapper)
     dropped |= encoding.dropped
-    if not encoding.columns:
+    if not (encoding.columns or encoding.texts):
         reasons = listing([f"{name} ({why})" for name, why in dropped.items()])
         raise ValueError(f"no column is left to predict from; dropped: {reasons}")
     remedy = f"{option('drop')} some, or lower {option('max_levels')}"
@@ -129,7 +131,7 @@ def learn_recipe(
         y = target.fence.hold(y) if target.fence else y
         if roles.target not in roles.keep:
             outcome = with_ceiling(outcome, y, exposure)
-    if chooses_split and split is None:
+    if chooses_split and split is None and predictors:
         split = split_rows(predictors, witnesses, sample, outcome, y, exposure, bool(roles.weight))
     is_settled = roles.group or roles.shuffle or (split and split.reason == "subjects")
     return Recipe(
@@ -143,6 +145,7 @@ def learn_recipe(
         tuple(advice),
         diagnostics.leaks(predictors, cells, y),
         table.n_rows,
+        tuple(encoding.texts),
     )
 
 
