@@ -32,6 +32,8 @@ from .runtime.warnings import ForecastWarning as ForecastWarning
 from .runtime.warnings import GridEdgeWarning as GridEdgeWarning
 from .runtime.warnings import RegscaleWarning as RegscaleWarning
 from .scaling.forecast.api import forecast as forecast
+from .scaling.forecast.api import learning_curve as learning_curve
+from .scaling.learning_curve import LearningCurve as LearningCurve
 from .scaling.plan.api import plan as plan
 from .scaling.sweeps import sweep as sweep
 from .selection.cross_validation import cv_path as cv_path

@@ -44,7 +44,7 @@ def ask(run):
 )
 def test_plan_gives_the_librarys_result(ask, target, flags, options):
     found, expected = (
-        ask(target, f"{flags} --json").json,
+        ask(target, f"{flags} --terms linear --json").json,
         rs.plan(X, TARGETS[target], **options, **SAME),
     )
     for name in "n", "n_interval", "n_assured", "chance", "alpha", "floor", "goal_risk":
@@ -60,7 +60,7 @@ def test_plan_gives_the_librarys_result(ask, target, flags, options):
             "You need about",
             "2.0% of the mean squared error, which is 1.0% of the RMSE",
         ),
-        ("--gain 90%", "No number of rows is expected", "under 1%"),
+        ("--gain 90% --terms linear", "No number of rows is expected", "under 1%"),
         ("--rmse 5", "You have enough rows already", "With unlimited rows"),
         ("--row-cost 1 --risk-cost 1e5", "You need about", "The new rows would cost"),
         ("--plot p.svg", "Today's 80 rows give RMSE", "100x 8,000"),
@@ -94,7 +94,7 @@ def test_a_bad_goal_gets_one_line(ask, flags, message):
 
 def test_forecast_takes_the_family_the_metric_the_exposure_and_the_blocks(ask):
     found = ask(
-        "count", "--exposure years --metric mae --model group_lasso --json", "forecast"
+        "count", "--exposure years --metric mae --model group_lasso --terms linear --json", "forecast"
     ).json
     options = {"family": "poisson", "offset": np.log(YEARS), "metric": "mae", "blocks": [0, 1, 2]}
     expected = rs.forecast(X, TARGETS["count"], n=800, **options, **SAME)

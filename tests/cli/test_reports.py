@@ -19,7 +19,7 @@ FORECAST = ["alpha", "alpha_range", "risk", "risk_interval", "gain", "gain_inter
 
 
 def test_forecast_gives_the_librarys_result(run):
-    found = run("forecast --example diabetes --n 5000 --json").json
+    found = run("forecast --example diabetes --n 5000 --terms linear --json").json
     expected = rs.forecast(
         *load_diabetes(return_X_y=True), n=5000, standardize=True, random_state=0
     )
@@ -101,7 +101,7 @@ def test_time_tests_forward(run):
     y = x + np.exp(day / 20) + rng.normal(size=200)
     when = pd.to_datetime(day, unit="D")
     pd.DataFrame({"when": when, "x": x, "y": y}).to_csv("t.csv", index=False)
-    outcome = run("forecast t.csv --target y --time when --model ridge --no-calendar --json")
+    outcome = run("forecast t.csv --target y --time when --model ridge --terms linear --no-calendar --json")
     assert "not exchangeable" in run("forecast t.csv --target y --time when").text
     assert outcome.json["method"] == "sweep"
     assert outcome.json["risk_today"] > 2 * outcome.json["shuffled_risk"]

@@ -25,7 +25,7 @@ def problem(estimator, seed, n, p):
 
 
 def exceptions(estimator):
-    if not isinstance(estimator, rs.EarlyStoppingRegressor):
+    if not isinstance(estimator, rs.EarlyStoppingRegressor | rs.TermExpander):
         return {}
     reason = "a random split sends a weighted row to one side, and its copies to both"
     return {

@@ -1,11 +1,13 @@
 """The commands and their flags."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 from regscale import __version__
 from regscale.cli import values
-from regscale.models.table import FAMILIES, MODELS
+from regscale.models.table import BOOSTING, FAMILIES, MODELS
 from regscale.runtime import quantities
 from regscale.selection.comparison import RULES
 from regscale.selection.metrics import METRICS
@@ -37,24 +39,21 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"regscale {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, title="commands")
-    for name, summary, add_flags in (
-        ("forecast", "find the best alpha for more rows, and what they would buy", _forecast),
-        ("plan", "find how many rows a goal needs", _plan),
-        ("sweep", "cross-validate at several training sizes", _sweep),
-        ("compare", "rank the models that suit the target, on the same folds", _compare),
-        ("fit", "choose alpha, fit a model and save it", _fit),
-        ("predict", "apply a saved model to a table", _predict),
-        ("score", "measure a saved model on a labelled table", _score),
-        ("theory", "show the best prior strength for one coefficient", _theory),
-    ):
+    for name, (summary, add_flags) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         add_flags(command)
         command.add_argument("--json", action="store_true", help="print one JSON object")
     return parser
 
 
-def _size_as_typed(text: str) -> str:
-    quantities.target_size(text)
+def command_parser(name: str) -> argparse.ArgumentParser:
+    """Describe one command's own flags."""
+    _COMMANDS[name][1](parser := _Parser())
+    return parser
+
+
+def _as_typed(check: Callable[[str], object], text: str) -> str:
+    check(text)
     return text
 
 
@@ -64,14 +63,8 @@ def _as_name(text: str) -> str:
 
 def _forecast(parser: argparse.ArgumentParser) -> None:
     _training(parser, "draw the forecast beside cross-validation")
-    parser.add_argument(
-        "--n",
-        type=values.explained(_size_as_typed),
-        default="10x",
-        metavar="ROWS",
-        help="rows you will train on: a number, or a multiple of the table's (default: 10x)",
-    )
-    _level(parser)
+    _size(parser, "10x", "rows you will train on: a number, or a multiple (default: 10x)")
+    _curve(parser)
 
 
 def _plan(parser: argparse.ArgumentParser) -> None:
@@ -97,10 +90,18 @@ def _plan(parser: argparse.ArgumentParser) -> None:
         default=0.8,
         help="chance that the assured size is enough (default: 0.8)",
     )
-    _level(parser)
+    _curve(parser)
 
 
-def _level(parser: argparse.ArgumentParser) -> None:
+def _size(parser: argparse.ArgumentParser, default: str | None, purpose: str) -> None:
+    read = values.explained(partial(_as_typed, quantities.target_size))
+    parser.add_argument("--n", type=read, default=default, metavar="ROWS", help=purpose)
+
+
+def _curve(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--points", metavar="FILE", help="in place of DATA: sizes and risks measured elsewhere"
+    )
     parser.add_argument(
         "--level", type=values.share, default=0.9, help="coverage of the intervals (default: 0.9)"
     )
@@ -133,6 +134,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 def _compare(parser: argparse.ArgumentParser) -> None:
     _table(parser)
     _rule(parser)
+    _size(parser, None, "also say which model wins at this size: a number, or a multiple like 8x")
 
 
 def _rule(parser: argparse._ActionsContainer) -> None:
@@ -217,7 +219,7 @@ def _model(parser: argparse.ArgumentParser) -> None:
     ratios = [f"{kind.l1_ratio:g} for {name}" for name, kind in MODELS.items() if kind.mixes]
     group.add_argument(
         "--model",
-        choices=list(MODELS),
+        choices=[*MODELS, BOOSTING],
         type=_as_name,
         default=_DEFAULT_MODEL,
         help="(default: %(default)s)",
@@ -335,10 +337,22 @@ def _resources(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--memory",
-        type=values.explained(quantities.memory),
+        type=values.explained(partial(_as_typed, quantities.memory)),
         default="4GB",
         metavar="SIZE",
         help="memory to plan for; large tables are streamed (default: 4GB)",
     )
     group.add_argument("--stream", action="store_true", help="stream even a small table")
     group.add_argument("--scheduler", metavar="ADDRESS", help="stream on this Dask cluster")
+
+
+_COMMANDS = {
+    "forecast": ("find the best alpha for more rows, and what they would buy", _forecast),
+    "plan": ("find how many rows a goal needs", _plan),
+    "sweep": ("cross-validate at several training sizes", _sweep),
+    "compare": ("rank the models that suit the target, on the same folds", _compare),
+    "fit": ("choose alpha, fit a model and save it", _fit),
+    "predict": ("apply a saved model to a table", _predict),
+    "score": ("measure a saved model on a labelled table", _score),
+    "theory": ("show the best prior strength for one coefficient", _theory),
+}

@@ -13,9 +13,29 @@ from regscale.study.wording import null_name
 
 def run(arguments: Namespace) -> Report:
     """Rank the tuned models and the fit with no columns."""
-    result = study_of(arguments).compare()
-    lines = describe.sections(_verdict(result), _ranking(result))
-    return describe.finish(result.facts, {"models": result.models}, lines, arguments.verbose)
+    result = study_of(arguments).compare(arguments.n)
+    lines = describe.sections(_verdict(result), _ranking(result), *_ahead(result))
+    fields = {"models": result.models, "best": result.best, "n": result.n, "winner": result.winner}
+    return describe.finish(result.facts, fields, lines, arguments.verbose)
+
+
+def _ahead(result: Comparison) -> list[list[str]]:
+    if result.winner is None:
+        return []
+    wording, first = result.facts.wording, result.prospects[result.winner]
+    text = (
+        f"With {result.n:,} rows, expect {result.winner} to win, with probability "
+        f"{first.probability:.0%}: {wording.phrase(first.risk_at_n)}."
+    )
+    if size := result.prospects[result.best].crosses_at:
+        text += f" Its curve crosses that of {result.best} at about {figure(size)} rows."
+    rows = [
+        ["model", wording.label, "90% interval", "chance of being best", "crosses the winner at"]
+    ]
+    for name, (risk, span, chance, size) in result.prospects.items():
+        crossing = f"{figure(size)} rows" if size else ""
+        rows.append([name, wording.figure(risk), wording.span(span), f"{chance:.0%}", crossing])
+    return [paragraph(text), table(rows, "<><>>")]
 
 
 def _verdict(result: Comparison) -> list[str]:

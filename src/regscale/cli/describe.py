@@ -31,7 +31,7 @@ def finish(data: Facts, fields: Mapping[str, Any], lines: Sequence[str], verbose
         "rows": data.n_rows,
         "columns": recipe.width,
         "target": recipe.target.name,
-        "model": data.model.name,
+        "model": data.estimator or data.model.name,
         "family": recipe.outcome.family,
         "classes": recipe.outcome.classes or None,
         "log_target": recipe.outcome.log_target,

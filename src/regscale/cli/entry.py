@@ -101,7 +101,8 @@ def _abandon_stuck_output() -> None:
 def _run(argv: Sequence[str] | None) -> None:
     arguments = import_module("regscale.cli.arguments").build_parser().parse_args(argv)
     # Commands load on demand, because what they need is slow to import.
-    command = import_module(f"regscale.cli.{arguments.command}")
+    name = "points" if vars(arguments).get("points") else arguments.command
+    command = import_module(f"regscale.cli.{name}")
     finish_starting()
     with warnings.catch_warnings(record=True) as caught, spelled_as_flags(), _without_logs():
         warnings.simplefilter("always", UserWarning)

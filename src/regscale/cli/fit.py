@@ -23,7 +23,6 @@ _SHOWN = 10
 _CONSTANT = "Every coefficient is zero, so the model predicts a constant."
 _HALVES = f", and how often their columns were selected on {HALF_SAMPLES} random halves"
 _FOLDS = ", and the share of the folds that selected them"
-_TERMS = {"linear": "", "curves": "--terms curves and ", "pairs": "--terms pairs and "}
 
 
 def run(arguments: Namespace) -> Report:
@@ -73,7 +72,7 @@ def _headline(evidence: Evidence, alpha: float, terms: str, arguments: Namespace
             f"{scores_sentence(evidence.scores, outcome)} {null}."
         ),
         *paragraph(
-            f"Saved {arguments.out} with {_TERMS[terms]}{facts.alpha_phrase(alpha)}"
+            f"Saved {arguments.out} with {facts.alpha_phrase(alpha, terms)}"
             + (f", {how}." if arguments.alpha is None else ".")
         ),
     ]

@@ -3,18 +3,20 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
+from typing import Any
 
 import numpy as np
 
 from regscale import plots
 from regscale.cli import describe
-from regscale.cli.flags import study_of
+from regscale.cli.flags import command_line, study_of
 from regscale.cli.output import Report, paragraph, table
 from regscale.runtime.figures import percent
-from regscale.scaling.forecast.api import NEAR_OPTIMAL
+from regscale.scaling.learning_curve import NEAR_OPTIMAL
 from regscale.study.equivalents import equivalents
-from regscale.study.pictures import sizes_figure
+from regscale.study.pictures import plan_figure, sizes_figure
 from regscale.study.sizes import Answer, TableForecast, TablePlan
+from regscale.terms import KINDS
 
 TODAY = ("n_today", "alpha_today", "risk_today", "cv_risk", "level", "method", "reliable")
 
@@ -24,8 +26,10 @@ def run(arguments: Namespace) -> Report:
     study = study_of(arguments)
     result = study.forecast(arguments.n, level=arguments.level)
     if arguments.plot:
-        plots.save_figure(sizes_figure(study.sweep(), result), arguments.plot)
-    same_fields, same_lines = equivalents(result.facts, result.alpha, result.n)
+        is_line = {each.terms for each in result.by_size} == {KINDS[0]}
+        picture = sizes_figure(study.sweep(), result) if is_line else plan_figure(result)
+        plots.save_figure(picture, arguments.plot)
+    same_fields, same_lines = next_steps(result, arguments)
     measured = result.cross_validation
     found = {
         **{name: getattr(result, name) for name in (*(f.name for f in fields(Answer)), *TODAY)},
@@ -43,6 +47,19 @@ def run(arguments: Namespace) -> Report:
     return describe.finish(result.facts, found, lines, arguments.verbose)
 
 
+def next_steps(
+    result: TableForecast | TablePlan, arguments: Namespace
+) -> tuple[dict[str, Any], list[str]]:
+    """Give the command that fits the forecast model, and for a line the same in other libraries."""
+    if not result.terms:
+        return {}, []
+    chosen = {"terms": result.terms, "alpha": f"{result.alpha:.3g}", "out": "model.json"}
+    command = command_line("fit", arguments, **chosen)
+    is_line = result.terms == KINDS[0]
+    same, lines = equivalents(result.facts, result.alpha, result.n) if is_line else ({}, [])
+    return same | {"fit_command": command}, [f"  {command}", *lines]
+
+
 def _headline(result: TableForecast) -> list[str]:
     data = result.facts
     (low, high), wording = result.alpha_range, data.wording
@@ -52,12 +69,14 @@ def _headline(result: TableForecast) -> list[str]:
     first += f".{describe.base_rate(data)}"
     if result.n > data.n_rows:
         first += f" The extra rows should cut {wording.gain(result.gain, result.gain_interval)}."
+    if not result.terms:
+        return paragraph(f"{first} That is for {data.estimator}.")
     sentences = [
         first,
-        f"For {result.n:,} rows, use {data.alpha_phrase(result.alpha)}.",
+        f"For {result.n:,} rows, use {data.alpha_phrase(result.alpha, result.terms)}.",
         f"Any alpha from {low:.3g} to {high:.3g} is within {NEAR_OPTIMAL:.1%} of the least error.",
     ]
-    if result.n != data.n_rows:
+    if result.n != data.n_rows and not np.isnan(result.reuse_cost):
         cost = "less than 0.1%" if result.reuse_cost < 0.001 else percent(result.reuse_cost)
         sentences.append(
             f"Keeping today's best alpha ({result.alpha_today:.3g}) would add {cost} to the error."
@@ -103,8 +122,20 @@ def caveats(result: TableForecast | TablePlan) -> Iterator[str]:
 def growth(result: TableForecast, answers: Sequence[Answer]) -> list[str]:
     """Lay out the error and the gain at each size."""
     data = result.facts
+    is_curved = any(answer.terms in KINDS[1:] for answer in answers)
     wording, interval = data.wording, f"{100 * result.level:g}% interval"
-    rows = [["", "rows", "alpha", wording.label, interval, "gain", interval]]
+    rows = [
+        [
+            "",
+            "rows",
+            "terms" * is_curved,
+            "alpha" * (not data.estimator),
+            wording.label,
+            interval,
+            "gain",
+            interval,
+        ]
+    ]
     rows[0].append("in RMSE" * wording.is_squared)
     for answer in answers:
         n = int(answer.n)
@@ -112,7 +143,8 @@ def growth(result: TableForecast, answers: Sequence[Answer]) -> list[str]:
         gain.append(wording.root_gain(answer.gain) * wording.is_squared)
         risk = [wording.figure(answer.risk), wording.span(answer.risk_interval)]
         multiple = "" if n % data.n_rows else f"{n // data.n_rows:,}x"
-        cells = ["today" if n == data.n_rows else multiple, f"{n:,}", f"{answer.alpha:.3g}", *risk]
+        penalty = [answer.terms * is_curved, f"{answer.alpha:.3g}" * bool(answer.terms)]
+        cells = ["today" if n == data.n_rows else multiple, f"{n:,}", *penalty, *risk]
         rows.append(cells + ([""] * len(gain) if n == data.n_rows else gain))
     title = f"Forecast on new rows, and the gain over today in {data.metric.label}:"
-    return [title, *table(rows, "<>>><><>")]
+    return [title, *table(rows, "<><>><><>")]

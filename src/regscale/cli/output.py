@@ -49,7 +49,9 @@ def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "".join(
-            f"  {cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)
+            f"  {cell:{side}{width}}"
+            for cell, side, width in zip(row, align, widths, strict=True)
+            if width
         ).rstrip()
         for row in rows
     ]

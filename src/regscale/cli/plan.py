@@ -7,7 +7,7 @@ from typing import Any
 from regscale import plots
 from regscale.cli import describe
 from regscale.cli.flags import keywords, study_of
-from regscale.cli.forecast import TODAY, caveats, growth
+from regscale.cli.forecast import TODAY, caveats, growth, next_steps
 from regscale.cli.output import Report, paragraph
 from regscale.runtime.figures import figure
 from regscale.study.facts import Facts
@@ -15,7 +15,8 @@ from regscale.study.pictures import plan_figure
 from regscale.study.sizes import TableForecast, TablePlan
 
 _FIELDS = (
-    *("n", "n_interval", "n_assured", "assurance", "chance", "goal_risk", "alpha"),
+    *("n", "n_interval", "n_assured", "assurance", "chance", "goal_risk", "alpha", "terms"),
+    *("n_groups", "n_events"),
     *("risk", "risk_interval", "gain", "gain_interval", "floor", "floor_interval"),
 )
 
@@ -30,9 +31,14 @@ def run(arguments: Namespace) -> Report:
         fields, lines = _sizes(result)
     else:
         fields = {name: getattr(result, name) for name in _FIELDS}
+        more, steps = (
+            next_steps(result, arguments) if result.n_today < result.n < math.inf else ({}, [])
+        )
+        fields |= more
         lines = describe.sections(
             [line for text in _answer(result, arguments) for line in paragraph(text)],
-            _floor(result.facts, result.floor, result.floor_interval, result.risk_today),
+            steps,
+            _floor(result, result.terms, result.floor, result.floor_interval),
         )
     fields |= {name: getattr(result, name) for name in TODAY}
     lines = describe.sections(lines, *map(paragraph, caveats(result)))
@@ -84,14 +90,26 @@ def _answer(result: TablePlan, arguments: Namespace) -> list[str]:
             f"{figure((result.risk_today - result.risk) * arguments.risk_cost)}, by cutting "
             f"{wording.gain(result.gain)}."
         )
-    return [first, second, now, f"At that size, use {data.alpha_phrase(result.alpha)}."]
+    advice = f"At that size, use {data.alpha_phrase(result.alpha, result.terms)}."
+    return [first, _collected(result), second, now, advice * bool(result.terms)]
 
 
-def _floor(data: Facts, floor: float, interval: Any, risk_today: float) -> list[str]:
-    wording = data.wording
-    gain = 1 - floor / risk_today if risk_today else 0.0
+def _collected(result: TablePlan) -> str:
+    """Restate the rows as what the user collects."""
+    recipe, counts = result.facts.recipe, []
+    if math.isfinite(result.n_groups):
+        names = recipe.split.names if recipe.split else [recipe.required.others["group"].name]
+        counts.append(f"{figure(result.n_groups)} subjects or groups ({', '.join(names)})")
+    if math.isfinite(result.n_events):
+        counts.append(f"{figure(result.n_events)} events (rows of the rarest class)")
+    return f"That is about {' and '.join(counts)}." if counts else ""
+
+
+def _floor(result: TablePlan | TableForecast, terms: str, floor: float, interval: Any) -> list[str]:
+    wording, model = result.facts.wording, result.facts.describe_model(terms)
+    gain = 1 - floor / result.risk_today if result.risk_today else 0.0
     return paragraph(
-        f"With unlimited rows this model would reach {wording.label} {wording.figure(floor)} "
+        f"With unlimited rows, {model} would reach {wording.label} {wording.figure(floor)} "
         f"({wording.span(interval)}). That would cut {wording.gain(gain)}."
     )
 
@@ -101,7 +119,7 @@ def _sizes(result: TableForecast) -> tuple[dict[str, Any], list[str]]:
     twice = f"Twice the rows would cut {data.wording.gain(answers[1].gain)}."
     lines = describe.sections(
         paragraph(f"{_today(data, result.risk_today)} {twice}")
-        + _floor(data, floor.risk, floor.risk_interval, result.risk_today),
+        + _floor(result, floor.terms, floor.risk, floor.risk_interval),
         growth(result, answers),
         ["For the size that reaches a goal, add one, such as --gain 5%."],
     )

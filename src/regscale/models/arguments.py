@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,7 @@ from regscale.data.validation import (
 )
 from regscale.losses import Loss
 from regscale.models.model import Model
-from regscale.models.table import DEFAULT_FAMILY, FAMILIES, MODELS, solver_for
+from regscale.models.table import BOOSTING, DEFAULT_FAMILY, FAMILIES, MODELS, solver_for
 from regscale.penalties import BlockPenalty, Penalty
 from regscale.runtime.warnings import warn
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, FitOptions
@@ -71,13 +71,25 @@ class FitSettings(NamedTuple):
 class ModelSpec:
     """A model as the user asked for it. None leaves a choice to the model's name."""
 
-    name: str
+    name: Any  # or, where one is allowed, a scikit-learn estimator
     family: str = DEFAULT_FAMILY
     l1_ratio: float | None = None
     relax: ArrayLike | None = None
     blocks: ArrayLike | None = None
     delta: float | None = None
     settings: FitSettings = FitSettings()  # noqa: RUF009 (it is a tuple)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether the model is a penalised one, and not an estimator or the yardstick."""
+        return isinstance(self.name, str) and self.name != BOOSTING
+
+    @property
+    def has_fit_options(self) -> bool:
+        """Whether any option of a penalised fit is not at its default."""
+        given = self.l1_ratio, self.relax, self.blocks, self.delta, *self.settings
+        usual = None, None, None, None, *FitSettings(max_iter=DEFAULT_MAX_ITER)
+        return not all(map(np.array_equal, given, usual))  # type: ignore[arg-type]
 
     @cached_property
     def loss(self) -> Loss:

@@ -44,6 +44,8 @@ MODELS = {
     ),
 }
 
+BOOSTING = "boosting"  # the yardstick, which can be measured and forecast like any estimator
+
 DEFAULT_FAMILY = "gaussian"
 FAMILIES: dict[str, type[Loss]] = {
     "gaussian": SquaredLoss,

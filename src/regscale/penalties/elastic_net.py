@@ -26,6 +26,11 @@ class Penalty:
         """The power of the number of rows that the best alpha follows, in the simplest theory."""
         return (-0.5 if self.l1_ratio else -1.0) + self.summed
 
+    @property
+    def rule_exponent(self) -> float:
+        """That of a rule of thumb: for L1, between the laws of sparse and of dense effects."""
+        return (-0.75 if self.l1_ratio else -1.0) + self.summed
+
     def strengths(self, alphas: Floats, weight: float) -> tuple[Floats, Floats]:
         """Convert alphas to ``(l1, l2)``, for training rows of the given total weight."""
         per_row = alphas / weight if self.summed else alphas

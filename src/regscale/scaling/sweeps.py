@@ -1,6 +1,6 @@
 """Cross-validation at several training sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,11 +22,12 @@ from regscale.models.arguments import (
 )
 from regscale.models.model import Model
 from regscale.models.table import DEFAULT_FAMILY
+from regscale.runtime.warnings import warn
 from regscale.scaling.trend import estimate_trend
-from regscale.selection.cross_validation import standard_error
-from regscale.selection.folds import Folds, union
+from regscale.selection.cross_validation import repeated_error
+from regscale.selection.folds import Folds, make_folds, union
 from regscale.selection.grid import search_grid
-from regscale.selection.learner import Validation
+from regscale.selection.learner import Learner, Validation
 from regscale.selection.metrics import METRICS
 from regscale.selection.path_learner import PathLearner
 from regscale.selection.subsamples import Step, exact_steps, nearest_steps
@@ -35,6 +36,9 @@ from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
+
+    from regscale.selection.predicting_learner import Predicting
+    from regscale.selection.term_search import TermSearch
 
 _DEFAULT_SIZES = 8
 _MOST_REPEATS = 100_000
@@ -100,8 +104,12 @@ class Sweep(Result):
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the risk against alpha, a curve for each size."""
+        """Draw the risk against alpha at each size, or without an alpha against size."""
         label = METRICS[self.metric].label
+        if np.isnan(self.alphas).all():
+            risk, error = self.risk[:, 0], self.risk_se[:, 0]
+            series = plots.Series(self.sizes, risk, risk - error, risk + error)
+            return plots.draw_learning_curve(series, ylabel=label, ax=ax)
         return plots.draw_risk(
             self.alphas, self.risk, risk_se=self.risk_se, sizes=self.sizes, ylabel=label, ax=ax
         )
@@ -111,7 +119,7 @@ def sweep(
     X: Matrix,
     y: ArrayLike | None = None,
     *,
-    model: str = "lasso",
+    model: Any = "lasso",
     family: str = DEFAULT_FAMILY,
     offset: ArrayLike | None = None,
     metric: str | None = None,
@@ -147,7 +155,9 @@ def sweep(
         halved up to seven times. A summary comes as near as its blocks allow.
     repeats : int, default 5
         Each shuffles the subsamples anew, and the folds too if ``cv`` is a count.
-    X, y, model, cv, groups, alphas, l1_ratio, delta, fit_intercept, standardize, sample_weight
+    model : str or estimator, default "lasso"
+        As in `forecast`, or "subset". An estimator has one alpha, which is NaN.
+    X, y, cv, groups, alphas, l1_ratio, delta, fit_intercept, standardize, sample_weight
         As in `cv_path`.
     family, offset, metric, relax, blocks
     penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
@@ -159,23 +169,38 @@ def sweep(
     """
     settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
     spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
-    data, checked = check_problem(Inputs(X, y, sample_weight, offset), spec)
-    validation = Validation.of(spec.loss, cv, groups, metric, random_state, n_jobs, progress)
+    inputs = Inputs(X, y, sample_weight, offset)
+    validate = Validation.given(cv, groups, metric, random_state, n_jobs, progress)
+    if not spec.is_ours:
+        from regscale.selection.predicting_learner import Predicting
+
+        task = Predicting.of(inputs, spec)
+        return sweep_estimator(task, task.validation(validate), sizes, repeats)
+    data, checked = check_problem(inputs, spec)
     grid = check_alphas(alphas, data.n_columns)
-    return run_sweep(data, checked, grid, validation, sizes, repeats)
+    return run_sweep(data, checked, grid, validate(spec.loss), sizes, repeats)
 
 
 class Subsamples:
     """The nested training sets of each split, all fixed by the seed."""
 
-    def __init__(self, folds: Folds, sizes: ArrayLike | None, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        folds: Folds,
+        sizes: ArrayLike | None,
+        rng: np.random.Generator,
+        most: int | None = None,
+    ) -> None:
+        """Without ``sizes``, the largest is halved again and again, to give at ``most`` so many."""
         self.folds = folds
         self._seeds = rng.integers(2**63, size=len(self.folds.splits))
         self._summarised = not folds.cells and not len(folds.loose)  # a summary has no rows to list
         pools = [self.folds.size(union(split.stripes)) for split in self.folds.splits]
         # A summary's folds vary in size by chance, and its sizes are means over them.
         self._largest = int(np.ceil(np.mean(pools))) if self._summarised else min(pools)
-        self._wanted = self._default_sizes() if sizes is None else self._check_sizes(sizes)
+        self._wanted = (
+            self._default_sizes()[-(most or 0) :] if sizes is None else self._check_sizes(sizes)
+        )
         self.sizes = self._wanted
         if self._summarised:
             reached = [
@@ -222,8 +247,9 @@ def run_sweep(
     validation: Validation,
     sizes: ArrayLike | None = None,
     repeats: int = 5,
+    eps: float | None = None,
 ) -> Sweep:
-    """Do the work of `sweep` on validated inputs."""
+    """Do the work of `sweep` on validated inputs. A grid first falls by ``eps``, if given."""
     repeats, count = check_count(repeats, "repeats", high=_MOST_REPEATS), count_alphas(alphas)
     n_folds = validation.cv if isinstance(validation.cv, int) else 1
     n_sizes = _DEFAULT_SIZES if sizes is None else np.size(sizes)
@@ -236,13 +262,74 @@ def run_sweep(
     plan = Subsamples(learner.folds, sizes, validation.rng)
     # The best L1 penalty falls as 1 / sqrt(n), so at huge sizes the usual grid would stop short.
     depth = 0.3 / np.sqrt(plan.sizes[-1])
-    eps = float(depth) if model.penalty.l1_ratio > 0 and depth < 1e-3 else None
+    eps = eps or (float(depth) if model.penalty.l1_ratio > 0 and depth < 1e-3 else None)
     grid, fold_risk = search_grid(learner, alphas, eps, plan.steps)
-    risk = fold_risk.mean(axis=0)
-    risk_se = np.mean([standard_error(folds) for folds in np.split(fold_risk, repeats)], axis=0)
     flexible = int(np.sign(model.penalty.size_exponent))
-    trend = estimate_trend(plan.sizes, grid, fold_risk, flexible=flexible)
+    return _summarise(plan.sizes, grid, fold_risk, repeats, validation, flexible)
+
+
+def sweep_estimator(
+    task: "Predicting",
+    validation: Validation,
+    sizes: ArrayLike | None,
+    repeats: int,
+    most: int | None = None,
+) -> Sweep:
+    """Sweep any estimator. The small sizes at which it fails are left out."""
+    from regscale.selection.predicting_learner import PredictingLearner
+
+    plan = _subsamples(task.outcomes, validation, sizes, repeats, most)
+    fold_risk = PredictingLearner(task, plan.folds, validation).risks(np.empty(0), plan.steps)
+    works = np.asarray(np.isfinite(fold_risk).all(axis=(0, 2)))
+    if not works[-1]:
+        raise ValueError(f"{task.name} has an infinite {validation.metric.label} on some rows")
+    if sizes is not None and not works.all():
+        warn(f"{task.name} fails on {plan.sizes[~works].max():,} rows, so that size is left out")
+    return _summarise(
+        plan.sizes[works], np.array([np.nan]), fold_risk[:, works], repeats, validation
+    )
+
+
+def searches_by_size(
+    search: "TermSearch", sizes: ArrayLike | None, repeats: int, most: int | None = None
+) -> tuple[Indices, list["TermSearch"]]:
+    """Return rising sizes, and for each a search whose folds train on so many rows."""
+    plan = _subsamples(search.data, search.validation, sizes, repeats, most)
+    by_size = zip(*Learner(plan.folds).listed_fits(plan.steps), strict=True)
+    listed = (replace(search.validation, cv=pairs, groups=None) for pairs in by_size)
+    return plan.sizes, [replace(search, validation=each) for each in listed]
+
+
+def sweep_terms(search: "TermSearch", kind: str, sizes: ArrayLike | None, repeats: int) -> Sweep:
+    """Sweep curves or pairs. A size's path stops soon after its minimum, and then is flat."""
+    rising, searches = searches_by_size(search, sizes, repeats)
+    paths = [path for each in searches if (path := each.tune(kind).path)]
+    ends = np.concatenate([path.alphas for path in paths])
+    grid = np.geomspace(ends.max(), ends.min(), 4 * max(len(path.alphas) for path in paths))
+    by_size = [[np.interp(-grid, -p.alphas, fold) for fold in p.fold_risk] for p in paths]
+    return _summarise(rising, grid, np.swapaxes(by_size, 0, 1), repeats, search.validation, -1)
+
+
+def _subsamples(
+    data: Data, validation: Validation, sizes: ArrayLike | None, repeats: int, most: int | None
+) -> Subsamples:
+    repeats = check_count(repeats, "repeats", high=_MOST_REPEATS)
+    folds = make_folds(data, validation.cv, validation.groups, validation.rng, repeats)
+    return Subsamples(folds, sizes, validation.rng, most)
+
+
+def _summarise(
+    sizes: Indices,
+    grid: Floats,
+    fold_risk: Floats,
+    repeats: int,
+    validation: Validation,
+    flexible: int = 0,
+) -> Sweep:
+    risk = fold_risk.mean(axis=0)
+    risk_se = repeated_error(fold_risk, repeats)
+    trend = estimate_trend(sizes, np.nan_to_num(grid), fold_risk, flexible=flexible)
     best, metric = grid[risk.argmin(axis=1)], validation.metric.name
     return Sweep(
-        plan.sizes, grid, risk, risk_se, best, trend.exponent, trend.interval, fold_risk, metric
+        sizes, grid, risk, risk_se, best, trend.exponent, trend.interval, fold_risk, metric
     )

@@ -218,6 +218,11 @@ def standard_error(fold_risk: Floats) -> Floats:
     return np.asarray(unit * (fold_risk / unit).std(axis=0, ddof=1) / np.sqrt(len(fold_risk)))
 
 
+def repeated_error(fold_risk: Floats, repeats: int) -> Floats:
+    """Do as `standard_error` does, for folds that were dealt several times over the same rows."""
+    return np.asarray(np.mean([standard_error(one) for one in np.split(fold_risk, repeats)], axis=0))
+
+
 def one_standard_error(alphas: Floats, risk: Floats, risk_se: Floats) -> float:
     """Return the largest alpha within one standard error of the least risk, in any grid order."""
     best = np.argmin(risk)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from regscale.data.types import Floats, Indices, Matrix
 from regscale.runtime.warnings import RegscaleWarning, warn
-from regscale.selection.folds import Folds, Subset
+from regscale.selection.folds import Folds
 from regscale.selection.learner import Learner, StepsOf
-from regscale.selection.subsamples import Step, training_set
 
 
 class FailedFitWarning(RegscaleWarning, FitFailedWarning):  # type: ignore[misc]
@@ -91,7 +89,7 @@ class EstimatorLearner(Learner):
 
     def risks(self, values: Floats, steps_of: StepsOf | None = None) -> Floats:
         """Return the held-out risks, of shape (n_splits, n_sizes, n_values)."""
-        splits = self.over_folds(partial(self._score, values), steps_of)
+        splits = self.listed_fits(steps_of)
         # The longest fits go first, so that the workers finish together.
         cells = [cell for size in zip(*splits, strict=True) for cell in size[::-1]][::-1]
         outcomes = Parallel(n_jobs=self._n_jobs)(
@@ -103,11 +101,6 @@ class EstimatorLearner(Learner):
         self.train_scores = np.array([each.train_score for each in outcomes[: len(values)]])
         scores = np.reshape([each.score for each in outcomes], (-1, len(splits), len(values)))
         return -scores[::-1].swapaxes(0, 1)
-
-    def _score(self, values: Floats, steps: list[Step], test: Subset) -> list[tuple[Indices, ...]]:
-        """List the rows of each fit, so that joblib can share out single fits."""
-        rows = self.folds.sorted_rows
-        return [(rows(training_set(steps[: k + 1])), rows(test)) for k in range(len(steps))]
 
 
 def _report(outcomes: list[TrialOutcome]) -> None:

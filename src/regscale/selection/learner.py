@@ -1,6 +1,5 @@
 """The one loop over folds, and what it needs of the thing that is fitted."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,13 +8,13 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regscale.data.types import Floats, Seed
+from regscale.data.types import Floats, Indices, Seed
 from regscale.data.validation import check_flag, check_jobs, check_random_state
 from regscale.losses import Loss
 from regscale.runtime.threads import map_threads
 from regscale.selection.folds import Folds, Subset
 from regscale.selection.metrics import Metric, check_metric
-from regscale.selection.subsamples import Step, whole_training_set
+from regscale.selection.subsamples import Step, training_set, whole_training_set
 
 Found = TypeVar("Found")
 StepsOf: TypeAlias = Callable[[int], list[Step]]  # a split's nested training sets, by its number
@@ -48,8 +47,26 @@ class Validation:
         shown = check_flag(progress, "progress")
         return cls(cv, groups, check_metric(metric, loss), rng, threads, shown)
 
+    @classmethod
+    def given(
+        cls,
+        cv: Any,
+        groups: ArrayLike | None,
+        metric: str | None,
+        random_state: Seed,
+        n_jobs: int | None,
+        progress: bool,
+    ) -> "partial[Validation]":
+        """Hold the user's arguments until the loss is known."""
+        rest: dict[str, Any] = {
+            "random_state": random_state,
+            "n_jobs": n_jobs,
+            "progress": progress,
+        }
+        return partial(cls.of, cv=cv, groups=groups, metric=metric, **rest)
 
-class Learner(ABC):
+
+class Learner:
     """Fits on some rows, for each value of a grid, and is scored on others."""
 
     def __init__(self, folds: Folds, threads: int = 1, progress: bool = False) -> None:
@@ -77,9 +94,19 @@ class Learner(ABC):
 
         return map_threads(on_split, range(len(self.folds.splits)), self.threads, label)
 
-    @abstractmethod
-    def _score(self, values: Floats, steps: list[Step], test: Subset) -> Any:
+    def listed_fits(self, steps_of: StepsOf | None) -> list[list[tuple[Indices, Indices]]]:
+        """List the training and the held-out rows of each split and size."""
+        rows = self.folds.sorted_rows
+        return self.over_folds(
+            lambda steps, test: [
+                (rows(training_set(steps[: k + 1])), rows(test)) for k in range(len(steps))
+            ],
+            steps_of,
+        )
+
+    def _score(self, values: Floats, steps: list[Step], test: Subset) -> Floats:
         """Return one split's risks, of shape (n_sizes, n_values)."""
+        raise NotImplementedError  # a learner that shares out single fits has its own `risks`
 
 
 def require_weight(n_rows: int, weight: float, role: str) -> None:

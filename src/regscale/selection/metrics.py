@@ -90,6 +90,11 @@ METRICS = {
 }
 
 
+def label_of(name: str) -> str:
+    """Return a metric's label. Risks that were measured elsewhere have only a name."""
+    return METRICS[name].label if name in METRICS else name
+
+
 def check_metric(metric: str | Metric | None, loss: Loss) -> Metric:
     """Look up a metric that suits the loss's target. None is the loss's default."""
     if isinstance(metric, Metric):

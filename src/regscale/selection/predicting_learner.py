@@ -1,23 +1,30 @@
 """Any scikit-learn estimator, scored by our metrics on its predictions. Fits go through joblib."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
 from regscale.data.dataset import Dataset
+from regscale.data.inputs import Inputs
 from regscale.data.types import Floats, Indices, Matrix
+from regscale.data.validation import check_choice
 from regscale.losses import Loss
 from regscale.losses.base import LogLinkLoss
+from regscale.models.arguments import ModelSpec, check_data
+from regscale.models.table import FAMILIES
 from regscale.selection.assessment import Predicted
-from regscale.selection.folds import Folds, Subset
+from regscale.selection.estimator_learner import count_rows
+from regscale.selection.folds import Folds
 from regscale.selection.learner import Learner, StepsOf, Validation
-from regscale.selection.subsamples import Step, training_set
+from regscale.selection.metrics import Metric
 
 _LEAST_CHANCE = 1e-15
 
@@ -33,6 +40,34 @@ def boosting(loss: Loss) -> Any:
     return ensemble.HistGradientBoostingRegressor(name, early_stopping=True, **settings)
 
 
+def check_estimator(model: Any) -> bool | None:
+    """Say whether a model is a classifier. The yardstick follows the family, and gives None."""
+    if isinstance(model, str):
+        return None
+    if isinstance(model, type) or not all(
+        hasattr(model, m) for m in ("fit", "predict", "get_params")
+    ):
+        raise TypeError(
+            f"model must be a name, or a scikit-learn estimator that predicts; got {model!r}"
+        )
+    return bool(is_classifier(model))
+
+
+def usual_metric(model: Any) -> str | None:
+    """Name the default metric of a classifier without probabilities. Others take the family's."""
+    return "error_rate" if check_estimator(model) and not hasattr(model, "predict_proba") else None
+
+
+def encodes_tables(model: Any) -> bool:
+    """Say whether a model begins with a step that picks out columns, or reads text."""
+    while hasattr(model, "steps"):
+        model = model.steps[0][1]
+    if not hasattr(model, "__sklearn_tags__"):
+        return False
+    takes = get_tags(model).input_tags
+    return hasattr(model, "transformers") or takes.string or takes.categorical
+
+
 @dataclass(frozen=True, eq=False)
 class Predicting:
     """An estimator with its X, in any container. ``outcomes`` holds the rest of each row."""
@@ -40,14 +75,62 @@ class Predicting:
     estimator: Any
     X: Matrix
     outcomes: Dataset
-    loss: Loss
+    family: str
+    name: str
+
+    @classmethod
+    def of(cls, inputs: Inputs, spec: ModelSpec) -> "Predicting":
+        """Validate the user's estimator and outcomes. A classifier sets its own family."""
+        model, family, X = spec.name, spec.family, indexable(inputs.X)[0]
+        if (n_rows := count_rows(X)) is None:
+            raise TypeError(f"an estimator needs the rows of X, got {type(X).__name__}")
+        if spec.has_fit_options:
+            raise ValueError(
+                "the options of a penalised fit do not apply to an estimator; set its own"
+            )
+        if classifies := check_estimator(model):
+            family = "binomial" if len(np.unique(np.asarray(inputs.y))) == 2 else "multinomial"
+        loss = ModelSpec("lasso", family).loss
+        if classifies is False and loss.has_classes:
+            raise ValueError(f"family={family!r} needs a classifier as the model")
+        outcomes = check_data(inputs._replace(X=np.zeros((n_rows, 1))), loss).rows("")
+        return cls.on(model, X, outcomes, family)
+
+    @classmethod
+    def on(cls, model: Any, X: Matrix, outcomes: Dataset, family: str) -> "Predicting":
+        """Bind an estimator, or the yardstick by its name, to validated outcomes."""
+        if not isinstance(model, str):
+            return cls(model, X, outcomes, family, type(model).__name__)
+        X = X.toarray() if sparse.issparse(X) else X
+        return cls(boosting(FAMILIES[family]()), X, outcomes, family, model)
+
+    @property
+    def loss(self) -> Loss:
+        """The loss that its predictions are scored as."""
+        return FAMILIES[self.family]()
+
+    def validation(self, validate: "partial[Validation]") -> Validation:
+        """Complete `Validation.given`. A classifier without probabilities has fewer metrics."""
+        metric = validate.keywords["metric"]
+        metric = metric or usual_metric(self.estimator)
+        self.require_metric(metric)
+        return validate(self.loss, metric=metric)
+
+    def require_metric(self, metric: str | None) -> None:
+        """Refuse a metric that needs probabilities, if the estimator gives none."""
+        if usual := usual_metric(self.estimator):
+            check_choice(metric, "metric, for a model without predict_proba,", (usual, "auc"))
+
+    def __sizeof__(self) -> int:
+        # joblib's Dask backend sends a large argument once, and a small one with every task.
+        return 1000 + 8 * self.outcomes.n_rows
 
     def predict(self, train: Indices, test: Indices) -> Predicted:
         """Fit a fresh copy to some rows, and predict others."""
         model, held_out = self._fit(train), self.outcomes.take(test)
         eta = self._linear_predictor(model, _safe_indexing(self.X, test))
         if not np.isfinite(eta).all():
-            raise ValueError(f"model, fitted to {len(train):,} rows, predicts NaN or infinity")
+            raise ValueError("it predicts NaN or infinity")
         eta = eta if held_out.offset is None else eta + held_out.offset
         rest = {"weights": held_out.weights, "classes": held_out.classes}
         return Predicted.of(self.loss, held_out.y, eta, **rest)
@@ -68,9 +151,7 @@ class Predicting:
             mean = np.ravel(model.predict(X)).astype(np.float64)
             return np.log(mean.clip(_LEAST_CHANCE)) if isinstance(self.loss, LogLinkLoss) else mean
         places = np.searchsorted(self.outcomes.classes, model.classes_)
-        scores = np.zeros(
-            (len(self.outcomes.classes), X.shape[0] if hasattr(X, "shape") else len(X))
-        )
+        scores = np.zeros((len(self.outcomes.classes), count_rows(X) or 0))
         if hasattr(model, "predict_proba"):
             scores[places] = model.predict_proba(X).T
             scores = np.log(scores.clip(_LEAST_CHANCE))
@@ -100,24 +181,29 @@ class PredictingLearner(Learner):
         super().__init__(folds)
         self.task, self.validation = task, validation
 
-    def predictions(self, steps_of: StepsOf | None = None) -> list[list[Predicted]]:
-        """Return the held-out predictions of each split and size."""
-        splits = self.over_folds(
-            lambda steps, test: self._score(np.empty(0), steps, test), steps_of
-        )
-        fits = [delayed(self.task.predict)(*rows) for split in splits for rows in split]
+    def risks(self, values: Floats, steps_of: StepsOf | None = None) -> Floats:
+        """Return the held-out risks, of shape (n_splits, n_sizes, 1).
+
+        They are NaN where a fit failed, as some do on few rows. One at the largest size is raised.
+        """
+        splits, metric = self.listed_fits(steps_of), self.validation.metric
+        fits = [
+            delayed(_risk)(self.task, metric, *rows, rows is split[-1])
+            for split in splits
+            for rows in split
+        ]
         # None leaves the choice to any joblib backend that the caller has set, such as Dask's.
         n_jobs = self.validation.threads if self.validation.threads > 1 else None
         shown = tqdm(fits, "fits", leave=False, disable=not self.validation.progress)
-        found = iter(Parallel(n_jobs)(shown))
-        return [[next(found) for _ in split] for split in splits]
+        return np.reshape(Parallel(n_jobs)(shown), (len(splits), -1, 1))
 
-    def risks(self, values: Floats, steps_of: StepsOf | None = None) -> Floats:
-        """Return the held-out risks, of shape (n_splits, n_sizes, 1)."""
-        metric, splits = self.validation.metric, self.predictions(steps_of)
-        return np.array([[[each.risk(metric)] for each in split] for split in splits])
 
-    def _score(self, values: Floats, steps: list[Step], test: Subset) -> list[tuple[Indices, ...]]:
-        """List the rows of each fit, so that joblib can share out single fits."""
-        rows = self.folds.sorted_rows
-        return [(rows(training_set(steps[: k + 1])), rows(test)) for k in range(len(steps))]
+def _risk(task: Predicting, metric: Metric, train: Indices, test: Indices, needed: bool) -> float:
+    try:
+        return task.predict(train, test).risk(metric)
+    except ValueError as error:
+        if needed:
+            raise ValueError(
+                f"{task.name}, fitted to {len(train):,} rows, failed: {error}"
+            ) from error
+        return np.nan

@@ -5,7 +5,7 @@ fitted to each fold's terms.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,7 +33,7 @@ MOST_ROWS = 15_000  # that terms are chosen on
 MOST_TERMS = 1000
 _ROWS_FOR_A_TERM = 3  # in a fold
 _ALPHAS = 30
-_CLEAR_GAIN = 1.5  # standard errors, by which the more complex model must be the better
+CLEAR_GAIN = 1.5  # standard errors, by which the more complex model must be the better
 _LEAST_GAIN = 1e-3  # of the risk
 _WORD_STRIDE = 3.0
 
@@ -64,7 +64,12 @@ class Tuned:
         """Whether the model is a straight line in the columns, without words."""
         return self.kind == KINDS[0] and self.words is None
 
-    def beats(self, simpler: "Tuned", errors: float = _CLEAR_GAIN) -> bool:
+    @property
+    def label(self) -> str:
+        """The kind to ask `fit` for. A line has no words, so one with words counts as curves."""
+        return KINDS[1] if self.kind == KINDS[0] and self.words else self.kind
+
+    def beats(self, simpler: "Tuned", errors: float = CLEAR_GAIN) -> bool:
         """Say whether the gain over a simpler model is more than so many standard errors."""
         is_lower = self.trial.risk < (1 - _LEAST_GAIN) * simpler.trial.risk
         return is_lower and self.held_out.gain_over(simpler.held_out) > errors
@@ -81,6 +86,7 @@ class TermSearch:
     alpha: float | None = None
     rule: str = "min"
     most_terms: int = MOST_TERMS
+    _tuned: dict[str, Tuned] = field(default_factory=dict, init=False)
 
     @cached_property
     def line(self) -> PathLearner:
@@ -93,15 +99,18 @@ class TermSearch:
             return self.with_words(self.tune(wanted))
         best, richest = self.tune(KINDS[0]), self.tune(KINDS[-1])
         # Curves are among the candidates for pairs, so alone they will not do much better.
-        if richest.beats(best, errors=_CLEAR_GAIN / 3):
+        if richest.beats(best, errors=CLEAR_GAIN / 3):
             for rival in self.tune(KINDS[1]), richest:
                 best = rival if rival.beats(best) else best
         return self.with_words(best)
 
     def tune(self, kind: str) -> Tuned:
         """Cross-validate one kind of terms, without words."""
-        with single_threaded_blas():
-            return self._tune_line() if kind == KINDS[0] else self._tune_terms(kind)
+        if kind not in self._tuned:
+            with single_threaded_blas():
+                found = self._tune_line() if kind == KINDS[0] else self._tune_terms(kind)
+            self._tuned[kind] = found
+        return self._tuned[kind]
 
     def with_words(self, tuned: Tuned) -> Tuned:
         """Add the words, at the L2 and then the L1 strength of least risk, if they clearly help."""

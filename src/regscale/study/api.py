@@ -17,12 +17,12 @@ from regscale.data.validation import (
     check_random_state,
 )
 from regscale.encoding.inference import EncodingOptions
+from regscale.models.arguments import ModelSpec
 from regscale.models.table import FAMILIES
 from regscale.runtime import quantities
 from regscale.runtime.spelling import option
 from regscale.selection.comparison import RULES
 from regscale.study.choices import Choices, Modelling, Reading, Resources, Source, check_source
-from regscale.study.comparison import Comparison, compare_table
 from regscale.study.fitting import fit_table
 from regscale.study.model import SavedModel
 from regscale.study.rows.loading import open_training_set
@@ -32,6 +32,8 @@ from regscale.study.table.roles import Roles
 from regscale.terms import AUTO, KINDS
 
 if TYPE_CHECKING:  # forecasts are slow to import, and a fit does without them
+    from regscale.scaling.learning_curve import LearningCurve
+    from regscale.study.comparison import Comparison
     from regscale.study.sizes import TableForecast, TablePlan, TableSweep
 
 
@@ -50,8 +52,10 @@ class Study:
         The column to predict.
     example : {"diabetes"}, optional
         A built-in table, in place of ``data``.
-    model : str, default "lasso"
-        As in `cv_path`.
+    model : str or estimator, default "lasso"
+        As in `cv_path`. Or "boosting", or any scikit-learn estimator or pipeline, for all but
+        `fit`. It gets the encoded columns, or a data frame if its first step picks out columns or
+        reads text, as a ``ColumnTransformer`` or a `TableEncoder` does.
     terms : {"auto", "linear", "curves", "pairs"}, optional
         What the model may use beyond a straight line. All but "linear" use the words of free text.
         By default cross-validation chooses, unless an ``alpha`` is given, which means "linear".
@@ -105,7 +109,7 @@ class Study:
         target: str | None = None,
         *,
         example: str | None = None,
-        model: str = "lasso",
+        model: Any = "lasso",
         terms: str | None = None,
         l1_ratio: float | None = None,
         alpha: float | None = None,
@@ -140,6 +144,11 @@ class Study:
         progress: bool = False,
     ) -> None:
         check_choice(family, "family", (None, *FAMILIES))
+        estimator, seed = None, _seed(random_state)
+        if not ModelSpec(model).is_ours:
+            from regscale.selection.predicting_learner import usual_metric  # slow to import
+
+            estimator, model, metric = model, "lasso", metric or usual_metric(model)
         roles = Roles(
             _name(target, "target") or "target" * bool(example),
             _names(drop, "drop"),
@@ -164,7 +173,7 @@ class Study:
             Reading(
                 separator, decimal, date_order, century, sheet, header_line, encoding, progress
             ),
-            Modelling(model, l1_ratio, metric, standardize, _seed(random_state), terms or AUTO),
+            Modelling(model, l1_ratio, metric, standardize, seed, terms or AUTO, estimator),
             Resources(check_jobs(jobs), _bytes(memory), check_flag(stream, "stream"), scheduler),
         )
         check_streaming(self._choices)
@@ -176,6 +185,7 @@ class Study:
             )
         self._terms = terms
         self._loaded: TrainingSet | None = None
+        self._curve: tuple[LearningCurve, TrainingSet] | None = None
 
     def fit(self, *, alpha: float | None = None, rule: str | None = None) -> SavedModel:
         """Choose alpha by cross-validation, and fit every row.
@@ -191,14 +201,29 @@ class Study:
         -------
         SavedModel
         """
+        if (modelling := self._choices.modelling).estimator is not None:
+            raise ValueError(
+                f"{modelling.name} can be forecast, planned, swept and compared, but only a "
+                f"penalised model is fitted and saved; leave out {option('model')}"
+            )
         alpha = self._alpha if alpha is None else alpha
         alpha, rule = _check_choice_of_alpha(alpha, rule or self._rule)
         terms = self._terms or (AUTO if alpha is None else KINDS[0])
         with self._open(Task.FIT, self._choices.with_modelling(terms=terms)) as rows:
             return SavedModel(*fit_table(rows, alpha, rule))
 
+    def learning_curve(self) -> "LearningCurve":
+        """Estimate the risk of `fit`'s model at every size, which `forecast` and `plan` read.
+
+        Returns
+        -------
+        LearningCurve
+        """
+        with self._open_curve(self._choices) as (curve, _):
+            return curve
+
     def forecast(self, n: str | ArrayLike = "10x", *, level: float = 0.9) -> "TableForecast":
-        """Forecast the best alpha and its risk on new rows, after training on ``n`` rows.
+        """Forecast the best terms and alpha, and their risk, after training on ``n`` rows.
 
         Parameters
         ----------
@@ -211,18 +236,13 @@ class Study:
         -------
         Forecast
         """
-        from regscale.scaling.forecast.api import check_sizes
         from regscale.study import sizes
 
-        level = self._check_forecast(level)
-        if isinstance(n, str):
-            size = quantities.target_size(n)
-        else:
-            size = quantities.TargetSize(check_sizes(n)[0], relative=False)
-        with self._open(Task.SIZES) as rows:
+        level, size = check_number(level, "level", 0, 1, strict=True), _target_size(n)
+        with self._open_curve(self._choices) as found:
             if np.ndim(n) or size.amount == np.inf:
-                return sizes.forecast_sizes(rows, np.atleast_1d(n), level)
-            return sizes.forecast_size(rows, size, level)
+                return sizes.forecast_sizes(*found, np.atleast_1d(n), level)
+            return sizes.forecast_size(*found, size, level)
 
     def plan(
         self,
@@ -253,16 +273,19 @@ class Study:
         from regscale.scaling.plan.goals import check_goal
         from regscale.study.sizes import plan_rows
 
-        level = self._check_forecast(level)
+        level = check_number(level, "level", 0, 1, strict=True)
         assurance = check_number(assurance, "assurance", 0, 1, strict=True)
         metric, risk = self._restate(rmse, auc, risk)
         goals = gain, risk, within, row_cost, risk_cost
-        goal = check_goal(*goals) if any(each is not None for each in goals) else None
-        with self._open(Task.SIZES, self._choices.with_modelling(metric=metric)) as rows:
-            return plan_rows(rows, goal, level, assurance)
+        is_given = any(each is not None for each in goals)
+        goal = check_goal(*goals, level, assurance) if is_given else None
+        with self._open_curve(self._choices.with_modelling(metric=metric)) as found:
+            return plan_rows(*found, goal, level)
 
     def sweep(self, *, sizes: ArrayLike | None = None, repeats: int = 5) -> "TableSweep":
         """Measure the held-out risk at each alpha and at several training sizes.
+
+        An alpha suits only its own terms, so this is of a straight line unless ``terms`` is given.
 
         Parameters
         ----------
@@ -275,14 +298,17 @@ class Study:
         """
         from regscale.study.sizes import sweep_sizes
 
-        with self._open(Task.SIZES) as rows:
+        choices = self._choices.with_modelling(terms=self._terms or KINDS[0])
+        with self._open(Task.SIZES, choices) as rows:
             return sweep_sizes(rows, sizes, check_count(repeats, "repeats"))
 
-    def compare(self, *, rule: str | None = None) -> Comparison:
+    def compare(self, n: str | int | None = None, *, rule: str | None = None) -> "Comparison":
         """Rank the models that suit the target by their held-out risk, on the same folds.
 
         Parameters
         ----------
+        n : int or str, optional
+            Also forecast each model at so many rows, or at a multiple of today's such as "8x".
         rule : {"min", "1se"}, optional
             As in `fit`.
 
@@ -290,21 +316,22 @@ class Study:
         -------
         Comparison
         """
+        from regscale.study.comparison import compare_table
+
         _, rule = _check_choice_of_alpha(None, rule or self._rule)
-        with self._open(Task.COMPARE) as rows:
-            return compare_table(rows, rule)
+        size = None if n is None else _target_size(n)
+        with self._open(Task.COMPARE if size is None else Task.SIZES) as rows:
+            return compare_table(rows, rule, size)
 
     def __repr__(self) -> str:
         label = self._source if isinstance(self._source, str) else self._source.label
         chosen = self._choices
-        return f"Study({label!r}, target={chosen.roles.target!r}, model={chosen.modelling.model!r})"
+        return f"Study({label!r}, target={chosen.roles.target!r}, model={chosen.modelling.name!r})"
 
     @contextmanager
     def _open(self, task: Task, choices: Choices | None = None) -> Iterator[TrainingSet]:
         """Read the table. Rows that fit in memory are kept for the next question."""
         choices = choices or self._choices
-        if task is Task.SIZES:
-            choices = choices.with_modelling(terms=KINDS[0])
         if self._loaded and self._loaded.choices == choices:
             self._loaded.facts.warn_of_table()
             yield self._loaded
@@ -315,11 +342,17 @@ class Study:
             rows.facts.warn_of_table()
             yield rows
 
-    def _check_forecast(self, level: float) -> float:
+    @contextmanager
+    def _open_curve(self, choices: Choices) -> Iterator[tuple["LearningCurve", TrainingSet]]:
+        """Estimate the learning curve. That of rows in memory is kept for the next question."""
         from regscale.scaling.forecast.estimate import require_alpha
+        from regscale.study.curves import table_curve
 
-        require_alpha(self._choices.modelling.model)
-        return check_number(level, "level", 0, 1, strict=True)
+        require_alpha(choices.modelling.model)
+        with self._open(Task.SIZES, choices) as rows:
+            if not (self._curve and rows is self._loaded and self._curve[1].choices == choices):
+                self._curve = table_curve(rows)
+            yield self._curve
 
     def _restate(
         self, rmse: float | None, auc: float | None, risk: float | None
@@ -344,6 +377,14 @@ class Study:
                 f"{option(name)} sets the metric, so leave out {option('metric', given)}"
             )
         return metric, risk
+
+
+def _target_size(n: Any) -> quantities.TargetSize:
+    from regscale.scaling.sizes import check_sizes
+
+    if isinstance(n, str):
+        return quantities.target_size(n)
+    return quantities.TargetSize(check_sizes(n)[0], relative=False)
 
 
 def _source(data: Any, example: str | None) -> Source:

@@ -105,6 +105,7 @@ class Modelling:
     standardize: bool
     seed: int
     terms: str
+    estimator: Any = None  # or the yardstick's name; ``model`` then only says how to read the table
 
     def __post_init__(self) -> None:
         check_choice(self.model, "model", tuple(MODELS))
@@ -114,6 +115,10 @@ class Modelling:
         if self.kind.penalty.counts_columns and self.terms in KINDS[1:]:
             model, line = option("model", self.model), option("terms", KINDS[0])
             raise ValueError(f"{model} chooses among the columns themselves, so it needs {line}")
+        if self.estimator is not None and (self.terms in KINDS[1:] or self.l1_ratio is not None):
+            raise ValueError(
+                f"{option('terms')} and {option('l1_ratio')} do not apply to {self.name}"
+            )
         if self.l1_ratio is None:
             return
         check_number(self.l1_ratio, "l1_ratio", 0, 1)
@@ -123,9 +128,16 @@ class Modelling:
             raise ValueError(f"{option('l1_ratio')} needs {mixing}, not {self.model}")
 
     @property
+    def name(self) -> str:
+        """What reports call the model."""
+        given = self.model if self.estimator is None else self.estimator
+        return given if isinstance(given, str) else type(given).__name__
+
+    @property
     def is_linear(self) -> bool:
-        """Whether the model can only be a straight line."""
-        return self.terms == KINDS[0] or self.kind.penalty.counts_columns
+        """Whether the model gets the columns alone, with no curves, pairs or words."""
+        is_fixed = self.estimator is not None or self.kind.penalty.counts_columns
+        return self.terms == KINDS[0] or is_fixed
 
     @property
     def kind(self) -> ModelKind:

@@ -1,28 +1,36 @@
 """Every model that suits a table's target, on the same folds."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from regscale import plots
 from regscale.data.results import Result, describe
-from regscale.models.table import DEFAULT_FAMILY, MODELS
+from regscale.models.table import BOOSTING, DEFAULT_FAMILY, MODELS
 from regscale.penalties.blocks import LARGEST_BLOCK
+from regscale.runtime.quantities import TargetSize
 from regscale.runtime.warnings import warn
+from regscale.scaling.forecast.by_terms import GrowingTerms
+from regscale.scaling.race import Prospect, race
 from regscale.selection.comparison import Trial, compare_models
+from regscale.selection.folds import make_folds
+from regscale.study.curves import estimator_curve, line_curve, predicting
 from regscale.study.facts import Facts
 from regscale.study.rows.methods import Method
 from regscale.study.rows.training_set import TrainingSet
-from regscale.terms import KINDS
-from regscale.terms.ramps import Terms
+from regscale.study.sizes import target_rows
+from regscale.terms import AUTO, KINDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-BOOSTING = "boosting"
+    from regscale.scaling.forecast.source import Source
+
+_LASSO = "lasso"  # which chooses the terms
 NULL = "mean"  # the fit with no columns
 
 
@@ -33,7 +41,12 @@ class Comparison(Result):
     Attributes
     ----------
     best : str
-        The model of least risk, apart from "mean", which is the fit with no columns.
+        The model of least risk today, apart from "mean", which is the fit with no columns.
+    n, winner : int and str, or None
+        The size that was asked for, and the model of least forecast risk there.
+    prospects : dict
+        Each model's ``risk_at_n``, its 90% ``interval_at_n``, its ``probability`` of being the best
+        there, and the size at which its curve ``crosses_at`` the winner's on the way, or None.
     trials : dict
         Each model's ``alpha``, ``risk``, ``risk_se`` and ``fold_risk``, from the least risk.
     facts : Facts
@@ -43,6 +56,13 @@ class Comparison(Result):
     best: str
     trials: dict[str, Trial]
     facts: Facts
+    n: int | None = None
+    prospects: dict[str, Prospect] = field(default_factory=dict)
+
+    @property
+    def winner(self) -> str | None:
+        """The model of least forecast risk at ``n`` rows."""
+        return next(iter(self.prospects), None)
 
     @property
     def models(self) -> list[dict[str, Any]]:
@@ -56,6 +76,7 @@ class Comparison(Result):
                 "risk_se": trial.risk_se,
                 **dict(zip(("difference", "difference_se"), trial.excess_over(best), strict=True)),
                 "clearly_worse": trial.is_clearly_worse(best),
+                **(self.prospects[name]._asdict() if name in self.prospects else {}),
             }
             for name, trial in self.trials.items()
         ]
@@ -73,45 +94,70 @@ class Comparison(Result):
 
     def __repr__(self) -> str:
         risk = self.trials[self.best].risk
-        return describe("Comparison", best=self.best, risk=risk, models=len(self.trials))
+        ahead = {"n": self.n, "winner": self.winner} if self.n else {}
+        return describe("Comparison", best=self.best, risk=risk, models=len(self.trials), **ahead)
 
 
-def compare_table(rows: TrainingSet, rule: str) -> Comparison:
-    """Rank the tuned models and the fit with no columns."""
-    richer: dict[str, Trial] = {}
-    if rows.recipe.texts or not rows.choices.modelling.is_linear:
-        rows = replace(rows.for_terms(), read_all=None)
-        richer = _beyond_the_line(rows, rule)
-        if not rows.recipe.width:
-            raise ValueError("the table has only text, so there is no straight line to compare")
-        rows = rows.with_terms(Terms.none(), words=False)
-    rivals = {rival.model.name: rival for rival in _suitable(rows)}
+class _Entry(NamedTuple):
+    """A model's trial, and the way to its learning curve."""
+
+    trial: Trial
+    curve: "Callable[[], Source]"
+
+
+def compare_table(rows: TrainingSet, rule: str, size: TargetSize | None = None) -> Comparison:
+    """Rank the tuned models and the fit with no columns, today and at any other size."""
+    if not rows.recipe.width:
+        raise ValueError("the table has only text, so there is no straight line to compare")
+    entries, own = dict[str, _Entry](), rows.choices.modelling.estimator
+    is_rich = rows.has_terms or (own is not None and rows.choices.modelling.terms == AUTO)
+    rows = replace(rows.for_terms(), read_all=None) if is_rich else rows
+    straight = rows.straight().with_modelling(estimator=None)
+    rivals = {rival.model.name: rival for rival in _suitable(straight)}
+    lines = {name: cache(partial(line_curve, each)) for name, each in rivals.items()}
     models = [rival.model for rival in rivals.values()]
-    trials, null = compare_models(rows.data, models, rows.validation(), rule)
-    named = [*zip(rivals, trials, strict=True), *richer.items(), (NULL, null)]
-    ranked = dict(sorted(named, key=lambda pair: pair[1].risk))
-    for name, rival in rivals.items():
-        rival.facts.warn_of_penalty(ranked[name].alpha or 0.0)
+    trials, null = compare_models(straight.data, models, straight.validation(), rule)
+    for name, trial in zip(rivals, trials, strict=True):
+        entries[name] = _Entry(trial, lines[name])
+        rivals[name].facts.warn_of_penalty(trial.alpha or 0.0)
+    if is_rich:
+        entries |= _with_terms(rows, rule, lines[_LASSO])
+    estimators = {BOOSTING: BOOSTING} if is_rich else {}
+    estimators |= {} if own is None else {rows.choices.modelling.name: own}
+    for name, estimator in estimators.items():
+        try:
+            entries[name] = _of_estimator(straight, estimator)
+        except ValueError as error:  # as for a class of one row
+            if estimator is own:
+                raise
+            warn(f"gradient boosting is left out, since it failed: {error}")
+    tested = {name: entry.trial for name, entry in entries.items()} | {NULL: null}
+    ranked = dict(sorted(tested.items(), key=lambda pair: pair[1].risk))
     best = next(name for name in ranked if name != NULL)
-    return Comparison(best, ranked, rivals.get(best, rows).facts)
+    today = Comparison(best, ranked, rivals.get(best, straight).facts)
+    if size is None:
+        return today
+    n, curves = target_rows(rows, size), {k: (e.trial, e.curve()) for k, e in entries.items()}
+    return replace(today, n=n, prospects=race(curves, n))
 
 
-def _beyond_the_line(rows: TrainingSet, rule: str) -> dict[str, Trial]:
-    """Score curves, pairs, and gradient boosting as their yardstick."""
-    from regscale.selection.predicting_learner import Predicting, PredictingLearner, boosting
+def _with_terms(rows: TrainingSet, rule: str, line: "Callable[[], Source]") -> dict[str, _Entry]:
+    search = rows.with_modelling(model=_LASSO, l1_ratio=None).term_search(rule=rule)
+    return {
+        kind: _Entry(
+            search.choose(kind).trial, partial(GrowingTerms, search, kind, line, rows.n_rows)
+        )
+        for kind in KINDS[1:]
+    }
 
-    search = rows.with_modelling(model="lasso", l1_ratio=None).term_search(rule=rule)
-    trials = {kind: search.with_words(search.tune(kind)).trial for kind in KINDS[1:]}
-    line = search.line
-    data = line.data.rows("boosting needs rows")
-    X = data.X.toarray() if data.is_sparse else data.X
-    task = Predicting(boosting(line.loss), X, data.select(np.arange(0)), line.loss)
-    try:
-        risks = PredictingLearner(task, line.folds, line.validation).risks(np.empty(0))
-    except ValueError as error:  # as for a class of one row
-        warn(f"gradient boosting is left out, since it failed: {error}")
-        return trials
-    return trials | {BOOSTING: Trial(None, risks[:, 0, 0])}
+
+def _of_estimator(rows: TrainingSet, estimator: Any) -> _Entry:
+    from regscale.selection.predicting_learner import PredictingLearner  # slow to import
+
+    validation = rows.validation()
+    folds = make_folds(rows.data, validation.cv, validation.groups, validation.rng)
+    risks = PredictingLearner(predicting(rows, estimator), folds, validation).risks(np.empty(0))
+    return _Entry(Trial(None, risks[:, 0, 0]), partial(estimator_curve, rows, estimator))
 
 
 def _suitable(rows: TrainingSet) -> Iterator[TrainingSet]:

@@ -18,6 +18,7 @@ from regscale.selection.metrics import Metric
 from regscale.study.rows.methods import Method
 from regscale.study.table.recipe import Audit, Recipe
 from regscale.study.wording import RiskWording
+from regscale.terms import KINDS
 
 _FAINT = 0.05  # of the noise in a correlation: a threshold that stops one idle column in 25
 _LOPSIDED = 100
@@ -58,6 +59,7 @@ class Facts:
     mean_weight: float  # what a row counts for, in a penalty that is set against a sum over rows
     base_rate: tuple[str, float] | None  # the class that a reader would compare with, and its share
     sampled_rows: int | None
+    estimator: str | None = None  # the name of one that is measured in the place of ``model``
 
     @property
     def n_rows(self) -> int:
@@ -93,6 +95,8 @@ class Facts:
     @property
     def setting(self) -> str:
         """The model, and the scale of the columns that it penalises."""
+        if self.estimator:
+            return self.estimator
         name, loss, penalty = self.kind.label, self.model.loss, self.model.penalty
         if not loss.is_of_residuals:
             name = f"{loss.label} {name}"
@@ -100,11 +104,17 @@ class Facts:
             name += f" with l1_ratio {penalty.l1_ratio:g}"
         return f"{name}, {'' if penalty.standardize else 'un'}standardised columns"
 
-    def alpha_phrase(self, alpha: float) -> str:
+    def describe_model(self, terms: str) -> str:
+        """Name the model with its kind of terms."""
+        shape = "as a straight line" if terms == KINDS[0] else f"with {terms}"
+        return self.estimator or f"the {self.kind.label} {shape}"
+
+    def alpha_phrase(self, alpha: float, terms: str = KINDS[0]) -> str:
         """Name an alpha, with all that is needed to use it."""
         if self.model.penalty.counts_columns:
             return f"{count(int(alpha), 'column')} ({self.kind.label})"
-        return f"alpha = {alpha:.3g} ({self.setting})"
+        shape = "" if terms == KINDS[0] else f"{option('terms', terms)} and "
+        return f"{shape}alpha = {alpha:.3g} ({self.setting})"
 
     def warn_of_table(self) -> None:
         """Warn of each doubt about the table's cells and columns."""

@@ -83,9 +83,9 @@ class _Tested:
 def fit_table(rows: TrainingSet, alpha: float | None, rule: str) -> tuple[TableModel, Evidence]:
     """Fit at ``alpha``, or at the one that cross-validation prefers."""
     found = None
-    if rows.recipe.texts or not rows.choices.modelling.is_linear:
+    if rows.has_terms:
         found = _test_terms(rows, alpha, rule)
-    found = found or _test_line(rows.with_terms(Terms.none(), words=False), alpha, rule)
+    found = found or _test_line(rows.straight(), alpha, rule)
     rows, tested, held_out = found.rows, found.tested, found.held_out
     penalty = rows.model.penalty
     (outcome, predicted), facts = _calibrate(rows, held_out), rows.facts

@@ -39,7 +39,7 @@ def fit_figure(model: SavedModel) -> "Figure":
     return figure
 
 
-def plan_figure(result: "TablePlan | TableForecast") -> "Figure":
+def plan_figure(result: "TablePlan | TableForecast | TableSweep") -> "Figure":
     """Draw the learning curve, with its floor and any goal."""
     figure, (ax,) = plots.new_figure()
     getattr(result, "plot_learning_curve", result.plot)(ax)

@@ -11,24 +11,23 @@ from scipy.special import stdtrit
 from regscale.runtime.quantities import TargetSize
 from regscale.runtime.spelling import option
 from regscale.runtime.warnings import warn
-from regscale.scaling.forecast.api import NEAR_OPTIMAL, read_forecast
-from regscale.scaling.forecast.estimate import estimate_learning_curve
-from regscale.scaling.forecast.learning_curve import LearningCurve
 from regscale.scaling.forecast.result import Forecast
-from regscale.scaling.plan.api import read_plan
+from regscale.scaling.learning_curve import NEAR_OPTIMAL, LearningCurve
 from regscale.scaling.plan.goals import Goal
 from regscale.scaling.plan.result import Plan
-from regscale.scaling.sweeps import Sweep, run_sweep
+from regscale.scaling.sweeps import Sweep, run_sweep, sweep_estimator, sweep_terms
 from regscale.selection.comparison import N_ALPHAS
 from regscale.selection.cross_validation import CrossValidation, cross_validate
 from regscale.selection.folds import make_folds, union
 from regscale.selection.learner import Validation
 from regscale.selection.path_learner import PathLearner
+from regscale.study.curves import predicting
 from regscale.study.facts import Facts
 from regscale.study.rows.training_set import TrainingSet
+from regscale.terms import KINDS
 
 _FORECAST_MULTIPLES = (1, 2, 10)
-_PLAN_MULTIPLES = (1, 2, 5, 10, 30, 100, math.inf)
+PLAN_MULTIPLES = (1, 2, 5, 10, 30, 100, math.inf)
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Answer:
     gain: float = 0.0
     gain_interval: tuple[float, float] = (0.0, 0.0)
     reuse_cost: float = 0.0
+    terms: str = KINDS[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -81,9 +81,11 @@ class TableSweep(Sweep):
     facts: Facts
 
 
-def forecast_sizes(rows: TrainingSet, sizes: ArrayLike, level: float) -> TableForecast:
+def forecast_sizes(
+    curve: LearningCurve, rows: TrainingSet, sizes: ArrayLike, level: float
+) -> TableForecast:
     """Forecast for each of several sizes."""
-    found = read_forecast(_learning_curve(rows), sizes, level)
+    found = curve.forecast(sizes, level=level)
     rows.facts.warn_of_penalty(found.alpha_today)
     columns = [getattr(found, field.name).tolist() for field in fields(Answer)]
     answers = (
@@ -92,16 +94,20 @@ def forecast_sizes(rows: TrainingSet, sizes: ArrayLike, level: float) -> TableFo
     return TableForecast(**vars(found), by_size=tuple(answers), facts=rows.facts)
 
 
-def forecast_size(rows: TrainingSet, size: TargetSize, level: float) -> TableForecast:
+def forecast_size(
+    curve: LearningCurve, rows: TrainingSet, size: TargetSize, level: float
+) -> TableForecast:
     """Forecast for one size. At today's, the answer is that of cross-validation."""
-    today, target = rows.n_rows, _target_rows(rows, size)
+    today, target = rows.n_rows, target_rows(rows, size)
     sizes = sorted({target, *(multiple * today for multiple in _FORECAST_MULTIPLES)})
-    found = forecast_sizes(rows, sizes, level)
+    found = forecast_sizes(curve, rows, sizes, level)
     place, measured, shuffled = sizes.index(target), None, None
-    if rows.recipe.has_own_splits or (target <= today and rows.sampled_rows is None):
-        measured = _measured_answer(_cross_validate(rows, rows.validation()), today, level)
-    if rows.recipe.has_own_splits:
-        shuffled = float(_cross_validate(rows, rows.shuffled()).risk.min())
+    terms, own_splits = found.by_size[sizes.index(today)].terms, rows.recipe.has_own_splits
+    if terms and (own_splits or (target <= today and rows.sampled_rows is None)):
+        tested = _cross_validate(rows, terms, rows.validation())
+        measured = replace(_measured_answer(tested, today, level), terms=terms)
+    if terms and own_splits:
+        shuffled = float(_cross_validate(rows, terms, rows.shuffled()).risk.min())
     answer, method = found.by_size[place], found.method
     if measured and target == today:
         answer, method = measured, "cross_validation"
@@ -111,12 +117,12 @@ def forecast_size(rows: TrainingSet, size: TargetSize, level: float) -> TableFor
 
 
 def plan_rows(
-    rows: TrainingSet, goal: Goal | None, level: float, assurance: float
+    curve: LearningCurve, rows: TrainingSet, goal: Goal | None, level: float
 ) -> TablePlan | TableForecast:
     """Find the size that reaches a goal, or without one what each of some sizes buys."""
     if goal is None:
-        return forecast_sizes(rows, [multiple * rows.n_rows for multiple in _PLAN_MULTIPLES], level)
-    found = read_plan(_learning_curve(rows), goal, level, assurance)
+        return forecast_sizes(curve, rows, np.multiply(PLAN_MULTIPLES, rows.n_rows), level)
+    found = curve._plan(goal)
     rows.facts.warn_of_penalty(found.alpha_today)
     return TablePlan(**vars(found), facts=rows.facts)
 
@@ -125,24 +131,33 @@ def sweep_sizes(rows: TrainingSet, sizes: ArrayLike | None, repeats: int) -> Tab
     """Measure the best alpha at each size."""
     if sizes is not None and rows.recipe.split:
         sizes = _within_reach(rows, np.atleast_1d(sizes), repeats)
-    found = run_sweep(rows.data, rows.model, N_ALPHAS, rows.validation(), sizes, repeats)
+    modelling = rows.choices.modelling
+    if modelling.estimator is not None:
+        task = predicting(rows, modelling.estimator)
+        found = sweep_estimator(task, rows.validation(), sizes, repeats)
+    elif modelling.is_linear:
+        found = run_sweep(rows.data, rows.model, N_ALPHAS, rows.validation(), sizes, repeats)
+    else:
+        search = (rows := rows.for_terms()).term_search()
+        found = sweep_terms(search, search.choose(modelling.terms).kind, sizes, repeats)
     rows.facts.warn_of_penalty(found.best_alpha[-1])
     return TableSweep(**vars(found), facts=rows.facts)
 
 
-def _learning_curve(rows: TrainingSet) -> LearningCurve:
-    curve = estimate_learning_curve(rows.data, rows.model, N_ALPHAS, rows.validation(None))
-    return replace(curve, n_today=rows.n_rows)  # of which the data may be a sample
-
-
-def _target_rows(rows: TrainingSet, size: TargetSize) -> int:
+def target_rows(rows: TrainingSet, size: TargetSize) -> int:
+    """Turn a size that may be a multiple into a number of rows."""
     if (count := size.rows(rows.n_rows)) < 2:
         raise ValueError(f"{option('n')} must come to at least 2 rows, got {count}")
     # The file's own length means all the rows, even if a few of them were unusable.
     return rows.n_rows if count == rows.recipe.table_rows < 1.05 * rows.n_rows else count
 
 
-def _cross_validate(rows: TrainingSet, validation: Validation) -> CrossValidation:
+def _cross_validate(rows: TrainingSet, terms: str, validation: Validation) -> CrossValidation:
+    if terms != KINDS[0]:
+        tuned = replace(rows.term_search(), validation=validation).choose(terms)
+        assert tuned.path is not None
+        return replace(tuned.path, risk=tuned.path.risk * tuned.trial.risk / tuned.path.risk.min())
+    rows = rows.straight()
     return cross_validate(PathLearner(rows.data, rows.model, validation, N_ALPHAS), N_ALPHAS)
 
 

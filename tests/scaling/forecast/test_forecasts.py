@@ -10,9 +10,8 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
 
 import regscale as rs
-from regscale.scaling.forecast.curves import RiskCurve
-from regscale.scaling.forecast.learning_curve import Check, LearningCurve
 from regscale.scaling.forecast.rows.population import RowPopulation
+from regscale.scaling.forecast.source import Check
 
 COEF = np.r_[2.0, -1.5, 1.0, 0.5, -0.3, 0.2, np.zeros(14)]
 
@@ -338,16 +337,8 @@ def test_large_cancelling_coefficients_on_collinear_columns():
 
 
 def test_a_surprise_widens_the_intervals():
-    def width(measured):
-        today = RiskCurve(100, np.ones(1), np.ones((16, 1)))
-        check = Check("", 1.0, measured, 0.1)
-        learning = LearningCurve(
-            "", None, None, 100, np.ones(16), lambda size: today, 0.1, None, check
-        )
-        return np.ptp(np.log(learning.describe(today, 0.9)["risk_interval"]))
-
-    assert width(1.1) == width(1.0)
-    assert width(np.exp(0.329)) == pytest.approx(2 * width(1.0))
+    assert Check("", 1.0, 1.1, 0.1).widening == 1
+    assert Check("", 1.0, np.exp(0.329), 0.1).widening == pytest.approx(2)
 
 
 def test_huber_gains_what_its_own_fits_do_under_outliers():

@@ -45,7 +45,7 @@ def test_the_chain_samples_the_exact_posterior(n, p, steps):
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))
     y, precisions = X[:, 0] + rng.normal(size=n), rng.uniform(1, 4, n)
     design = Standardised(Dataset(X, y), Indicators.of(X))
-    chain = posterior.RowChain(design, LADDER, 1.0, rng)
+    chain = posterior.RowChain(design, LADDER, 1.0, design.Z.shape[0], rng)
     chain._backgrounds = np.array([0.003, 0.03, 0.3])
     residuals, drawn = y.copy(), []
     for _ in range(steps):
@@ -69,7 +69,7 @@ def test_sparse_columns_take_the_steps_of_dense_ones():
     full.Z[:] = thin.Z.toarray()
     found = []
     for design in (thin, full):
-        chain = posterior.RowChain(design, LADDER, 1.0, np.random.default_rng(1))
+        chain = posterior.RowChain(design, LADDER, 1.0, design.Z.shape[0], np.random.default_rng(1))
         residuals = y.copy()
         for _ in range(5):
             chain.draw_each(residuals, precisions)
@@ -86,7 +86,7 @@ def test_draws_do_not_depend_on_how_the_spectrum_was_found(shape, change, monkey
         X, residuals = rng.normal(size=shape), rng.normal(size=shape[0])
         patterns = rng.uniform(1, 4, (2, shape[0]))
         design = Standardised(Dataset(X, residuals), Indicators.of(X))
-        chain = posterior.RowChain(design, LADDER, 1.0, rng)
+        chain = posterior.RowChain(design, LADDER, 1.0, design.Z.shape[0], rng)
         for step in range(6):
             chain.draw_together(residuals, patterns[step % 2] * (1 + step))
         return np.append(chain.coef, chain.diffuse)

@@ -21,6 +21,8 @@ class NormalNoise(Noise):
     row that it resembles, with a random sign: the wild bootstrap.
     """
 
+    allows_g_prior = True
+
     def __init__(self, pilot: Dataset, norms: Floats) -> None:
         super().__init__(pilot, norms)
         self.start = np.atleast_1d(pilot.shares() @ self.y)

@@ -32,6 +32,9 @@ class Noise(ABC):
     """
 
     largest_variance: ClassVar[float] = 1.0  # of a standardised coefficient, before the data speak
+    # A g-prior scales with the rows' precisions. Where those fall as a fit grows bolder, as
+    # Pólya-Gamma weights do, it would feed on itself.
+    allows_g_prior: ClassVar[bool] = False
     scores_any_metric: ClassVar[bool] = True  # or only those that compare the mean with a mean
 
     def __init__(self, pilot: Dataset, norms: Floats) -> None:

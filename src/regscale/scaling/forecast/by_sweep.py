@@ -1,62 +1,119 @@
-"""The learning curve by extrapolating a sweep, where there is no posterior to simulate from."""
+"""Learning curves from cross-validation at several sizes, for any learner."""
 
 from dataclasses import replace
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from regscale.data.base import Data
-from regscale.data.types import Floats
+from regscale.data.types import Floats, Indices
 from regscale.models.model import Model
-from regscale.scaling.forecast.curves import TINY, RiskCurve, extrapolate, fine_grid
-from regscale.scaling.forecast.learning_curve import GAIN_ERROR, Check, LearningCurve
-from regscale.scaling.sweeps import Sweep, run_sweep
+from regscale.penalties import Penalty
+from regscale.scaling.forecast.curves import RiskCurve, extrapolate, fine_grid
+from regscale.scaling.forecast.power_laws import Points, PowerLaws
+from regscale.scaling.forecast.source import Source, Valley
+from regscale.scaling.sweeps import Sweep, run_sweep, sweep_estimator
 from regscale.scaling.trend import estimate_trend
 from regscale.selection.learner import Validation
 
-_FOLDS = 5
-_REPEATS = 2
+if TYPE_CHECKING:
+    from regscale.selection.predicting_learner import Predicting
+
+FOLDS, SIZES = 5, 4
+_REPEATED_ROWS = 2000  # up to here the folds are noisy, and cheap, enough to be dealt twice
 _ALPHAS = 40
-_FITTED_SIZES = 4  # the largest; smaller ones say little about what lies ahead
-_DRAWS = 200
-_MISFIT = 0.15  # no formula fits a learning curve: its allowed error, as a share of the change
+_SHORT_GRID = 14, 0.05  # alphas and their span, where small ones are dear; it grows if need be
+_LEAST_EXCESS = 1e-3  # of the risk, so that a flat learning curve still has a best alpha
 
 
-def extrapolate_learning_curve(
-    source: Data, model: Model, alphas: Floats | None, validation: Validation
-) -> LearningCurve:
-    """Carry the curve of the largest size along the trends of the best alpha and of its risk.
+def repeats_for(n_rows: int) -> int:
+    """Return how often to deal the folds."""
+    return 2 if n_rows <= _REPEATED_ROWS else 1
+
+
+def power_laws(
+    sizes: Indices, fold_risk: Floats, n_rows: int, repeats: int, today: int
+) -> PowerLaws:
+    """Fit to risks of shape (split, size), measured on ``n_rows`` rows."""
+    tested = min(n_rows, (n_rows - sizes[-1]) * len(fold_risk) / repeats)
+    points = Points.of_folds(sizes.astype(np.float64), fold_risk, repeats)
+    # Even normal errors vary this much over so few rows.
+    return PowerLaws(points, today, float(np.sqrt(2 / max(tested, 1))))
+
+
+def estimator_source(task: "Predicting", validation: Validation, today: int) -> Source:
+    """Measure any estimator at halving sizes."""
+    n_rows = task.outcomes.n_rows
+    repeats = repeats_for(n_rows)
+    sweep = sweep_estimator(task, with_folds(validation), None, repeats, SIZES)
+    return power_laws(sweep.sizes, sweep.fold_risk[..., 0], n_rows, repeats, today)
+
+
+def with_folds(validation: Validation) -> Validation:
+    """Return the same validation, with plain folds if it names none."""
+    return replace(validation, cv=FOLDS if validation.cv is None else validation.cv)
+
+
+class MeasuredValley(NamedTuple):
+    """The risk against alpha at ``size`` rows. Its minimum moves as ``size ** power``."""
+
+    size: float
+    alphas: Floats
+    risks: Floats
+    penalty: Penalty
+    power: float
+
+    def moved(self, source: Source, size: float, given: Floats | None = None) -> Valley:
+        """Carry it to another size along a learning curve. Alphas may be ``given``."""
+        if size == np.inf and given is None:
+            return Valley(RiskCurve(size, np.zeros(1), np.zeros((1, 1))), 1.0)
+        size = min(size, 1e30)
+        here, there, floor = (np.exp(source.changes(n)[0]) for n in (self.size, size, np.inf))
+        scale = self.risks.min() / here
+        before = scale * max(here - floor, _LEAST_EXCESS * here)
+        after = scale * max(there - floor, _LEAST_EXCESS * here * min(self.size / size, 1))
+        curve = RiskCurve(self.size, self.alphas, self.risks[None] - self.risks.min() + before)
+        shift = (size / self.size) ** self.power
+        top, bottom = self.alphas[0] * max(shift, 1), self.alphas[-1] * shift
+        grid = fine_grid(top, bottom) if given is None else given
+        moved = extrapolate(curve, size, np.array([after]), self.penalty, self.power, grid)
+        return Valley(moved, scale * there - after)
+
+
+class SweptLine(Source):
+    """One of our models, where there is no posterior to simulate from.
 
     The sweep finds its own alphas even where some are given, since the best moves with the size.
     """
-    rng = validation.rng
-    validation = replace(validation, cv=_FOLDS if validation.cv is None else validation.cv)
-    sweep = run_sweep(source, model, _ALPHAS, validation, None, _REPEATS)
-    power, anchor = _alpha_trend(sweep, model)
-    laws = PowerLaws(sweep, len(sweep.sizes), rng)
-    # One split shows no spread between folds. Even normal errors vary this much over so few rows.
-    tested = min(source.n_rows, (source.n_rows - sweep.sizes[-1]) * len(sweep.fold_risk) / _REPEATS)
-    error = max(laws.error, float(np.sqrt(2 / max(tested, 1))))
-    floors, last = laws.risks(np.inf), sweep.sizes[-1]
-    excess = sweep.risk[-1:] - sweep.risk[-1].min() + np.mean(laws.risks(last) - floors)
-    measured = RiskCurve(last, sweep.alphas * anchor, excess)
 
-    def curve(size: float) -> RiskCurve:
-        if size == np.inf and alphas is None:
-            return RiskCurve(size, np.zeros(1), np.zeros((_DRAWS, 1)))
-        size = min(size, 1e30)
-        shift = (size / last) ** power
-        top, bottom = measured.alphas[0] * max(shift, 1), measured.alphas[-1] * shift
-        grid = fine_grid(top, bottom) if alphas is None else alphas
-        least = np.maximum(laws.risks(size) - floors, 0)
-        return extrapolate(measured, size, least, model.penalty, power, grid)
+    method = "sweep"
 
-    best = np.arange(len(sweep.sizes)), sweep.risk.argmin(axis=1)
-    points = np.array([sweep.sizes, sweep.risk[best], sweep.risk_se[best]])
-    check = _self_check(sweep, error, rng)
-    return LearningCurve(
-        "sweep", model, validation.metric, source.n_rows, floors, curve, error, points, check
-    )
+    def __init__(
+        self, data: Data, model: Model, alphas: Floats | None, validation: Validation, today: int
+    ) -> None:
+        repeats = repeats_for(data.n_rows * prod(model.loss.outputs(data)))  # type: ignore[arg-type]
+        is_dear = model.penalty.l1_ratio > 0 and not model.loss.uses_moments
+        count, eps = _SHORT_GRID if is_dear else (_ALPHAS, None)
+        sweep = run_sweep(data, model, count, with_folds(validation), None, repeats, eps)
+        best = sweep.fold_risk[:, np.arange(len(sweep.sizes)), sweep.risk.argmin(axis=1)]
+        self._laws = power_laws(sweep.sizes[-SIZES:], best[:, -SIZES:], data.n_rows, repeats, today)
+        self.n_today, self.risk_today, self.error = today, self._laws.risk_today, self._laws.error
+        self.measured, self._alphas, self._valley = self._laws.measured, alphas, None
+        if not model.penalty.counts_columns:
+            power, anchor = _alpha_trend(sweep, model)
+            alphas = sweep.alphas * anchor
+            self._valley = MeasuredValley(
+                sweep.sizes[-1], alphas, sweep.risk[-1], model.penalty, power
+            )
+
+    def changes(self, size: float) -> Floats:
+        """Return the log of the best risk over today's: the estimate, and then each scenario's."""
+        return self._laws.changes(size)
+
+    def valley(self, size: float) -> Valley | None:
+        """Return the risk against alpha."""
+        return self._valley and self._valley.moved(self, size, self._alphas)
 
 
 def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:
@@ -73,57 +130,3 @@ def _alpha_trend(sweep: Sweep, model: Model) -> tuple[float, float]:
     trend = estimate_trend(sweep.sizes, sweep.alphas, losses)
     measured = sweep.best_alpha[-1]
     return rule + trend.exponent, trend.value / measured if trend.value * measured else 1.0
-
-
-class PowerLaws:
-    """Draws of the best risk against size, from the first ``count`` sizes of a sweep.
-
-    Each is ``floor + (ceiling - floor) / (1 + (size / half) ** power)``, which falls from the risk
-    of fitting nothing, passes through the last size measured, and ends as a power law.
-    """
-
-    def __init__(self, sweep: Sweep, count: int, rng: np.random.Generator) -> None:
-        used = np.arange(count)[-_FITTED_SIZES:]
-        folds = sweep.fold_risk[:, used, sweep.risk[used].argmin(axis=1)] + TINY
-        risk = folds.mean(axis=0)
-        self._size, self._risk = sweep.sizes[used[-1]], risk[-1]
-        folds, risk = folds / self._risk, risk / self._risk
-        self.error = float(_standard_error(folds[:, -1]))
-        self._ceiling = max(sweep.risk[used[-1], 0] / self._risk, risk.max(), 1 + 1e-9)
-        # The share of today's risk that more rows could remove, and how fast they do.
-        shares, powers = np.meshgrid(expit(np.linspace(-14, 4, 181)), np.linspace(0.5, 1.5, 11))
-        self._share, self._power = shares.ravel(), powers.ravel()
-        noise = _standard_error(folds / risk - folds[:, -1:])
-        errors = np.hypot(noise, _MISFIT * np.log(risk)) + 1e-9
-        fitted = np.array([self._relative(size) for size in sweep.sizes[used]]).T
-        misfit = np.sum((np.log(fitted / risk) / errors) ** 2, axis=1)
-        # Uniform over the share, which the grid spaces by its log odds.
-        weights = np.exp((misfit.min() - misfit) / 2) * self._share * (1 - self._share)
-        drawn = rng.choice(len(weights), _DRAWS, p=weights / weights.sum())
-        self._share, self._power = self._share[drawn], self._power[drawn]
-
-    def risks(self, size: float) -> Floats:
-        """Return each draw's risk at ``size``."""
-        return np.asarray(self._risk * self._relative(size))
-
-    def _relative(self, size: float) -> Floats:
-        learnt = (self._ceiling - 1) / self._share * (size / self._size) ** self._power
-        return np.asarray(1 - self._share + (self._ceiling - 1 + self._share) / (1 + learnt))
-
-
-def _standard_error(curves: Floats) -> Floats:
-    """Repeats reuse the rows, so only the folds count as independent."""
-    return np.asarray(curves.std(axis=0, ddof=1) / np.sqrt(len(curves) / _REPEATS))
-
-
-def _self_check(sweep: Sweep, error: float, rng: np.random.Generator) -> Check | None:
-    """Forecast the risk at the largest size from the smaller ones."""
-    if len(sweep.sizes) < 3 or not sweep.risk.all():
-        return None
-    smaller = PowerLaws(sweep, len(sweep.sizes) - 1, rng)
-    before, last = (int(size) for size in sweep.sizes[-2:])
-    log_risks = np.log(smaller.risks(last))
-    change = log_risks.mean() - np.log(smaller.risks(before)).mean()
-    error = float(np.linalg.norm([log_risks.std(), max(smaller.error, error), GAIN_ERROR * change]))
-    forecast, measured = float(np.exp(log_risks.mean())), float(sweep.risk[-1].min())
-    return Check(f"the risk on {last:,} rows", forecast, measured, error)

@@ -1,41 +1,85 @@
-"""Choosing how to estimate a learning curve, and what to warn of."""
+"""Choosing how to estimate a learning curve."""
 
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from regscale.data.base import Data
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
+from regscale.data.inputs import Inputs
 from regscale.data.types import Floats
+from regscale.losses.classes import class_weights
+from regscale.models.arguments import ModelSpec, check_problem
 from regscale.models.model import Model
 from regscale.models.table import MODELS
 from regscale.runtime.spelling import option
 from regscale.runtime.threads import single_threaded_blas
-from regscale.runtime.warnings import ForecastWarning, warn
-from regscale.scaling.forecast.by_simulation import can_simulate, simulate_learning_curve
-from regscale.scaling.forecast.by_sweep import extrapolate_learning_curve
-from regscale.scaling.forecast.learning_curve import LearningCurve, exact
+from regscale.scaling.forecast.by_simulation import SimulatedLine, can_simulate
+from regscale.scaling.forecast.by_sweep import SweptLine, estimator_source
+from regscale.scaling.forecast.source import Source
+from regscale.scaling.learning_curve import LearningCurve, Subject
 from regscale.selection.learner import Validation
-from regscale.solvers.options import warn_of_doubts
+
+if TYPE_CHECKING:
+    from regscale.selection.predicting_learner import Predicting
 
 _FEWEST_ROWS = 20
-_FARTHEST = 100  # times today's rows, before a warning
-_FAILED_CHECK = 3.0  # standard errors
-_FEWEST_TELLING_ROWS = 10
 
 
-def estimate_learning_curve(
-    data: Data, model: Model, alphas: int | Floats, validation: Validation
+def estimate_curve(
+    inputs: Inputs, spec: ModelSpec, alphas: int | Floats, validate: "partial[Validation]"
 ) -> LearningCurve:
-    """Simulate if the rows are exchangeable and their noise has a model, and else extrapolate."""
+    """Do the work of `learning_curve`. ``validate`` is `Validation.of`, but for its loss."""
+    if not spec.is_ours:
+        from regscale.selection.predicting_learner import Predicting
+
+        task = Predicting.of(inputs, spec)
+        return estimator_curve(task, task.validation(validate))
+    data, model = check_problem(inputs, spec)
     require_alpha(model.name)
+    validation = validate(model.loss)
+    source = line_source(data, model, None if isinstance(alphas, int) else alphas, validation)
+    subject = subject_of(data, model.name, model.family, validation.metric.name, validation.groups)
+    return LearningCurve(source, subject, alphas)
+
+
+def estimator_curve(
+    task: "Predicting", validation: Validation, today: int | None = None
+) -> LearningCurve:
+    """Measure any estimator. Its rows may be a sample of ``today``'s."""
+    rows, metric = check_rows(task.outcomes), validation.metric.name
+    subject = subject_of(rows, task.name, task.family, metric, validation.groups)
+    return LearningCurve(estimator_source(task, validation, today or rows.n_rows), subject)
+
+
+def line_source(
+    data: Data,
+    model: Model,
+    alphas: Floats | None,
+    validation: Validation,
+    today: int | None = None,
+) -> Source:
+    """Simulate if the rows are exchangeable and their noise has a model, and else extrapolate."""
     exchangeable = validation.cv is None and validation.groups is None
-    data = _check_rows(data, drop=exchangeable)
+    data = check_rows(data, drop=exchangeable)
     simulated = exchangeable and can_simulate(data, model, validation.metric)
-    estimate = simulate_learning_curve if simulated else extrapolate_learning_curve
     with single_threaded_blas():
-        return estimate(data, model, None if isinstance(alphas, int) else alphas, validation)
+        kind = SimulatedLine if simulated else SweptLine
+        return kind(data, model, alphas, validation, today or data.n_rows)
+
+
+def subject_of(
+    data: Data, model: str, family: str, metric: str, groups: ArrayLike | None
+) -> Subject:
+    """Name what a curve is of, and count the groups and the events that come with a row."""
+    events = np.nan
+    if isinstance(data, Dataset) and data.classes is not None:
+        events = class_weights(data).min() / data.weight
+    share = np.nan if groups is None else len(set(np.asarray(groups).tolist())) / data.n_rows
+    return Subject(model, family, metric, share, float(events))
 
 
 def require_alpha(name: str) -> None:
@@ -46,66 +90,14 @@ def require_alpha(name: str) -> None:
         )
 
 
-def _check_rows(source: Data, *, drop: bool) -> Data:
+def check_rows(data: Data, *, drop: bool = False) -> Data:
     """Refuse bad values or too few rows, and if asked drop the rows without weight."""
-    if isinstance(source, Dataset):
-        column_statistics(source)
-        if drop and source.weights is not None and not source.weights.all():
-            source = source.take(np.flatnonzero(source.weights))
-    if source.n_rows < _FEWEST_ROWS:
+    if isinstance(data, Dataset):
+        column_statistics(data)
+        if drop and data.weights is not None and not data.weights.all():
+            data = data.take(np.flatnonzero(data.weights))
+    if data.n_rows < _FEWEST_ROWS:
         raise ValueError(
-            f"X has {source.n_rows} usable rows; a forecast needs at least {_FEWEST_ROWS}"
+            f"X has {data.n_rows} usable rows; a forecast needs at least {_FEWEST_ROWS}"
         )
-    return source
-
-
-def conclude(learning: LearningCurve, farthest: float) -> dict[str, Any]:
-    """Give the warnings, and return the fields of a result that do not depend on the size."""
-    model, metric = learning.model, learning.metric
-    fields = {
-        "n_today": learning.n_today,
-        "alpha_today": learning.today.alpha,
-        "risk_today": float(exact(learning.risk(learning.today))),
-        "cv_risk": float(learning.measured[1, -1]),
-        "model": model.name,
-        "family": model.family,
-        "metric": metric.name,
-        "method": learning.method,
-        "reliable": all([_passes_check(learning), _rests_on_many_rows(learning)]),
-        "_measured": learning.measured,
-    }
-    warn_of_doubts(learning.doubts, model.options)
-    if farthest > _FARTHEST * learning.n_today:
-        warn(
-            f"n={farthest:,.0f} is {farthest / learning.n_today:,.0f} times the "
-            f"{learning.n_today:,} rows given, far beyond the 10 times at which forecasts were "
-            "validated; forecast again when you have more rows",
-            ForecastWarning,
-        )
-    return fields
-
-
-def _rests_on_many_rows(learning: LearningCurve) -> bool:
-    # A sum that k equal terms dominate has a relative variance of 1 / k.
-    if learning.tail_error**2 <= 1 / _FEWEST_TELLING_ROWS:
-        return True
-    warn(
-        f"cannot tell how the error changes with size: fewer than {_FEWEST_TELLING_ROWS} rows hold "
-        "much of it, and they may be noise or a rare pattern. The intervals were widened; look "
-        "for extreme values, a skewed target or a very rare class",
-        ForecastWarning,
-    )
-    return False
-
-
-def _passes_check(learning: LearningCurve) -> bool:
-    check = learning.check
-    if check is None or check.surprise <= _FAILED_CHECK:
-        return True
-    warn(
-        f"cannot tell how the error changes with size: {check.subject} should be "
-        f"{check.forecast:.4g}, but cross-validation measured {check.measured:.4g}. The intervals "
-        "were widened; look for extreme values",
-        ForecastWarning,
-    )
-    return False
+    return data

@@ -9,7 +9,7 @@ from regscale import plots
 from regscale.data.results import Result, describe
 from regscale.data.types import Floats
 from regscale.models.table import DEFAULT_FAMILY
-from regscale.selection.metrics import METRICS
+from regscale.selection.metrics import label_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,10 @@ class Forecast(Result):
         Training rows. At infinity the risk is the floor, ``alpha`` is zero unless alphas were
         given, and ``reuse_cost`` is then NaN.
     alpha : float
-        The alpha with the least expected risk, as scikit-learn means it.
+        The alpha with the least expected risk, as scikit-learn means it. It is NaN, like the
+        other attributes about alpha, for an estimator or for measured points.
+    terms : str
+        The kind of terms that ``alpha`` is for. On arrays it is "linear".
     alpha_range : ndarray of shape (2,)
         The lowest and highest alpha whose risk is within 0.5% of that. Where the curve stays
         flat to an end of ``alphas``, the range stops there.
@@ -80,6 +83,7 @@ class Forecast(Result):
     cv_risk: float = np.nan
     _measured: Floats | None = None  # see `LearningCurve`
     _band: Floats | None = None
+    terms: PerSize = "linear"
 
     def to_frame(self) -> "DataFrame":
         """Return a table with a row for each size."""
@@ -93,10 +97,12 @@ class Forecast(Result):
         return DataFrame({**columns, "reuse_cost": np.atleast_1d(self.reuse_cost)})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the expected risk against alpha, with a curve for each size."""
+        """Draw the expected risk against alpha at each size, or without an alpha against size."""
+        if not self.alphas.size:
+            return self.plot_learning_curve(ax)
         finite = np.isfinite(sizes := np.atleast_1d(self.n))
         alphas, risks = (np.atleast_2d(each)[finite] for each in (self.alphas, self.risk_curve))
-        label = METRICS[self.metric].label
+        label = label_of(self.metric)
         return plots.draw_risk(alphas, risks, sizes=sizes[finite], ylabel=label, ax=ax)
 
     def plot_learning_curve(self, ax: "Axes | None" = None) -> "Axes":
@@ -108,7 +114,7 @@ class Forecast(Result):
             finite.T if self._band is None else self._band,
             marked=finite[:, :2],
             floor=floors[0] if len(floors) else None,
-            ylabel=METRICS[self.metric].label,
+            ylabel=label_of(self.metric),
             ax=ax,
         )
 

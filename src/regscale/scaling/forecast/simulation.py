@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from regscale.selection.grid import End, extend_grid
 from regscale.selection.learner import Validation
 from regscale.solvers.options import Doubts, Fit, Start
 
+FEWEST_DRAWS = 16
 _STEPS_PER_DECADE = 5
 _MULTIPLES = np.append(10 ** (np.arange(-30, 3) / 2), 100)  # of today's size, to simulate at
 _RISEN = 0.02  # a risk this far above its minimum has passed it
@@ -144,15 +145,21 @@ class Simulator:
 
     def _rung(self, place: int) -> RiskCurve:
         if place not in self._curves:
-            size, draws = int(self.sizes[place]), range(len(self.population.floors))
-            trials = [Trial(self.population, draw, size) for draw in draws]
+            size, count = int(self.sizes[place]), len(self.population.floors)
+            # Far from today, the excess risk matters less to a gain, and needs fewer draws.
+            needed = max(
+                round(count * min(size / self.n_today, self.n_today / size) ** 2), FEWEST_DRAWS
+            )
+            trials = [Trial(self.population, draw, size) for draw in range(min(count, needed))]
             label = f"Simulating {size:,} rows" if self.validation.progress else None
             with single_threaded_blas():
                 if self.alphas is None:
-                    self._curves[place] = self._around_minimum(size, trials, label)
+                    curve = self._around_minimum(size, trials, label)
                 else:
-                    excess = self._run(trials, self.alphas, label)
-                    self._curves[place] = RiskCurve(size, self.alphas, excess)
+                    curve = RiskCurve(size, self.alphas, self._run(trials, self.alphas, label))
+            self._curves[place] = replace(
+                curve, excess=curve.excess[np.arange(count) % len(trials)]
+            )
             self.doubts += [each for trial in trials for each in trial.doubts]
         return self._curves[place]
 

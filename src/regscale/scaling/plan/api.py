@@ -2,22 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.inputs import Inputs
 from regscale.data.types import Matrix, Seed
-from regscale.data.validation import check_number
-from regscale.models.arguments import FitSettings, ModelSpec, check_alphas, check_problem
+from regscale.models.arguments import FitSettings, ModelSpec, check_alphas
 from regscale.models.table import DEFAULT_FAMILY
-from regscale.scaling.forecast.estimate import conclude, estimate_learning_curve
-from regscale.scaling.forecast.learning_curve import LearningCurve, interval
-from regscale.scaling.plan.goals import Goal, check_goal
+from regscale.scaling.forecast.estimate import estimate_curve
+from regscale.scaling.plan.goals import check_goal
 from regscale.scaling.plan.result import Plan
 from regscale.selection.learner import Validation
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
-
-_SHOWN = 10  # the picture reaches this many times today's rows, and at most so many times n
 
 
 def plan(
@@ -31,7 +26,7 @@ def plan(
     risk_cost: float | None = None,
     level: float = 0.9,
     assurance: float = 0.8,
-    model: str = "lasso",
+    model: Any = "lasso",
     family: str = DEFAULT_FAMILY,
     metric: str | None = None,
     cv: Any = None,
@@ -90,39 +85,11 @@ def plan(
     ForecastWarning
         As `forecast` does at the size found.
     """
-    goal, grid = check_goal(gain, risk, within, row_cost, risk_cost), check_alphas(alphas)
-    level = check_number(level, "level", 0, 1, strict=True)
-    assurance = check_number(assurance, "assurance", 0, 1, strict=True)
+    goal = check_goal(gain, risk, within, row_cost, risk_cost, level, assurance)
     settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
     spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
-    data, checked = check_problem(Inputs(X, y, sample_weight, offset), spec)
-    validation = Validation.of(spec.loss, cv, groups, metric, random_state, n_jobs, progress)
-    learning = estimate_learning_curve(data, checked, grid, validation)
-    return read_plan(learning, goal, level, assurance)
-
-
-def read_plan(learning: LearningCurve, goal: Goal, level: float, assurance: float) -> Plan:
-    """Invert a learning curve."""
-    sizes = goal.solve(learning, [(1 - level) / 2, (1 + level) / 2, assurance])
-    n, today = sizes.expected, learning.n_today
-    assured = float(np.quantile(sizes.scenarios, assurance, method="higher"))
-    # The size for better than even odds is never below the one that is expected to do.
-    assured = max(assured, n) if assurance >= 0.5 else assured
-    span = interval(sizes.scenarios, n, level)
-    floor = learning.describe(learning.curve(np.inf), level)
-    shown = np.array([_SHOWN * today, n, assured, *span])
-    shown = shown[np.isfinite(shown)].clip(max=_SHOWN * (n if n < np.inf else _SHOWN * today))
-    fields: dict[str, Any] = learning.describe(learning.curve(n), level)
-    fields["_band"] = learning.band(today, shown.max(), level)
-    fields |= conclude(learning, n if n < np.inf else today)
-    fields |= {"floor": floor["risk"], "floor_interval": floor["risk_interval"]}
-    return Plan(
-        n=n,
-        n_interval=span,
-        n_assured=assured,
-        chance=sizes.chance,
-        goal_risk=sizes.goal_risk,
-        level=level,
-        assurance=assurance,
-        **fields,
+    validate = Validation.given(cv, groups, metric, random_state, n_jobs, progress)
+    curve = estimate_curve(
+        Inputs(X, y, sample_weight, offset), spec, check_alphas(alphas), validate
     )
+    return curve._plan(goal)

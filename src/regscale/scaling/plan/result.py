@@ -8,7 +8,7 @@ import numpy as np
 from regscale import plots
 from regscale.data.results import Result, describe
 from regscale.data.types import Floats
-from regscale.selection.metrics import METRICS
+from regscale.selection.metrics import label_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +33,9 @@ class Plan(Result):
         The goal, as a risk.
     floor, floor_interval : float, ndarray of shape (2,)
         This model's risk with unlimited rows.
-    alpha, risk, risk_interval, gain, gain_interval
+    n_groups, n_events : float
+        The groups, and the rows of the rarest class, that ``n`` rows hold; NaN if there are none.
+    alpha, terms, risk, risk_interval, gain, gain_interval
         As in `Forecast`, at ``n`` rows.
     n_today, alpha_today, risk_today, cv_risk, level, model, family, metric, method, reliable
         As in `Forecast`.
@@ -65,6 +67,9 @@ class Plan(Result):
     reliable: bool
     _measured: Floats  # see `LearningCurve`
     _band: Floats
+    terms: str = "linear"
+    n_groups: float = np.nan
+    n_events: float = np.nan
 
     def to_frame(self) -> "DataFrame":
         """Return a table of one row."""
@@ -74,7 +79,7 @@ class Plan(Result):
         for name in ("n", "risk", "gain", "floor"):
             row[name] = getattr(self, name)
             row[f"{name}_low"], row[f"{name}_high"] = getattr(self, f"{name}_interval")
-        others = ("n_assured", "chance", "alpha", "goal_risk")
+        others = ("n_assured", "chance", "alpha", "goal_risk", "n_groups", "n_events")
         return DataFrame([row | {name: getattr(self, name) for name in others}])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -85,7 +90,7 @@ class Plan(Result):
             floor=np.append(self.floor, self.floor_interval),
             goal=self.goal_risk,
             size=np.append(self.n, self.n_interval),
-            ylabel=METRICS[self.metric].label,
+            ylabel=label_of(self.metric),
             ax=ax,
         )
 

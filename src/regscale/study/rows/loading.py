@@ -55,10 +55,24 @@ def open_training_set(source: Source, choices: Choices, task: Task) -> Iterator[
         def read_all(recipe: Recipe) -> TrainingSet:
             return _read(replace(budget, recipe=recipe), budget.method(), table, cluster)
 
-        rows = replace(rows, most_terms=budget.most_terms)
+        rows = replace(rows, most_terms=budget.most_terms, raw=_raw(table, rows))
         rows = rows if method is budget.method() else replace(rows, read_all=read_all)
         require_varied_target(rows.recipe, rows.audit)
         yield rows
+
+
+def _raw(table: Table, rows: TrainingSet) -> Any:
+    """Return the rows as a data frame, if the user's estimator encodes them itself."""
+    if isinstance(estimator := rows.choices.modelling.estimator, str | None):
+        return None
+    from regscale.selection.predicting_learner import encodes_tables  # slow to import
+    from regscale.study.rows.raw import raw_rows
+
+    if not encodes_tables(estimator):
+        return None
+    if rows.method is not Method.LOADED:
+        raise ValueError(f"a pipeline needs every row in memory; raise {option('memory')}")
+    return raw_rows(table, rows.recipe, rows.choices.roles)
 
 
 def _read_options(choices: Choices) -> ReadOptions:

@@ -134,7 +134,8 @@ class Budget:
     @property
     def _streamed(self) -> Method:
         uses_moments = self.recipe.outcome.loss.uses_moments
-        if self.task is not Task.FIT and self.recipe.has_own_splits:
+        needs_rows = self.recipe.has_own_splits or self.choices.modelling.estimator is not None
+        if self.task is not Task.FIT and needs_rows:
             return Method.SAMPLE
         if uses_moments:
             return Method.SUMMARY

@@ -46,6 +46,7 @@ class TrainingSet:
     most_terms: int = 0  # that a fit to all the rows has room for
     # If these rows are a sample to choose terms on, reads them all. It needs the open table.
     read_all: "Callable[[Recipe], TrainingSet] | None" = None
+    raw: Any = None  # the same rows as a data frame, for an estimator that encodes them itself
 
     @property
     def n_rows(self) -> int:
@@ -92,7 +93,17 @@ class TrainingSet:
             self.data.weight / self.data.n_rows,
             base_rate,
             self.sampled_rows,
+            None if self.choices.modelling.estimator is None else self.choices.modelling.name,
         )
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether the model may have curves, pairs or words."""
+        return bool(self.recipe.texts) or not self.choices.modelling.is_linear
+
+    def straight(self) -> "TrainingSet":
+        """Return every row, with the encoded columns alone."""
+        return self.with_terms(Terms.none(), words=False)
 
     def for_terms(self) -> "TrainingSet":
         """Return these rows, or a uniform sample if they are more than terms are chosen on."""

@@ -10,9 +10,15 @@ from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
 from regscale.data.summary import Summary
 from regscale.data.types import Floats
+from regscale.losses.noise.additive import NormalNoise
 from regscale.runtime.threads import poll
+from regscale.scaling.forecast.rows.categories import Indicators
+from regscale.scaling.forecast.rows.design import Standardised
+from regscale.scaling.forecast.rows.posterior import draw_posterior
+from regscale.solvers.eigen import symmetric_eigen
 
 _CHUNK_ROWS = 2048
+_ROUNDING = 1e-13  # of the largest eigenvalue
 
 
 class Pilot:
@@ -35,6 +41,26 @@ class Pilot:
     def n_rows(self) -> int:
         """Number of rows."""
         return self.moments.n_rows
+
+    def draw_coefs(
+        self, dof: float, unexplained: float, count: int, rng: np.random.Generator
+    ) -> Floats:
+        """Draw standardised coefficients from the posterior, given ``dof`` independent rows.
+
+        The sampler reads rows, so it gets a few that have these very moments.
+        """
+        if not len(self.varying):
+            return np.empty((count, 0))
+        values, vectors = symmetric_eigen(self.correlations)
+        seen = values > _ROUNDING * values[-1]
+        half = (vectors[:, seen] * np.sqrt(values[seen] * np.count_nonzero(seen))).T
+        Z, zeros = np.vstack([half, -half]), np.zeros(len(self.varying))
+        rows = Dataset(Z[:, :-1], Z[:, -1].copy())
+        design = Standardised(rows, Indicators(zeros, zeros, []))
+        noise = NormalNoise(rows, np.ones(len(Z)))
+        noise.counts *= dof / len(Z)
+        draws = draw_posterior(design, noise, 0.0, unexplained, count, rng)
+        return np.array([draw.coefs[0] / design.scale for draw in draws])
 
     def scores(self, coefs: Floats, rng: np.random.Generator) -> Floats:
         """Measure the residuals of standardised coefficients, given one plausible set a row.

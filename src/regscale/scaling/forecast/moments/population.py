@@ -9,13 +9,12 @@ from regscale.data.types import Floats
 from regscale.models.model import Model
 from regscale.scaling.forecast.moments.covariance import Eigenbasis, noise_inflation, noise_shape
 from regscale.scaling.forecast.moments.pilot import Pilot
-from regscale.scaling.forecast.moments.posterior import NOISE_FLOOR, MomentChain
 from regscale.scaling.forecast.simulation import Population
 from regscale.solvers.options import Fit
 
 _DRAWS = 16
 _FEW_COLUMNS = 50
-_BURN_IN = 4  # draws discarded, both before and after those that measure the residuals
+_NOISE_FLOOR = 1e-12  # of y's variance; moments cannot resolve a smaller residual
 _RESIDUAL_DRAWS = 6
 
 
@@ -84,23 +83,24 @@ def _bartlett_factor(rank: int, dof: int, rng: np.random.Generator) -> Floats:
     return factor
 
 
-def normal_population(pilot: Pilot, model: Model, rng: np.random.Generator) -> NormalPopulation:
+def normal_population(
+    pilot: Pilot, model: Model, unexplained: float, rng: np.random.Generator
+) -> NormalPopulation:
     """Draw from the posterior, after a first look at the residuals has said what a row is worth."""
     dof = pilot.n_rows - 1.0
     spectrum = Eigenbasis.of(pilot.correlations[:-1, :-1], dof)
-    chain = MomentChain(pilot.correlations, spectrum, dof, rng)
-    trial = chain.draw(_BURN_IN + _RESIDUAL_DRAWS, dof)[0][_BURN_IN:]
+    trial = pilot.draw_coefs(dof, unexplained, _RESIDUAL_DRAWS, rng)
     products = pilot.scores(trial, rng)
-    unexplained = max(pilot.mean_square(trial), NOISE_FLOOR)
-    scores = products[:, :-1] @ spectrum.vectors / np.sqrt(unexplained)
+    square = max(pilot.mean_square(trial), _NOISE_FLOOR)
+    scores = products[:, :-1] @ spectrum.vectors / np.sqrt(square)
     inflation = float(np.clip(noise_inflation(scores, spectrum.sample), 1, max(dof / 8, 1)))
-    dof /= inflation
-    coefs, noise = (drawn[_BURN_IN:] for drawn in chain.draw(_BURN_IN + _DRAWS, dof))
+    coefs = pilot.draw_coefs(dof / inflation, unexplained, _DRAWS, rng)
+    noise = np.maximum([pilot.mean_square(coef[None]) for coef in coefs], _NOISE_FLOOR)
 
     spanned = spectrum.population > 0
     root = (spectrum.vectors * np.sqrt(spectrum.population))[:, spanned]
     shape = noise_shape(scores, spectrum.sample)
-    square_variance = np.sum(products[:, -1] ** 2) / unexplained**2 / pilot.n_rows
+    square_variance = np.sum(products[:, -1] ** 2) / square**2 / pilot.n_rows
 
     def in_all_columns(array: Floats) -> Floats:
         full = np.zeros((*array.shape[:-1], pilot.moments.n_columns))

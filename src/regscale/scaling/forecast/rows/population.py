@@ -1,5 +1,6 @@
 """Populations that could have produced the pilot, on a pool of rows like its own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,10 +18,11 @@ from regscale.models.prediction import linear_predictors
 from regscale.scaling.forecast.curves import TINY
 from regscale.scaling.forecast.rows.categories import Indicators
 from regscale.scaling.forecast.rows.design import Standardised
+from regscale.scaling.forecast.rows.null_effects import with_null_effects
 from regscale.scaling.forecast.rows.posterior import draw_posterior
 from regscale.scaling.forecast.rows.resampling import resample
 from regscale.scaling.forecast.rows.tails import TailCharge, tail_variances
-from regscale.scaling.forecast.simulation import Population
+from regscale.scaling.forecast.simulation import FEWEST_DRAWS, Population
 from regscale.selection.metrics import Metric
 from regscale.solvers.options import Fit
 from regscale.solvers.quadratic.routes import gram_pays
@@ -32,9 +34,12 @@ _POOL_ENTRIES = (5e5, 4e7)  # enough where there are ten rows a column, and the 
 _FEWEST_POOL_ROWS = 1000
 _TEST_ROWS = (600, 4000)  # the fewest and the most; between them, every pilot row equally often
 _DRAW_ENTRIES = 5e7  # of the pool, over all the draws
-_FEWEST_DRAWS = 6
+_FEWEST_WIDE_DRAWS, _MOST_DRAWS = 6, 256
+# A small pilot's draws vary the most and cost the least, so it gets more. Work counts entries of X.
+_DRAW_WORK, _FIT_OVERHEAD, _NEWTON_COST = 6e5, 1000, 6
 _SMALL_SAMPLE = 4000  # entries
 _PATH_LENGTH = 100  # alphas as dear as the few dozen far-apart ones of a simulated path
+_CHANCE_MISFIT = 2.0  # in log likelihood, from the luck of the folds and of a draw
 _TRIAL_DRAWS = 4
 _REWEIGHTINGS = 3  # of the pilot's rows for each draw, to measure the sampling error of the risk
 
@@ -170,6 +175,11 @@ def _add_targets(columns: Moments, pool: Dataset, targets: Targets) -> Moments:
     return replace(columns, mean=mean, scatter=scatter)
 
 
+def fit_work(entries: int, model: Model) -> float:
+    """Estimate the cost of a path, in entries of X under least squares."""
+    return (entries + _FIT_OVERHEAD) * (1 if model.loss.uses_moments else _NEWTON_COST)
+
+
 def pool_rows(data: Dataset) -> int:
     """Count the distinct rows to train on."""
     entries = max(_non_zeros(data) / data.n_rows, 1)
@@ -187,19 +197,26 @@ def row_population(
     design = Standardised(pilot, indicators)
     noise = model.loss.noise(pilot, design.norms())
     offset = 0.0 if pilot.offset is None else pilot.offset
-    draws = list(draw_posterior(design, noise, offset, tuned.unexplained, rng))
+    work = fit_work(design.Z.size, model)
+    count = int(np.clip(_DRAW_WORK / work / len(noise.start), FEWEST_DRAWS, _MOST_DRAWS))
+    draws = list(draw_posterior(design, noise, offset, tuned.unexplained, count, rng))
+    draws = [draws[k] for k in rng.permutation(count)]
+    with_null_effects(draws, design, *_evidence(pilot, model, metric, tuned), rng)
 
     n_train = pool_rows(data)
     n_test = min(pilot.n_rows * -(-_TEST_ROWS[0] // pilot.n_rows), _TEST_ROWS[1])
     tested = np.resize(rng.permutation(pilot.n_rows), n_test)
-    origins = np.concatenate([rng.integers(pilot.n_rows, size=n_train), tested])
+    # Every row is in the pool equally often, so that the pool has the pilot's moments.
+    trained = rng.permutation(np.resize(rng.permutation(pilot.n_rows), n_train))
+    origins = np.concatenate([trained, tested])
     X, origins, places = resample(pilot.X, design, indicators, origins, rng)
     pool = replace(pilot.take(origins, np.empty(0, dtype=np.intp)), X=X)
-    count = int(np.clip(_DRAW_ENTRIES / max(X.size, 1), _FEWEST_DRAWS, len(draws)))
-    draws = [draws[k] for k in np.linspace(0, len(draws) - 1, count).round().astype(int)]
+    draws = draws[: int(np.clip(_DRAW_ENTRIES / max(X.size, 1), _FEWEST_WIDE_DRAWS, count))]
 
     truths, floors, errors = [], [], []
-    for standardised, intercepts, _ in draws:
+    for standardised, intercepts, own in draws:
+        own.settle(linear_predictors(design.Z, standardised, intercepts, pilot.offset))
+        intercepts = intercepts + own.shift
         coefs = np.zeros((len(intercepts), pilot.n_columns))
         coefs[:, design.columns] = standardised / design.scale
         eta = linear_predictors(design.Z, standardised, intercepts, pilot.offset)
@@ -222,7 +239,7 @@ def row_population(
         metric=metric,
         truths=truths,
         noises=[draw.noise for draw in draws],
-        seeds=rng.integers(2**63, size=count).tolist(),
+        seeds=rng.integers(2**63, size=len(draws)).tolist(),
     )
     variances = tail_variances(design, indicators.step)
     if not variances.any():
@@ -231,6 +248,22 @@ def row_population(
     tested = model.fit(data, tuned.alphas).coefs[-1]
     tails = TailCharge(exposures, tested, data.n_rows, tuned.unexplained)
     return replace(population, tails=_within_measured(tails, population, tuned))
+
+
+def _evidence(
+    pilot: Dataset, model: Model, metric: Metric, tuned: Tuned
+) -> tuple[Callable[[Floats], Floats], Callable[[Floats], float]]:
+    """Return the two functions that `with_null_effects` asks about linear predictors."""
+    kernel, offset = model.loss.kernel(pilot), 0.0 if pilot.offset is None else pilot.offset
+
+    def gradient(eta: Floats) -> Floats:
+        return np.asarray(kernel.derivatives(eta + offset)[1] * pilot.shares())
+
+    def misfit(eta: Floats) -> float:
+        risk = metric.risk(model.loss, pilot, (eta if len(eta) == 1 else eta[None]) + offset)[0]
+        return float(max(pilot.n_rows / 2 * np.log((risk + TINY) / tuned.risk) - _CHANCE_MISFIT, 0))
+
+    return gradient, misfit
 
 
 def _within_measured(tails: TailCharge, population: RowPopulation, tuned: Tuned) -> TailCharge:

@@ -26,7 +26,6 @@ from regscale.scaling.forecast.rows.design import Standardised
 from regscale.solvers.eigen import symmetric_eigen
 
 _BURN_IN = 10  # rounds
-_ROUNDS = 16
 _PASSES = 10  # of a round
 _PRIOR_COUNT = 0.2  # of each rung, in its urn
 _LARGEST_BACKGROUND = 1e6
@@ -61,19 +60,22 @@ def draw_posterior(
     noise: Noise,
     offset: Floats | float,
     unexplained: float,
+    count: int,
     rng: np.random.Generator,
 ) -> Iterator[Draw]:
-    """Yield a draw a round. Cross-validation left the share ``unexplained`` of the risk."""
-    least_variance = 0.01 * unexplained / design.Z.shape[0]  # to the pilot, this is zero
+    """Yield ``count`` draws. Cross-validation left the share ``unexplained`` of the risk."""
+    n_rows = float(noise.counts.sum())
+    least_variance = 0.01 * unexplained / n_rows  # to the pilot, this is zero
     lowest = np.floor(np.log10(least_variance))
     ladder = 10.0 ** np.arange(lowest, np.log10(noise.largest_variance) + 0.5)
-    chains = [RowChain(design, ladder, 1 / unexplained - 1, rng) for _ in noise.start]
+    signal = 1 / unexplained - 1 if noise.allows_g_prior else None
+    chains = [RowChain(design, ladder, signal, n_rows, rng) for _ in noise.start]
     eta = np.zeros((len(chains), design.Z.shape[0])) + offset
     intercepts = noise.start - eta.mean(axis=1)
     eta += intercepts[:, None]
     order = min(design.Z.shape)
     stride = int(np.ceil((order / _CHEAP_ORDER) ** 3)) if 0 < order <= _LARGEST_ORDER else 0
-    for number, step in np.ndindex(_BURN_IN + _ROUNDS, _PASSES):
+    for number, step in np.ndindex(_BURN_IN + count, _PASSES):
         poll()
         for output, chain in enumerate(chains):
             working = noise.linearise(eta, output, rng)
@@ -87,26 +89,32 @@ def draw_posterior(
             intercepts[output] += noise.unit * move
             eta[output] += working.residuals - noise.unit * (residuals - move)
         if number >= _BURN_IN and step == _PASSES - 1:
-            noise.settle(eta)
             coefs = noise.unit * np.array([chain.coef + chain.diffuse for chain in chains])
-            yield Draw(coefs, intercepts + noise.shift, copy(noise))
+            yield Draw(coefs, intercepts.copy(), copy(noise))
 
 
 class RowChain:
     """The coefficients of one output. Each step updates the working residuals in place.
 
-    ``signal`` is what a fit to the pilot explains, over what it does not.
+    ``signal`` is what a fit to the pilot explains, over what it does not; without it there is no
+    diffuse part. The design's rows are worth ``n_rows`` independent ones.
     """
 
     def __init__(
-        self, design: Standardised, ladder: Floats, signal: float, rng: np.random.Generator
+        self,
+        design: Standardised,
+        ladder: Floats,
+        signal: float | None,
+        n_rows: float,
+        rng: np.random.Generator,
     ) -> None:
         self._design, self._ladder, self._rng = design, ladder, rng
-        n_rows, width = design.Z.shape
+        self._n_rows, width = n_rows, design.Z.shape[1]
         self.coef, self._labels = np.zeros(width), np.zeros(width, dtype=np.intp)
         self.diffuse, self._diffuse_ratio = np.zeros(width), 0.0
-        usual = _DIFFUSE_SHARES[0] + _DIFFUSE_REACH * signal
-        self._diffuse_prior = 2 * np.log1p(_DIFFUSE_SHARES / usual)  # as a deviance
+        self._diffuse_shares = np.zeros(1) if signal is None else _DIFFUSE_SHARES
+        usual = _DIFFUSE_SHARES[0] + _DIFFUSE_REACH * (signal or 0)
+        self._diffuse_prior = 2 * np.log1p(self._diffuse_shares / usual)  # as a deviance
         self._urns = np.full((design.groups.max(initial=0) + 1, len(ladder)), _PRIOR_COUNT)
         self._urns[:, 0] += np.bincount(design.groups, minlength=1)
         self.background = ladder[0] / max(width / n_rows, 1)
@@ -152,7 +160,7 @@ class RowChain:
         scores, roots = (precisions * left) @ self._design.Z, np.sqrt(values)
         signal = scores @ vectors / roots
         self._draw_background(values, signal)
-        ratios = _DIFFUSE_SHARES * len(left) / len(values)
+        ratios = self._diffuse_shares * self._n_rows / len(values)
         variances = 1 + ratios[:, None] + self.background * values
         ratio = self._diffuse_ratio = ratios[_pick(variances, signal, self._diffuse_prior, rng)]
 
