@@ -3,14 +3,15 @@
 usage: python benchmarks/fit_curve_prior.py [fit | measure]
 
 The curves are those of LCDB 1.0 (Mohr, Viering, Loog and van Rijn): `pip install --no-deps lcdb`.
-Only data sets with an even OpenML id are read. Half of them fit the constants, together with the
-tuning tables that `curve_quality.py tuning` has measured, and the other half are reported.
+Only data sets with an even OpenML id are read. Half of them fit the constants, and the other half
+are reported. Three constants are then refitted for our own sweeps, on the curves that
+`curve_quality.py tuning` has saved.
 """
 
 import pickle
 import sys
 import warnings
-from dataclasses import astuple
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,7 +20,7 @@ import pandas as pd
 from scipy.optimize import curve_fit, minimize
 
 import regscale as rs
-from regscale.scaling.forecast.power_laws import PRIOR, CurvePrior, log_risk
+from regscale.scaling.forecast.power_laws import PRIOR, log_risk
 from regscale.scaling.sizes import check_points
 
 SIZES, TARGET = [64, 128, 256, 512, 1024], 8192
@@ -39,45 +40,52 @@ def lcdb_curves(metric, remainder):
     return risks[(risks > 0).all(axis=1)]
 
 
+def surprise(prior, cases):
+    """Return minus the mean log of the predictive density of the true gain."""
+    total = 0.0
+    for points, today, target, gain in cases:
+        *laws, weights = prior.weigh(points, 1024)
+        last = points.sizes[-1]
+        change = log_risk(*laws, np.log(target / last)) - log_risk(*laws, np.log(today / last))
+        misses = np.outer(np.exp(prior.gain_error * NODES), change) - np.log1p(-gain)
+        spread = prior.drift_at(target / today, points.slope) / np.sqrt(2)
+        density = NODE_WEIGHTS @ np.exp(-np.abs(misses) / spread) @ weights / spread
+        total -= np.log(density + 1e-3)  # so that a learner that breaks down does not rule the fit
+    return total / len(cases)
+
+
+def refitted(prior, names, cases):
+    is_mean = np.array([name.endswith("mean") for name in names])
+
+    def with_values(free):
+        return replace(
+            prior, **dict(zip(names, np.where(is_mean, free, np.exp(free)), strict=True))
+        )
+
+    start = np.array([getattr(prior, name) for name in names])
+    start[~is_mean] = np.log(start[~is_mean])
+    options = {"eps": 1e-4, "maxiter": 20}
+    found = with_values(
+        minimize(
+            lambda x: surprise(with_values(x), cases), start, method="L-BFGS-B", options=options
+        ).x
+    )
+    print(len(cases), "curves:", {name: float(f"{getattr(found, name):.3g}") for name in names})
+    return found
+
+
 def fit():
-    """Maximise the predictive density of the true gain."""
     risks = np.vstack([lcdb_curves("accuracy", 0), lcdb_curves("logloss", 0)[::3]])
     cases = [
         (check_points(SIZES, each[:-1], None), SIZES[-1], TARGET, 1 - each[-1] / each[-2])
         for each in risks[:: 1 + len(risks) // 500]
     ]
-    cases += pickle.loads(TABLE_CURVES.read_bytes())
-    is_mean = np.array([name.endswith("mean") for name in vars(PRIOR)])
-
-    def prior_of(free):
-        return CurvePrior(*np.where(is_mean, free, np.exp(free)).round(12).tolist())
-
-    def surprise(free):
-        prior, total = prior_of(free), 0.0
-        for points, today, target, gain in cases:
-            *laws, weights = prior.weigh(points, 1024)
-            last = points.sizes[-1]
-            change = log_risk(*laws, np.log(target / last)) - log_risk(*laws, np.log(today / last))
-            changes = np.outer(np.exp(prior.gain_error * NODES), change)
-            # A Laplace kernel, so that the fit is not ruled by a few learners that break down.
-            spread = prior.drift_at(target / today, points.slope) / np.sqrt(2)
-            density = (
-                NODE_WEIGHTS
-                @ np.exp(-np.abs(changes - np.log1p(-gain)) / spread)
-                @ weights
-                / spread
-            )
-            total -= np.log(density + 0.005)
-        return total / len(cases)
-
-    start = np.array(astuple(PRIOR))
-    start[~is_mean] = np.log(start[~is_mean])
-    bounds = [(None, np.log(0.5)), *[(-8, 4)] * (len(start) - 1)]
-    # LCDB's points are means of 25 runs, and users' are noisier.
-    bounds[list(vars(PRIOR)).index("point_error")] = (np.log(0.005), 0)
-    found = minimize(surprise, start, bounds=bounds, options={"eps": 1e-4, "maxiter": 25})
-    print(f"{len(cases)} curves, mean surprise {surprise(start):.3f} -> {found.fun:.3f}")
-    print({name: float(f"{value:.3g}") for name, value in vars(prior_of(found.x)).items()})
+    # LCDB's points are means of 25 runs and have no errors, so it says nothing of these two.
+    names = [name for name in vars(PRIOR) if name not in ("point_error", "inflation")]
+    prior = refitted(PRIOR, names, cases)
+    refitted(
+        prior, ["share_mean", "gain_error", "inflation"], pickle.loads(TABLE_CURVES.read_bytes())
+    )
 
 
 def fitted_power_law(risks):

@@ -94,7 +94,9 @@ def test_a_bad_goal_gets_one_line(ask, flags, message):
 
 def test_forecast_takes_the_family_the_metric_the_exposure_and_the_blocks(ask):
     found = ask(
-        "count", "--exposure years --metric mae --model group_lasso --terms linear --json", "forecast"
+        "count",
+        "--exposure years --metric mae --model group_lasso --terms linear --json",
+        "forecast",
     ).json
     options = {"family": "poisson", "offset": np.log(YEARS), "metric": "mae", "blocks": [0, 1, 2]}
     expected = rs.forecast(X, TARGETS["count"], n=800, **options, **SAME)

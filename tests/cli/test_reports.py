@@ -101,7 +101,9 @@ def test_time_tests_forward(run):
     y = x + np.exp(day / 20) + rng.normal(size=200)
     when = pd.to_datetime(day, unit="D")
     pd.DataFrame({"when": when, "x": x, "y": y}).to_csv("t.csv", index=False)
-    outcome = run("forecast t.csv --target y --time when --model ridge --terms linear --no-calendar --json")
+    outcome = run(
+        "forecast t.csv --target y --time when --model ridge --terms linear --no-calendar --json"
+    )
     assert "not exchangeable" in run("forecast t.csv --target y --time when").text
     assert outcome.json["method"] == "sweep"
     assert outcome.json["risk_today"] > 2 * outcome.json["shuffled_risk"]

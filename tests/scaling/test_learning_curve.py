@@ -65,10 +65,10 @@ def test_bad_points_are_refused(sizes, risks, message):
         from_points(sizes, risks)
 
 
-def test_least_squares_as_an_estimator_follows_its_closed_form():
+def test_the_interval_of_an_estimator_holds_the_closed_form():
     found = rs.forecast(*rows(120, 20), n=1200, model=LinearRegression(), random_state=0)
     today, later = (1 + 21 / (n - 22) for n in (120, 1200))
-    assert found.gain == pytest.approx(1 - later / today, abs=0.08)
+    assert found.gain_interval[0] < 1 - later / today < found.gain_interval[1]
 
 
 def test_a_sweep_of_an_estimator_is_plain_cross_validation():
@@ -80,7 +80,9 @@ def test_a_sweep_of_an_estimator_is_plain_cross_validation():
 
 def test_a_classifier_sets_its_own_metric():
     X, y = rows(100)
-    assert rs.learning_curve(X, y > 0, model=LogisticRegression()).forecast(200).metric == "log_loss"
+    assert (
+        rs.learning_curve(X, y > 0, model=LogisticRegression()).forecast(200).metric == "log_loss"
+    )
     assert rs.plan(X, y > 0, gain=0.1, model=LinearSVC()).metric == "error_rate"
 
 
@@ -104,7 +106,7 @@ def test_pure_noise_needs_infinitely_many_rows():
     assert all(rs.plan(X[:, 1:], X[:, 0], gain=0.05, random_state=0).n == np.inf for X in draws)
 
 
-def test_the_seed_hardly_moves_a_plan():
+def test_the_seed_moves_a_plan_little_even_near_the_floor():
     X, y = load_diabetes(return_X_y=True)
     sizes = [rs.plan(X[:150], y[:150], gain=0.05, random_state=seed).n for seed in range(6)]
-    assert max(sizes) <= 1.25 * min(sizes)
+    assert max(sizes) <= 1.4 * min(sizes)

@@ -1,5 +1,6 @@
 """Validated rows: a design matrix, a target, and what else a row may carry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -94,6 +95,19 @@ class Dataset(Data):
             offset=None if self.offset is None else self.offset.take(rows, axis=-1),
             columns=self.columns if columns is None else None,
         )
+
+
+def join_rows(parts: Sequence[Dataset]) -> Dataset:
+    """Put sets of dense rows end to end."""
+    weights = [np.ones(each.n_rows) if each.weights is None else each.weights for each in parts]
+    offsets = [each.offset for each in parts if each.offset is not None]
+    return replace(
+        parts[0],
+        X=np.concatenate([each.X for each in parts]),
+        y=np.concatenate([each.y for each in parts]),
+        weights=np.concatenate(weights),
+        offset=np.concatenate(offsets, axis=-1) if offsets else None,
+    )
 
 
 def _take_by_columns(X: Matrix, rows: Indices, columns: Indices | None) -> Matrix:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from regscale.data.base import Data
 from regscale.data.centring import column_statistics, weighted_mean
 from regscale.data.chunks import Chunk, check_chunk, locate_errors
 from regscale.data.columns import Names
-from regscale.data.dataset import Dataset, check_offset
+from regscale.data.dataset import Dataset, check_offset, join_rows
 from regscale.data.labels import encode_labels
 from regscale.data.types import Floats, Indices
 
@@ -23,6 +23,7 @@ Reducer: TypeAlias = Callable[[Callable[[Chunk, int], Any], Callable[..., Any]],
 HeldOut: TypeAlias = tuple[int, ...]  # the cells that a fit leaves out
 
 _CHANCES = 2**30
+_SAMPLED_ROWS, _SAMPLED_ENTRIES = 50_000, 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,12 @@ class RowStream(Data):
         y = y if self.classes is None else np.arange(len(y), dtype=np.float64)
         return Dataset(np.zeros((len(y), 1)), y, sums[:, 0], offset, None, self.classes)
 
+    @cached_property
+    def sample(self) -> Dataset:
+        """A uniform sample of the rows, in memory. Taking it is one pass."""
+        share = min(_SAMPLED_ENTRIES / self.n_columns, _SAMPLED_ROWS) / self.n_rows
+        return join_rows(self.gather(_listed, share))
+
     def total(self, measure: Callable[[Dataset, Indices], Sequence[Floats]]) -> list[Floats]:
         """Add up, in one pass, the arrays that ``measure`` makes of each chunk and its cells."""
         task = partial(_measure, measure, self.classes, self.n_cells, self._key, 1.0)
@@ -112,6 +119,10 @@ def sampled_rows(key: int, start: int, n_rows: int, share: float) -> Indices:
     draws = np.empty(n_rows, dtype=np.intp)
     blocks.deal(key ^ 1, start, 1, _CHANCES, draws)
     return np.flatnonzero(draws < share * _CHANCES)
+
+
+def _listed(data: Dataset, cells: Indices) -> list[Dataset]:
+    return [replace(data, X=data.X.toarray() if data.is_sparse else data.X)]
 
 
 def join_lists(*parts: list[Result] | None) -> list[Result]:

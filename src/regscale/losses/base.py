@@ -26,6 +26,7 @@ class Loss(ABC):
     uses_moments: ClassVar[bool] = False  # whether the moments of the rows are enough for a fit
     has_classes: ClassVar[bool] = False
     variance_power: ClassVar[int] = 0  # of the mean, that a number's variance grows as
+    spans_rows: ClassVar[bool] = False  # whether a row's loss depends on the other rows
     is_of_residuals: ClassVar[bool] = False  # whether it depends only on y - eta
 
     def check(self, data: Dataset) -> Dataset:

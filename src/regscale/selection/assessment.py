@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regscale.data.centring import weighted_mean
-from regscale.data.dataset import Dataset
+from regscale.data.dataset import Dataset, join_rows
 from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.losses.classes import class_weights
@@ -34,12 +34,8 @@ class Predicted:
     @classmethod
     def join(cls, parts: Sequence["Predicted"]) -> "Predicted":
         """Put one fit's predictions of several sets of rows end to end."""
-        rows, first = [part.rows for part in parts], parts[0]
-        weights = [np.ones(r.n_rows) if r.weights is None else r.weights for r in rows]
-        y, eta = np.concatenate([r.y for r in rows]), np.concatenate([p.eta for p in parts], -1)
-        return cls.of(
-            first.loss, y, eta, weights=np.concatenate(weights), classes=first.rows.classes
-        )
+        eta = np.concatenate([part.eta for part in parts], axis=-1)
+        return cls(parts[0].loss, join_rows([part.rows for part in parts]), eta)
 
     @classmethod
     def pool(cls, folds: Sequence["Predicted"]) -> "Predicted":

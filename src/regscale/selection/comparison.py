@@ -9,7 +9,6 @@ import numpy as np
 from regscale.data.base import Data
 from regscale.data.types import Floats
 from regscale.losses import Loss
-from regscale.models.arguments import FitSettings, ModelSpec
 from regscale.models.model import Model
 from regscale.selection.cross_validation import CrossValidation, cross_validate, standard_error
 from regscale.selection.learner import Validation
@@ -18,7 +17,6 @@ from regscale.selection.stream_learner import path_learner
 
 N_ALPHAS = 100
 RULES = ("min", "1se")
-_EXCLUDES_ALL = 1e150  # an alpha past the entry of any standardised column that float64 can square
 _NEGLIGIBLE = 1e-3  # of the risk: solvers that agree to their tolerance can differ by less
 _SIGN_TEST_FOLDS = 5  # so many folds all favour one side by chance once in 32 times
 
@@ -66,9 +64,7 @@ class Trial:
 
 def null_trial(learner: PathLearner) -> Trial:
     """Score the training rows' mean, rate or class shares on the held-out ones."""
-    spec = ModelSpec("lasso", learner.model.family, settings=FitSettings(standardize=True))
-    null = learner.with_model(spec.check(learner.data.n_columns))
-    return Trial(None, null.risks(np.array([_EXCLUDES_ALL]))[:, 0, 0])
+    return Trial(None, learner.null_risks())
 
 
 def compare_models(

@@ -220,7 +220,9 @@ def standard_error(fold_risk: Floats) -> Floats:
 
 def repeated_error(fold_risk: Floats, repeats: int) -> Floats:
     """Do as `standard_error` does, for folds that were dealt several times over the same rows."""
-    return np.asarray(np.mean([standard_error(one) for one in np.split(fold_risk, repeats)], axis=0))
+    return np.asarray(
+        np.mean([standard_error(one) for one in np.split(fold_risk, repeats)], axis=0)
+    )
 
 
 def one_standard_error(alphas: Floats, risk: Floats, risk_se: Floats) -> float:

@@ -14,6 +14,7 @@ from regscale.data.moments import Moments, measure_sets
 from regscale.data.summary import Summary
 from regscale.data.types import Floats, Indices
 from regscale.losses import Loss
+from regscale.models.arguments import FitSettings, ModelSpec
 from regscale.models.model import Model
 from regscale.models.prediction import linear_predictors
 from regscale.runtime.threads import poll
@@ -28,6 +29,7 @@ from regscale.solvers.options import Doubts, Fit, warn_of_doubts
 from regscale.solvers.quadratic.routes import gram_pays
 
 HALF_SAMPLES = 20
+_EXCLUDES_ALL = 1e150  # an alpha past the entry of any standardised column that float64 can square
 _SPARE_ENTRIES = 2**21  # memory that moments may take, however small X is
 _BLOCK_ENTRIES = 2**20
 _FEWEST_ALPHAS_A_BLOCK = 8
@@ -88,6 +90,12 @@ class PathLearner(Learner):
         """Return the fit to each split's training rows."""
         fits = self.over_folds(lambda steps, _: next(self._fits(np.array([alpha]), steps)))
         return [fit.on_all_columns(self.data.n_columns) for fit in fits]
+
+    def null_risks(self) -> Floats:
+        """Return each fold's risk with no columns."""
+        spec = ModelSpec("lasso", self.model.family, settings=FitSettings(standardize=True))
+        null = self.with_model(spec.check(self.data.n_columns))
+        return null.risks(np.array([_EXCLUDES_ALL]))[:, 0, 0]
 
     def predict_held_out(self, alpha: float) -> Predicted:
         """Predict each held-out row from the fold that did not train on it."""

@@ -47,6 +47,20 @@ class StreamLearner(PathLearner):
         """Return the fit to each split's training rows."""
         return self.solver().fit_splits(self._held_out, np.array([alpha]))
 
+    def null_risks(self) -> Floats:
+        """Return each fold's risk with no columns. For classes, their counts give it."""
+        stream, folds = self.data, self._held_out
+        if not self.loss.has_classes or stream.outcomes().offset is not None:
+            return super().null_risks()
+        risks = []
+        for fold in folds:
+            trained, tested = stream.outcomes(fold), stream.outcomes(_others(fold, stream.n_cells))
+            if self.loss.missing_outcomes(trained).size:
+                return super().null_risks()
+            eta = np.asarray(self.loss.null_intercept(trained))[None, ..., None] + 0 * tested.y
+            risks.append(self.metric.risk(self.loss, tested, eta)[0])
+        return np.array(risks)
+
     def predict_held_out(self, alpha: float, summary: Summary | None = None) -> Predicted:
         """Predict the held-out rows, or a uniform sample of them if they are very many.
 
@@ -75,17 +89,21 @@ class StreamLearner(PathLearner):
         return Folds(splits, np.zeros_like(cells), [])
 
     def half_fits(self, alpha: float, groups: Indices | None = None) -> list[Fit]:
-        """Fit random halves of the cells, all in the same passes."""
+        """Move the fit to random halves of the cells, all in one pass."""
         rng, n_cells = self.validation.rng, self.data.n_cells
         dealt = [rng.permutation(n_cells).reshape(2, -1) for _ in range(HALF_SAMPLES // 2)]
         halves = [tuple(half) for cells in dealt for half in cells.tolist()]
-        return self.solver().fit_splits(halves, np.array([alpha]))
+        return self.solver().step_splits(halves, np.array([alpha]))
 
 
 def path_learner(data: Data, model: Model, validation: Validation, n_alphas: int) -> PathLearner:
     """Deal the folds in the way that the data allows."""
     kind = StreamLearner if isinstance(data, RowStream) else PathLearner
     return kind(data, model, validation, n_alphas)
+
+
+def _others(cells: HeldOut, count: int) -> HeldOut:
+    return tuple(cell for cell in range(count) if cell not in cells)
 
 
 def _risk_sums(

@@ -24,6 +24,7 @@ from regscale.study.effects import Usage, measure_effects
 from regscale.study.facts import Facts
 from regscale.study.model_file import TableModel
 from regscale.study.outcome import Outcome
+from regscale.study.rows.methods import Method
 from regscale.study.rows.training_set import TrainingSet
 from regscale.study.table.fences import smearing_factor
 from regscale.study.ties import break_ties
@@ -35,6 +36,7 @@ from regscale.terms.words import WordPenalty
 
 _FURTHEST = 2  # steps of alpha past the best of a sample
 _TOL = 1e-8  # tighter than choosing alpha needs, since these coefficients are kept
+_STREAMED_TOL = 1e-6  # the last two digits would take one more pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +199,8 @@ def _solve(rows: TrainingSet, model: Model, alpha: float) -> tuple[Floats, Float
         sizes = np.array([min(int(alpha), rows.data.n_columns)], dtype=np.intp)
         found = subset_solver(rows.data, model).search(sizes, DEFAULT_MAX_WORK)
         return found.coefs[0], found.intercepts[0]
-    path = fit_path(rows.data, model.with_options(tol=_TOL), np.array([alpha]))
+    tol = _STREAMED_TOL if rows.method is Method.PASSES else _TOL
+    path = fit_path(rows.data, model.with_options(tol=tol), np.array([alpha]))
     coefs = path.coefs[0]
     if model.penalty.l1_ratio == 1 and not rows.choices.modelling.kind.needs_blocks:
         columns, signatures = rows.recipe.columns, rows.audit.signatures

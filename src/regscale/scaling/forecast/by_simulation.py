@@ -15,7 +15,7 @@ from regscale.scaling.forecast.by_sweep import FOLDS
 from regscale.scaling.forecast.curves import TINY, RiskCurve
 from regscale.scaling.forecast.moments.pilot import Pilot
 from regscale.scaling.forecast.moments.population import normal_population
-from regscale.scaling.forecast.rows.population import Tuned, fit_work, pool_rows, row_population
+from regscale.scaling.forecast.rows.population import Tuned, pool_rows, row_population
 from regscale.scaling.forecast.simulation import Population, Simulator
 from regscale.scaling.forecast.source import (
     NORMAL_90,
@@ -26,7 +26,7 @@ from regscale.scaling.forecast.source import (
     normal_errors,
 )
 from regscale.scaling.sweeps import Subsamples
-from regscale.selection.cross_validation import one_standard_error, repeated_error
+from regscale.selection.cross_validation import one_standard_error, standard_error
 from regscale.selection.folds import union
 from regscale.selection.grid import search_grid
 from regscale.selection.learner import Validation
@@ -38,7 +38,6 @@ _MOST_OUTPUTS = 6  # the simulation costs the square of the classes, and a sweep
 _FEWEST_TELLING_ROWS = 10
 _LEAST_GAIN = 1e-6
 _ALPHAS = 30
-_FOLD_WORK = 3e4
 _TALL_ROWS, _TALL_RATIO = 5000, 50  # rows, and rows a column, from which the moments say enough
 _MOST_INFLATION = 1.5  # by uneven noise or weights, beyond which normal rows are a poor likeness
 _EXACT_FIT = 1e-8  # of the risk of fitting nothing
@@ -68,12 +67,9 @@ class SimulatedLine(Source):
     def __init__(
         self, data: Data, model: Model, alphas: Floats | None, validation: Validation, today: int
     ) -> None:
-        # The luck of the folds would move every answer, so cheap ones are dealt several times.
-        repeats = int(np.clip(_FOLD_WORK / fit_work(_entries(data), model), 1, 8))
-        folded, several = replace(validation, cv=FOLDS), repeats if repeats > 1 else None
-        learner = PathLearner(data, model, folded, _ALPHAS, several)
+        learner = PathLearner(data, model, replace(validation, cv=FOLDS), _ALPHAS)
         sizes, grid, fold_risk = _measure(learner, alphas)
-        risk, risk_se = fold_risk.mean(axis=0), repeated_error(fold_risk, repeats)
+        risk, risk_se = fold_risk.mean(axis=0), standard_error(fold_risk)
         best = np.arange(len(sizes)), risk.argmin(axis=1)
         self.n_today, self.measured = today, np.array([sizes, risk[best], risk_se[best]])
         measured, error = risk[best][-1] + TINY, risk_se[best][-1]
@@ -165,11 +161,6 @@ class SimulatedLine(Source):
         removable = np.log(self.risk_today / (self._floors.mean() + TINY))
         reach = NORMAL_90 * self._undecided / max(removable, _LEAST_GAIN)
         return float(np.hypot(_GAIN_ERROR, np.log1p(reach) / NORMAL_90))
-
-
-def _entries(data: Data) -> int:
-    """Count those of the columns that vary, so that a constant one changes no answer."""
-    return data.n_rows * int(np.count_nonzero(data.deviations()[:-1]))
 
 
 def _tail_error(population: Population, n_rows: int) -> float:

@@ -11,7 +11,7 @@ from regscale.data.types import Floats, Indices
 from regscale.models.model import Model
 from regscale.penalties import Penalty
 from regscale.scaling.forecast.curves import RiskCurve, extrapolate, fine_grid
-from regscale.scaling.forecast.power_laws import Points, PowerLaws
+from regscale.scaling.forecast.power_laws import SWEEP_PRIOR, Points, PowerLaws
 from regscale.scaling.forecast.source import Source, Valley
 from regscale.scaling.sweeps import Sweep, run_sweep, sweep_estimator
 from regscale.scaling.trend import estimate_trend
@@ -39,7 +39,7 @@ def power_laws(
     tested = min(n_rows, (n_rows - sizes[-1]) * len(fold_risk) / repeats)
     points = Points.of_folds(sizes.astype(np.float64), fold_risk, repeats)
     # Even normal errors vary this much over so few rows.
-    return PowerLaws(points, today, float(np.sqrt(2 / max(tested, 1))))
+    return PowerLaws(points, today, float(np.sqrt(2 / max(tested, 1))), SWEEP_PRIOR)
 
 
 def estimator_source(task: "Predicting", validation: Validation, today: int) -> Source:

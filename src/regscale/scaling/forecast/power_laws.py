@@ -4,7 +4,7 @@ With ``u`` the log of the size over the largest measured, the risk is in proport
 ``1 - share + share * exp(-power * u)``. So ``share`` of it is removable.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -64,18 +64,18 @@ class Points(NamedTuple):
 class CurvePrior:
     """The fitted constants. ``benchmarks/fit_curve_prior.py`` prints them."""
 
-    flat: float = 0.0153  # the chance that more rows do nothing
-    share_mean: float = -0.104  # of the log odds
-    share_spread: float = 1.53
-    power_mean: float = -0.538  # of the logarithm
-    power_spread: float = 0.579
+    flat: float = 0.0161  # the chance that more rows do nothing
+    share_mean: float = -0.324  # of the log odds
+    share_spread: float = 1.68
+    power_mean: float = -0.608  # of the logarithm
+    power_spread: float = 0.669
     point_error: float = 0.005  # of a log risk that comes without one
-    inflation: float = 1.79  # of a given variance
-    least_slope: float = 0.113  # added to a measured one, for the next two
-    stray: float = 0.018  # how far small sizes stray from a power law, for each unit of slope
-    drift: float = 0.378  # and how far unlimited rows do
-    stray_growth: float = 0.73  # with each e-fold below the largest size
-    gain_error: float = 0.5  # of the fall in log risk, relatively
+    inflation: float = 1.46  # of a given variance
+    least_slope: float = 0.102  # added to a measured one, for the next two
+    stray: float = 0.0158  # how far small sizes stray from a power law, for each unit of slope
+    drift: float = 0.513  # and how far unlimited rows do
+    stray_growth: float = 0.728  # with each e-fold below the largest size
+    gain_error: float = 0.532  # of the fall in log risk, relatively
 
     def weigh(self, points: Points, count: int = _DRAWS) -> tuple[Floats, Floats, Floats]:
         """Return draws of the share and of the power, and their posterior probabilities."""
@@ -115,6 +115,8 @@ class CurvePrior:
 
 
 PRIOR = CurvePrior()
+# LCDB has learners that break down or stop improving. The models that people tune go on further.
+SWEEP_PRIOR = replace(PRIOR, share_mean=1.51, gain_error=0.0703)
 
 
 @cache

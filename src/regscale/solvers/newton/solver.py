@@ -23,6 +23,8 @@ from regscale.solvers.options import Fit, Start, concatenate
 from regscale.solvers.quadratic.routes import gram_pays
 from regscale.solvers.ridge.orthogonal import root_of_moments
 from regscale.solvers.signal import has_spare_rows, least_squares_fits_better, working_moments
+from regscale.solvers.smooth.costs import quasi_newton_budget
+from regscale.solvers.smooth.quasi_newton import QuasiNewton
 from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
 _NULL_TOL = 1e-12
@@ -119,7 +121,7 @@ class NewtonSolver(Solver):
 
     def leaves_signal(self, alpha: float) -> bool:
         """Say whether least squares finds more than chance would in the gradient at ``alpha``."""
-        if not self._may_hide_signal:
+        if not self.may_hide_signal:
             return False
         rows, design, fit = self._rows, self._design, self.fit(np.array([alpha]))
         coefs = np.atleast_2d(fit.coefs[0])
@@ -132,7 +134,7 @@ class NewtonSolver(Solver):
         )
 
     @cached_property
-    def _may_hide_signal(self) -> bool:
+    def may_hide_signal(self) -> bool:
         """Whether some column nearly repeats others. That costs far less to learn than a fit."""
         rows = self._rows
         if not (has_spare_rows(*rows.X.shape) and gram_pays(rows, self.n_solutions)):
@@ -142,6 +144,8 @@ class NewtonSolver(Solver):
     def _solve_smooth(self, l2: Floats, start: Start | None) -> Fit:
         """Without an L1 term, orthogonal columns can stand for wide or collinear ones."""
         design = self._design
+        if fit := self._by_quasi_newton(l2, start):
+            return fit
         if not may_rotate(design, self.options):
             return self._descend(np.zeros(len(l2)), l2, start)[0]
         if not rotation_pays(design, len(l2)):
@@ -153,6 +157,29 @@ class NewtonSolver(Solver):
             replace(self._rows, X=rotation.X), self.loss, rotation.options, len(l2)
         )
         return rotation.undo(solver._descend(np.zeros(len(l2)), l2, None)[0])
+
+    def _by_quasi_newton(self, l2: Floats, start: Start | None) -> Fit | None:
+        """Try where it looks cheaper, for about as long as Newton's method would take.
+
+        Its gap needs an L2 penalty on every column, no bounds, and a loss with a fixed scale.
+        """
+        design, options, null = self._design, self.options, self._null
+        weight, kernel = null.subproblem.weights[1], null.subproblem.kernel
+        is_smooth = l2[-1] > 0 and weight.all() and not options.penalty.positive
+        if not (is_smooth and design.curvature.any()) or kernel.estimates_scale:
+            return None
+        stiffness = l2[-1] * weight / (null.curvature or 1)
+        if not (budget := quasi_newton_budget(design, stiffness, kernel.outputs, len(l2))):
+            return None
+        coef, level = null.fit.coefs[0], null.fit.intercepts[0]
+        if start is not None:
+            coef = feasible_start(start.coef, design.curvature, False)
+            coef = coef - coef.mean(axis=0) if coef.ndim > 1 else coef
+            if start.intercept is not None and options.fit_intercept:
+                level = start.intercept + start.coef @ design.mean
+        fit = QuasiNewton(self._rows, design, self.loss, options, budget).path(l2, coef, level)
+        scales = null.fit.scales
+        return fit and replace(fit, scales=None if scales is None else scales.repeat(len(l2)))
 
     def _descend(self, l1: Floats, l2: Floats, start: Start | None) -> tuple[Fit, float]:
         """Return the fit, and the least relative pivot of its last Hessian."""

@@ -1,7 +1,9 @@
 """Proximal Newton steps on rows past memory: every penalty and fold takes one in each pass."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
+from itertools import chain, compress
 from math import ceil, floor, prod
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from regscale.losses import Loss
 from regscale.solvers.base import Scales, Solver
 from regscale.solvers.newton.iterate import Iterate, penalty_level
 from regscale.solvers.newton.passes import Pass
+from regscale.solvers.newton.solver import NewtonSolver
 from regscale.solvers.options import Fit, FitOptions, Start
 from regscale.solvers.signal import has_spare_rows, least_squares_fits_better, working_moments
 
@@ -26,6 +29,7 @@ _MOST_PASSES = 100
 # are left have columns, such as rare levels, whose curvature differs from split to split.
 _SHARED_PASSES = 6
 _NULL_TOL, _NULL_STEP_TOL = 1e-12, 1e-8
+_SAMPLE: HeldOut = (-1,)  # under which the solutions on a sample are kept
 _ENDLESS = 1e150  # an l1 that no column overcomes
 
 
@@ -84,16 +88,30 @@ class StreamedSolver(Solver):
         return self._fit([self._iterates((), l1, l2)])[0]
 
     def fit_splits(self, splits: Sequence[HeldOut], alphas: Floats) -> list[Fit]:
-        """Fit the rows that each split leaves, all in the same passes."""
+        """Fit the rows that each split leaves, all in the same passes, unless that is done."""
+        paths = self._paths(splits, alphas)
+        if not all(one.level in self._solved.get(one.held_out, {}) for p in paths for one in p):
+            return self._fit(paths)
+        for one in chain(*paths):
+            one.converged = True
+        return [self._as_fit(path) for path in paths]
+
+    def step_splits(self, splits: Sequence[HeldOut], alphas: Floats) -> list[Fit]:
+        """Do as `fit_splits` does, by one step from the solutions so far. No gap is found."""
+        paths = self._paths(splits, alphas)
+        self._converge([*chain(*paths)], 0.0, 0.0, most_passes=1)
+        for one in chain(*paths):
+            one.point = one.trial
+        return [self._as_fit(path) for path in paths]
+
+    def _paths(self, splits: Sequence[HeldOut], alphas: Floats) -> list[list[Iterate]]:
         strengths = self.options.penalty.strengths
-        return self._fit(
-            [self._iterates(k, *strengths(alphas, self._training(k).weight)) for k in splits]
-        )
+        return [self._iterates(k, *strengths(alphas, self._training(k).weight)) for k in splits]
 
     def leaves_signal(self, alpha: float) -> bool:
         """Do as `NewtonSolver` does, but in one pass: a fold's fit stands for that of all rows."""
         stream, options = self.stream, self.options
-        if not has_spare_rows(stream.n_rows, stream.n_columns):
+        if not (has_spare_rows(stream.n_rows, stream.n_columns) and self._sample.may_hide_signal):
             return False
         l1, l2 = options.penalty.strengths(np.array(alpha), stream.weight)
         point = self._nearest((), penalty_level(float(l1), float(l2)))
@@ -124,24 +142,57 @@ class StreamedSolver(Solver):
 
     def _iterates(self, held_out: HeldOut, l1: Floats, l2: Floats) -> list[Iterate]:
         shared = np.sqrt(self._mean_square), self._training(held_out).variance, self.options
+        pairs = list(zip(l1, l2, strict=True))
+        known = {level for solved in self._solved.values() for level in solved}
+        self._solve_sample([pair for pair in pairs if penalty_level(*pair) not in known])
         return [
             Iterate(held_out, pair, self._nearest(held_out, penalty_level(*pair)), *shared)
-            for pair in zip(l1, l2, strict=True)
+            for pair in pairs
         ]
+
+    @cached_property
+    def _sample(self) -> NewtonSolver:
+        return NewtonSolver(self.stream.sample, self.loss, replace(self.options, tol=1e-3), 100)
+
+    def _solve_sample(self, pairs: list[tuple[float, float]]) -> None:
+        """Fit a sample, to start from. It supports no weaker a penalty than about one row's."""
+        if not pairs:
+            return
+        solver, (l1, l2), n = self._sample, np.transpose(pairs).copy(), self.stream.sample.n_rows
+        weakest = solver.grid(2)[-1] / (solver.data.weight if self.options.penalty.summed else 1)
+        if l1.any():
+            fit = solver.solve(np.maximum(l1, 0.2 * solver.entry_penalty / np.sqrt(n)), l2)
+        else:
+            fit = solver.solve(
+                l1, np.maximum(l2, 1e3 * weakest * (not self.options.penalty.l1_ratio))
+            )
+        levels = (fit.intercepts + fit.coefs @ self._mean)[..., None]
+        if self.outputs:  # only their differences matter, and steps keep them centred
+            levels -= levels.mean(axis=1, keepdims=True)
+        points = np.append(fit.coefs, levels, axis=-1).reshape(len(pairs), *self._start.shape)
+        is_sound = fit.converged & ~np.asarray(fit.separated)
+        for pair, point in compress(zip(pairs, points, strict=True), is_sound):
+            self._solved.setdefault(_SAMPLE, {})[penalty_level(*pair)] = point
 
     def _nearest(self, held_out: HeldOut, level: float) -> Floats:
         """Return the solution so far whose penalty is nearest, of the same rows if it can be."""
         known = {at: point for solved in self._solved.values() for at, point in solved.items()}
-        known |= self._solved.get(held_out, {})
-        return known[min(known, key=lambda at: abs(at - level))] if known else self._start
+        if not known:
+            return self._start
+        at = min(known, key=lambda at: abs(at - level))
+        if at in self._solved.get(held_out, {}):
+            return self._solved[held_out][at]
+        # The mean of the folds' solutions is nearer to that of any other rows than each is.
+        others = [own[at] for cells, own in self._solved.items() if at in own and cells != _SAMPLE]
+        return np.mean(others, axis=0) if len(others) > 1 else (others or [known[at]])[0]
 
     def _remember(self, iterates: Sequence[Iterate]) -> None:
         for one in iterates:
             if one.converged and not one.separated:
-                self._solved.setdefault(one.held_out, {})[one.level] = one.point
+                self._solved.setdefault(one.held_out, {})[one.level] = one.trial  # nearer still
 
     def _fit(self, paths: Sequence[Sequence[Iterate]]) -> list[Fit]:
-        iterates, tol = [one for path in paths for one in path], self.options.tol
+        iterates, tol = [*chain(*paths)], self.options.tol
         self._converge(iterates, tol, coefficient_tol(tol))
         self._remember(iterates)
         return [self._as_fit(path) for path in paths]
@@ -161,10 +212,12 @@ class StreamedSolver(Solver):
             separated=np.array([one.separated for one in path]),
         )
 
-    def _converge(self, waiting: list[Iterate], tol: float, step_tol: float) -> list[Floats]:
+    def _converge(
+        self, waiting: list[Iterate], tol: float, step_tol: float, most_passes: int = _MOST_PASSES
+    ) -> list[Floats]:
         """Make passes until every fit has converged. Returns what the last one measured."""
         known: dict[HeldOut, dict[float, Floats]] = {}
-        for done in range(min(self.options.max_iter + 1, _MOST_PASSES)):
+        for done in range(min(self.options.max_iter + 1, most_passes)):
             splits = list(dict.fromkeys(one.held_out for one in waiting))
             shared = done < _SHARED_PASSES and len(splits) > 1
             if not shared:  # the splits for whose Hessians there is no room wait their turn

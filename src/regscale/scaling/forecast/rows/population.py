@@ -175,11 +175,6 @@ def _add_targets(columns: Moments, pool: Dataset, targets: Targets) -> Moments:
     return replace(columns, mean=mean, scatter=scatter)
 
 
-def fit_work(entries: int, model: Model) -> float:
-    """Estimate the cost of a path, in entries of X under least squares."""
-    return (entries + _FIT_OVERHEAD) * (1 if model.loss.uses_moments else _NEWTON_COST)
-
-
 def pool_rows(data: Dataset) -> int:
     """Count the distinct rows to train on."""
     entries = max(_non_zeros(data) / data.n_rows, 1)
@@ -197,7 +192,7 @@ def row_population(
     design = Standardised(pilot, indicators)
     noise = model.loss.noise(pilot, design.norms())
     offset = 0.0 if pilot.offset is None else pilot.offset
-    work = fit_work(design.Z.size, model)
+    work = (design.Z.size + _FIT_OVERHEAD) * (1 if model.loss.uses_moments else _NEWTON_COST)
     count = int(np.clip(_DRAW_WORK / work / len(noise.start), FEWEST_DRAWS, _MOST_DRAWS))
     draws = list(draw_posterior(design, noise, offset, tuned.unexplained, count, rng))
     draws = [draws[k] for k in rng.permutation(count)]

@@ -1,0 +1,1 @@
+"""Any loss under an L2 penalty, by quasi-Newton steps on matrix products."""
