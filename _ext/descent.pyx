@@ -20,11 +20,11 @@ cpdef double coefficient_tol(double tol) noexcept nogil:
 
 def assess_penalty(
     const double[::1] w, const double[::1] minus_gradient, const double[::1] norm, double noise,
-    double l1, double l2, l1_weight, l2_weight, blocks, bint positive,
+    double l1, double l2, l1_weight, l2_weight, blocks, bounds,
     double pearson, double other_losses,
 ):
     """Return the penalty's value and the duality gap, given the sums of `LossKernel.summarise`."""
-    cdef PenaltyTerm penalty = make_penalty(l1_weight, l2_weight, w.shape[0] * positive, blocks)
+    cdef PenaltyTerm penalty = make_penalty(l1_weight, l2_weight, bounds, blocks)
     penalty.l1, penalty.l2 = l1, l2
     cdef GapTerms terms = penalty.gap_terms(w, minus_gradient, norm, noise)
     cdef double t = 1 - terms.shrink
@@ -49,12 +49,10 @@ cdef class LeastSquaresPath:
     cdef double last_l1, earlier_l1  # of the last two solutions, or zero
 
     def __init__(
-        self, Storage storage, l1_weight, l2_weight, start, *, blocks, bint positive, double tol,
+        self, Storage storage, l1_weight, l2_weight, start, *, blocks, bounds, double tol,
         Py_ssize_t max_iter, Py_ssize_t largest_factor, poll,
     ):
-        cdef PenaltyTerm penalty = make_penalty(
-            l1_weight, l2_weight, storage.size if positive else 0, blocks
-        )
+        cdef PenaltyTerm penalty = make_penalty(l1_weight, l2_weight, bounds, blocks)
         self.problem = QuadraticProblem(storage, penalty, start, Meter(poll))
         self.descent = Descent(self.problem, max_iter, largest_factor, 0)
         self.has_free = count_non_zeros(storage.size, &penalty.l1_weight[0]) < storage.size

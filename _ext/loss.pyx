@@ -14,6 +14,9 @@ cdef class LossKernel:
     The first row of ``target`` is y. A kernel may ask for others, which it finds `Rows.stride`
     entries on. ``scale`` is a parameter in the units of eta, such as Huber's delta, or zero.
     ``unit`` is the change of eta that the loss itself counts as large, or zero.
+
+    A kernel that ``spans_rows`` is only ever given them all. Its curvatures need only bound its
+    Hessian from above: the loop's updates learn the rest.
     """
 
     def __init__(self, target, Py_ssize_t outputs=1):

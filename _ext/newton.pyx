@@ -47,10 +47,10 @@ cdef class NewtonPath:
 
     def __init__(
         self, LossKernel loss, Columns columns, shares, offset, norm, l1_weight, l2_weight, start,
-        *, blocks, bint positive, bint on_rows, Py_ssize_t max_iter, double hardness,
+        *, blocks, bounds, bint on_rows, Py_ssize_t max_iter, double hardness,
         null_objective, poll,
     ):
-        penalty = make_penalty(l1_weight, l2_weight, positive * loss.outputs * columns.size, blocks)
+        penalty = make_penalty(l1_weight, l2_weight, bounds, blocks)
         self.objective = Objective(loss, columns, penalty, shares, offset, norm, start, poll)
         with nogil:
             self.objective.evaluate(True)

@@ -26,6 +26,14 @@ def glmnet(X, y, alphas, tol, family, offset, width):
     if family == "multinomial":
         fit = MultiClassNet(grouped=False, **options).fit(X, y)
         return fit.coefs_.swapaxes(1, 2), fit.intercepts_
+    if family == "cox":
+        from glmnet import CoxNet
+        from glmnet.cox import CoxFamily
+        from pandas import DataFrame
+
+        efron = CoxFamily(tie_breaking="efron", event_id="time", status_id="event")
+        fit = CoxNet(family=efron, **options).fit(X, DataFrame(y, columns=["time", "event"]))
+        return fit.coefs_, np.zeros(len(fit.coefs_))
     if family == "binomial":
         fit = LogNet(**options).fit(X, y)
     else:
@@ -42,6 +50,10 @@ def adelie(X, y, alphas, tol, family, offset, width):
     if width:
         starts = np.arange(0, X.shape[1], width)
         options |= {"groups": starts, "penalty": np.sqrt(np.diff(starts, append=X.shape[1]))}
+    if family == "cox":
+        glm = ad.glm.cox(np.zeros(len(y)), *y.T.copy(), tie_method="efron")
+        fit = ad.grpnet(X, glm, lmda_path=alphas, intercept=False, **options)
+        return fit.betas, fit.intercepts
     if family != "multinomial":
         fit = ad.grpnet(X, getattr(ad.glm, family)(y), lmda_path=alphas, **options)
         return fit.betas, fit.intercepts
@@ -54,7 +66,11 @@ def glum(X, y, alphas, tol, family, offset, width):
     from glum import GeneralizedLinearRegressor
 
     fit = GeneralizedLinearRegressor(
-        family=family, l1_ratio=1, alpha=list(alphas), alpha_search=True, gradient_tol=tol
+        family="tweedie(1.5)" if family == "tweedie" else family,
+        l1_ratio=1,
+        alpha=list(alphas),
+        alpha_search=True,
+        gradient_tol=tol,
     ).fit(X, y, offset=offset)
     return fit.coef_path_, fit.intercept_path_
 
@@ -68,6 +84,18 @@ GLM_SOLVERS = {
 }
 
 
+def efron_losses(y, eta):
+    """Return each row's part of minus the log partial likelihood, latest first."""
+    order = np.lexsort((y[:, 1], -y[:, 0]))
+    # Of the d events at one time, the k-th sees the risk set less k / d of their risk.
+    (times, events), risks = y[order].T, np.exp(eta[order])
+    codes = np.unique(-times, return_inverse=True)[1]
+    ends, tied = np.bincount(codes).cumsum()[codes] - 1, np.bincount(codes, events)[codes]
+    spared = (ends - np.arange(len(y))) / np.maximum(tied, 1) * events
+    at_risk = risks.cumsum()[ends] - spared * np.bincount(codes, events * risks)[codes]
+    return events * np.log(at_risk / risks)
+
+
 def glm_objectives(X, y, alphas, solutions, family, offset, width):
     """Return half the mean deviance plus the penalty, at each alpha."""
     coefs, intercepts = solutions
@@ -79,6 +107,10 @@ def glm_objectives(X, y, alphas, solutions, family, offset, width):
         eta = X @ coef.T + intercept + (0 if offset is None else offset)
         if family == "multinomial":
             losses = special.logsumexp(eta, axis=1) - eta[np.arange(len(y)), y]
+        elif family == "cox":
+            losses = efron_losses(y, eta)
+        elif family == "tweedie":
+            losses = 2 * (y**0.5 * np.exp(-eta / 4) - np.exp(eta / 4)) ** 2
         elif family == "binomial":
             losses = np.logaddexp(0, eta) - y * eta
         else:

@@ -1,6 +1,6 @@
 """Race the lasso path against its peers at equal accuracy, on one thread.
 
-``--race`` chooses squared error, the other families, or blocks. ``--write`` replaces that race's
+``--race`` chooses squared error, the other families, blocks, Cox or Tweedie. ``--write`` replaces that race's
 table in docs/performance.md.
 """
 
@@ -18,7 +18,15 @@ import numpy as np
 from glm_solvers import GLM_SOLVERS, glm_objectives
 from path_solvers import SOLVERS
 from scipy import sparse
-from workloads import BLOCK_WORKLOADS, GLM_WORKLOADS, WORKLOADS, load
+from workloads import (
+    BLOCK_WORKLOADS,
+    COX_WORKLOADS,
+    EVERY_WORKLOAD,
+    GLM_WORKLOADS,
+    TWEEDIE_WORKLOADS,
+    WORKLOADS,
+    load,
+)
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
@@ -29,6 +37,8 @@ RACES = {
     "lasso": (SOLVERS, WORKLOADS),
     "families": (GLM_SOLVERS, GLM_WORKLOADS),
     "blocks": (("regscale", "adelie"), BLOCK_WORKLOADS),
+    "cox": (("regscale", "glmnet", "adelie"), COX_WORKLOADS),
+    "tweedie": (("regscale", "glum"), TWEEDIE_WORKLOADS),
 }
 
 
@@ -129,9 +139,7 @@ def table(races, ratios, solvers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--race", choices=RACES, default="lasso")
-    parser.add_argument(
-        "--workloads", nargs="+", choices=WORKLOADS | GLM_WORKLOADS | BLOCK_WORKLOADS
-    )
+    parser.add_argument("--workloads", nargs="+", choices=EVERY_WORKLOAD)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--peer-python", default=sys.executable, help="interpreter for the peers")
     parser.add_argument("--adelie-python", help="interpreter for adelie, which needs NumPy 1")

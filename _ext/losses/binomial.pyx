@@ -1,4 +1,4 @@
-"""The log loss of two classes. y is 0 or 1, and eta the log odds of 1."""
+"""The log loss of two classes. y is the share of the second, and eta its log odds."""
 
 from libc.math cimport fabs
 
@@ -7,14 +7,14 @@ from regscale._ext.loss cimport Derivatives, LossKernel, Rows, store
 
 
 cdef inline Derivatives binomial(double eta, double y) noexcept nogil:
-    """log(1 + exp(z)), where z is the log odds of the class that did not occur."""
-    cdef double sign = 1 - 2 * y, z = sign * eta
-    cdef double odds = simd.exp(-fabs(z)), total = 1 + odds, likelier = 1 / total
+    """log(1 + exp(eta)) - y eta, from the side of the likelier class, where nothing cancels."""
+    cdef double sign = 1 if eta > 0 else -1, missed = 1 - y if eta > 0 else y
+    cdef double odds = simd.exp(-fabs(eta)), total = 1 + odds, likelier = 1 / total
     # The last term restores what rounding took from a total near one.
     cdef double log_total = simd.log(total) + (odds - (total - 1)) * likelier
     return Derivatives(
-        (z if z > 0 else 0) + log_total,
-        sign * likelier * (1 if z > 0 else odds),
+        missed * fabs(eta) + log_total,
+        sign * (missed - odds * likelier),
         odds * likelier * likelier,
     )
 

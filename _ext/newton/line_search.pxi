@@ -92,12 +92,12 @@ cdef class LineSearch:
         cdef Py_ssize_t k, start = 0
         cdef double part, slope = 0
         cdef Rows rows
+        for k in range(self.objective.outputs):
+            fill(self.objective.n_rows, &self.eta[k, 0], 0, &self.objective.eta[k, 0])
+            blas.axpy(self.objective.n_rows, t, &self.change[k, 0], &self.objective.eta[k, 0])
         while start < self.objective.n_rows:
             rows = self.objective.rows(start)
-            for k in range(self.objective.outputs):
-                fill(rows.count, &self.eta[k, start], 0, &self.objective.eta[k, start])
-                blas.axpy(rows.count, t, &self.change[k, start], &self.objective.eta[k, start])
-            self.objective.loss.derive(rows)
+            self.objective.derive(start)
             for k in range(self.objective.outputs):
                 weighted_sums(
                     rows.count, &self.objective.shares[start], &self.objective.gradient[k, start],

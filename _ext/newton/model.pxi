@@ -21,12 +21,13 @@ cdef class QuadraticModel:
     cdef QuadraticProblem problem
     cdef Descent descent
     cdef double[::1] l1_weight, l2_weight, nearness, scratch
-    cdef double[:, ::1] vectors
+    cdef double[:, ::1] vectors, bounds
     cdef Py_ssize_t[::1] labels  # of the members' blocks
     cdef Py_ssize_t max_iter
     cdef double waste, hardness
     cdef double damping  # the floor of the rows' curvatures, over their mean
     cdef double least_pivot
+    cdef double fresh_contraction  # what a new Hessian is expected to give
     cdef bint step_is_sure  # whether the last step is the model's true one, or surely short
     cdef bint step_is_estimate  # and so not one to take
     cdef bint is_fresh  # whether the Hessian was built at this very w
@@ -36,6 +37,7 @@ cdef class QuadraticModel:
         self.hessian = (RowHessian if on_rows else GramHessian)(objective)
         self.nearness, self.scratch = np.empty((2, objective.size))
         self.waste, self.damping, self.least_pivot = INFINITY, FIRST_DAMPING, 1
+        self.fresh_contraction = FRESH_CONTRACTION
 
     cdef int prepare(self, bint certified) except -1 nogil:
         """Rebuild the Hessian, if that is due or it lacks a variable that must move."""
@@ -104,12 +106,14 @@ cdef class QuadraticModel:
         cdef Py_ssize_t ties = size
         for j in range(self.objective.size):
             ties -= self.nearness[j] > least
-        a = self.problem.penalty.bounded = 0
+        a = 0
         for j in range(self.objective.size):
             if self.nearness[j] > least or (self.nearness[j] == least and ties > 0):
                 ties -= self.nearness[j] == least
                 self.hessian.members[a] = j
-                self.problem.penalty.bounded += j < self.objective.penalty.bounded
+                if self.objective.penalty.is_bounded:
+                    self.bounds[0, a] = self.objective.penalty.lower[j]
+                    self.bounds[1, a] = self.objective.penalty.upper[j]
                 a += 1
         return 0
 
@@ -118,11 +122,14 @@ cdef class QuadraticModel:
         self.hessian.resize(size)
         self.l1_weight, self.l2_weight = np.empty((2, size))
         self.vectors = np.empty((4, size))
+        self.bounds = bounds = np.empty((2, size)) if self.objective.penalty.is_bounded else None
         if self.objective.penalty.is_separable:
-            penalty = PenaltyTerm(self.l1_weight, self.l2_weight, 0)
+            penalty = PenaltyTerm(self.l1_weight, self.l2_weight, bounds)
         else:
             self.labels = np.empty(size, dtype=np.intp)
-            penalty = BlockNorms(self.l1_weight, self.l2_weight, self.labels, self.objective.size)
+            penalty = BlockNorms(
+                self.l1_weight, self.l2_weight, bounds, self.labels, self.objective.size
+            )
         self.problem = QuadraticProblem(
             self.hessian.storage, penalty, self.hessian.origin, self.objective.meter
         )
@@ -189,7 +196,7 @@ cdef class QuadraticModel:
         cdef double[::1] step = self.descent.step.direction
         if count == 0 or self.objective.has_free or self.objective.loss.scale > 0:
             return False
-        if self.descent.step.factor.l2 != self.problem.penalty.l2:
+        if self.descent.step.factor.l2 != self.problem.penalty.l2 or self.bounds is not None:
             return False
         if self.problem.blocks is not None:
             return False  # the factor holds the curvature that their norms had at another w
@@ -265,25 +272,31 @@ cdef class QuadraticModel:
     ) noexcept nogil:
         """Take in a step: minus gradient before it, the share of it taken, and how it went."""
         cdef double size = self.hessian.size
-        if length < 1:
+        # A new Hessian lacks the coupling between rows, which only the updates can learn.
+        cdef bint is_partial = self.objective.loss.spans_rows
+        if is_partial and self.is_fresh:
+            self.fresh_contraction = min(larger(contraction, FRESH_CONTRACTION), 0.99)
+        if is_partial and self.fresh_contraction > 0.5:
+            pass
+        elif length < 1:
             if self.is_fresh:  # where the loss is flat, a step's size is inverse to the floor
                 self.damping = min(self.damping / larger(length, 1e-6), 1.0)
             self.waste = INFINITY
-        elif contraction > FRESH_CONTRACTION:
+        elif contraction > self.fresh_contraction:
             if contraction > 0.1:
                 self.damping = larger(self.damping / 10, LEAST_DAMPING)
             self.waste += (self.objective.pass_cost + 8 * size * size + STEP_COST) * (
-                1 - log(min(contraction, 1.0)) / log(FRESH_CONTRACTION)
+                1 - log(min(contraction, 1.0)) / log(self.fresh_contraction)
             )
         self.is_fresh = False
         if not self.hessian.updates:
             self.waste = INFINITY
-        elif self.waste < self.hessian.cost() and (
+        elif self.waste < self.hessian.cost() and length > 0 and (
             self.objective.violation > 100 * self.objective.noise
         ):
-            self.update(before)
+            self.update(before, length)
 
-    cdef void update(self, const double[::1] before) noexcept nogil:
+    cdef void update(self, const double[::1] before, double length) noexcept nogil:
         """Make the Hessian map the last step s to the change y of the gradient, by BFGS."""
         cdef Py_ssize_t a, j
         cdef double step, measured = 0, modelled = 0, trust = 1
@@ -291,7 +304,7 @@ cdef class QuadraticModel:
         cdef double* expected = &self.vectors[1, 0]  # H s
         for a in range(self.hessian.size):
             j, step = self.hessian.members[a], self.problem.w[a] - self.hessian.origin[a]
-            y[a] = before[j] - self.objective.minus_gradient[j]
+            y[a] = (before[j] - self.objective.minus_gradient[j]) / length
             expected[a] = self.hessian.target[a] - self.hessian.storage.state[a]
             measured, modelled = measured + step * y[a], modelled + step * expected[a]
         if not modelled > 0:

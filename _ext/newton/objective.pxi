@@ -82,29 +82,47 @@ cdef class Objective:
             &self.curvature[0, start], &self.coupling[0, start],
         )
 
+    cdef inline void derive(self, Py_ssize_t start) noexcept nogil:
+        """Fill in a block's derivatives. A loss that spans rows needs every eta by the first."""
+        cdef Rows rows = self.rows(start)
+        if self.loss.spans_rows:
+            rows.count = self.n_rows
+        if start == 0 or not self.loss.spans_rows:
+            self.loss.derive(rows)
+
+    cdef void fit_block(self, Py_ssize_t start, const double* levels) noexcept nogil:
+        """Find eta on the selected rows."""
+        cdef Py_ssize_t k
+        cdef const double* offset = NULL
+        for k in range(self.outputs):
+            if self.offset is not None:
+                offset = &self.offset[k, start]
+            fill(self.rows(start).count, offset, levels[k], &self.eta[k, start])
+        self.columns.add_fit(self.outputs, &self.w[0], &self.eta[0, start])
+
     cdef int evaluate(self, bint moved) except -1 nogil:
         """Find the loss and its gradient in one pass over X. eta is kept unless w has `moved`."""
         cdef Py_ssize_t j, k, start = 0, size = self.columns.size
         cdef double* sums = &self.minus_gradient[self.n_slopes]
         cdef double* levels = &self.held[0]
         cdef double* weighted
-        cdef const double* offset = NULL
         cdef Rows rows
         for k in range(self.outputs):
             levels[k] = self.w[self.n_slopes + k]
             for j in range(size):
                 levels[k] -= self.columns.shift[j] * self.w[k * size + j]
         self.minus_gradient[:], self.mean_loss = 0, 0
+        while moved and self.loss.spans_rows and start < self.n_rows:
+            self.columns.select(start, self.rows(start).count)
+            self.fit_block(start, levels)
+            start += self.columns.block
+        start = 0
         while start < self.n_rows:
             rows = self.rows(start)
             self.columns.select(start, rows.count)
-            if moved:
-                for k in range(self.outputs):
-                    if self.offset is not None:
-                        offset = &self.offset[k, start]
-                    fill(rows.count, offset, levels[k], &self.eta[k, start])
-                self.columns.add_fit(self.outputs, &self.w[0], &self.eta[0, start])
-            self.loss.derive(rows)
+            if moved and not self.loss.spans_rows:
+                self.fit_block(start, levels)
+            self.derive(start)
             self.mean_loss += blas.dot(rows.count, rows.value, &self.shares[start])
             for k in range(self.outputs):
                 weighted = &self.scratch[k * rows.count]

@@ -41,6 +41,32 @@ cdef class BlockMinimiser:
         self.used += size * (size + 1)
         return 0
 
+    cdef double step_in_box(self, Py_ssize_t b, const double* pull, double* u) noexcept nogil:
+        """Take a proximal gradient step in u, but for its last clamp. Returns its length.
+
+        With v the gradient step, the result is the clamp of t v, at the t for which the penalty's
+        own shrinking of that clamp is t. Bisection finds it.
+        """
+        cdef Py_ssize_t a, j, _, size = self.penalty.starts[b + 1] - self.penalty.starts[b]
+        cdef const Py_ssize_t* members = &self.penalty.order[self.penalty.starts[b]]
+        cdef double scale, t, square = 0, stiffness = self.pool[self.places[b] + size - 1]
+        cdef double l1 = self.penalty.l1 / stiffness, low = 0, high = 1
+        cdef double growth = 1 + self.penalty.block_ridge(b) / stiffness
+        for a in range(size):
+            u[a] = self.penalty.allowed(members[a], u[a] + pull[a] / stiffness)
+        if blas.dot(size, u, u) <= l1 * l1:
+            high = 0
+        for _ in range(60 * (high > 0)):
+            t, square = (low + high) / 2, 0
+            for a in range(size):
+                j = members[a]
+                scale = self.penalty.scale[j]
+                square += (scale * self.penalty.clamp(j, t * u[a] / scale)) ** 2
+            low, high = (t, high) if t * (growth + l1 / sqrt(square)) < 1 else (low, t)
+        for a in range(size):
+            u[a] *= high
+        return sqrt(square)
+
     cdef double update(self, Py_ssize_t j, double[::1] w, double noise) except -1 nogil:
         """As `QuadraticProblem.update`, for the block that j is the first variable of, if any."""
         cdef Py_ssize_t a, k, b = self.penalty.block_of[j], first = self.penalty.starts[b]
@@ -50,6 +76,7 @@ cdef class BlockMinimiser:
             return 0
         cdef double l1 = self.penalty.l1, ridge = self.penalty.block_ridge(b)
         cdef double length = self.penalty.length(b, &w[0]), step, progress = 0
+        cdef bint is_boxed = False
         cdef double* pull = &self.work[0, 0]
         cdef double* u = &self.work[1, 0]
         cdef double* z = &self.work[2, 0]
@@ -57,6 +84,9 @@ cdef class BlockMinimiser:
             self.decompose(b)
         for a in range(size):
             pull[a] = self.storage.minus_partial(members[a]) / self.penalty.scale[members[a]]
+            if length == 0:
+                pull[a] = self.penalty.allowed(members[a], pull[a])
+            is_boxed |= self.penalty.has_bound(members[a])
             u[a] = w[members[a]] * self.penalty.scale[members[a]]
         if length == 0 and blas.dot(size, pull, pull) <= l1 * l1 * (1 + 64 * DBL_EPSILON):
             return 0
@@ -65,16 +95,20 @@ cdef class BlockMinimiser:
             return self.update(j, w, noise)
         cdef const double* values = &self.pool[self.places[b]]
         cdef const double* vectors = values + size
-        for k in range(size):
-            z[k] = blas.dot(size, vectors + k * size, pull)
-            z[k] += values[k] * blas.dot(size, vectors + k * size, u)
-        length = block_length(size, z, values, ridge, l1, length)
-        memset(u, 0, size * sizeof(double))
-        for k in range(size):
-            step = z[k] * length / ((values[k] + ridge) * length + l1)
-            blas.axpy(size, step, vectors + k * size, u)
+        if is_boxed:
+            length = self.step_in_box(b, pull, u)
+        else:
+            for k in range(size):
+                z[k] = blas.dot(size, vectors + k * size, pull)
+                z[k] += values[k] * blas.dot(size, vectors + k * size, u)
+            length = block_length(size, z, values, ridge, l1, length)
+            memset(u, 0, size * sizeof(double))
+            for k in range(size):
+                step = z[k] * length / ((values[k] + ridge) * length + l1)
+                blas.axpy(size, step, vectors + k * size, u)
         for a in range(size):
             u[a] = u[a] / self.penalty.scale[members[a]] * (self.storage.curvature[members[a]] > 0)
+            u[a] = self.penalty.clamp(members[a], u[a])
             step = u[a] - w[members[a]]
             progress = larger(progress, step * step * (
                 self.storage.curvature[members[a]] + self.penalty.ridge(members[a])

@@ -6,8 +6,8 @@
 cdef class BlockNorms(PenaltyTerm):
     """Block b holds the variables order[starts[b]:starts[b + 1]]. Call `arrange` before use."""
 
-    def __init__(self, l1_weight, l2_weight, labels, Py_ssize_t n_labels):
-        super().__init__(l1_weight, l2_weight, 0)
+    def __init__(self, l1_weight, l2_weight, bounds, labels, Py_ssize_t n_labels):
+        super().__init__(l1_weight, l2_weight, bounds)
         self.labels, self.is_separable = labels, False
         self.order, self.starts, self.block_of = np.empty((3, self.size + 2), dtype=np.intp)
         self.scratch, self.scale = np.empty(n_labels, dtype=np.intp), np.empty(self.size)
@@ -51,10 +51,11 @@ cdef class BlockNorms(PenaltyTerm):
 
     @cython.final
     cdef inline double dual_length(self, Py_ssize_t b, const double* g) noexcept nogil:
-        cdef Py_ssize_t at
+        cdef Py_ssize_t at, j
         cdef double square = 0
         for at in range(self.starts[b], self.starts[b + 1]):
-            square += (g[self.order[at]] / self.scale[self.order[at]]) ** 2
+            j = self.order[at]
+            square += (self.allowed(j, g[j]) / self.scale[j]) ** 2
         return sqrt(square)
 
     cdef double derivative(self, Py_ssize_t j, const double* w) noexcept nogil:
@@ -139,7 +140,7 @@ cdef class BlockNorms(PenaltyTerm):
         self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
     ) noexcept nogil:
         cdef Py_ssize_t b, at, j
-        cdef double length, pull = 0, kept
+        cdef double length, pull = 0, kept, g
         for b in range(self.n_blocks):
             length, kept = self.length(b, &w[0]), 1
             if length > 0:
@@ -149,7 +150,9 @@ cdef class BlockNorms(PenaltyTerm):
                 kept = 1 - self.threshold(b) / length if length > self.threshold(b) else 0
             for at in range(self.starts[b], self.starts[b + 1]):
                 j = self.order[at]
-                out[j] = kept * fabs(minus_gradient[j] - pull * self.scale[j] ** 2 * w[j])
+                g = minus_gradient[j]
+                g = self.allowed(j, g) if w[j] == 0 else self.released(j, &w[0], g)
+                out[j] = kept * fabs(g - pull * self.scale[j] ** 2 * w[j])
 
     cdef void nearness(
         self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
@@ -168,28 +171,30 @@ cdef class BlockNorms(PenaltyTerm):
         double noise,
     ) noexcept nogil:
         cdef Py_ssize_t b, at, j
-        cdef double net, l1, l2, size
+        cdef double g, whole, net, l1, l2, size
         cdef GapSums sums = GapSums(0, 0, 0, 0, 1)
         for b in range(self.n_blocks):
-            net = 0
+            whole = net = 0
             for at in range(self.starts[b], self.starts[b + 1]):
                 j = self.order[at]
-                sums.alignment += minus_gradient[j] * w[j]
-                net += ((minus_gradient[j] - self.ridge(j) * w[j]) / self.scale[j]) ** 2
+                g = self.released(j, &w[0], minus_gradient[j])
+                sums.alignment += g * w[j]
+                whole += (self.allowed(j, g) / self.scale[j]) ** 2
+                net += (self.allowed(j, g - self.ridge(j) * w[j]) / self.scale[j]) ** 2
             l1, l2, size = self.threshold(b), self.block_ridge(b), self.length(b, &w[0])
             sums.absolute += l1 * size
             sums.square += l2 * size * size
             add_excess(
-                &sums, l1, l2, self.dual_length(b, &minus_gradient[0]) - l1, sqrt(net) - l1,
+                &sums, l1, l2, sqrt(whole) - l1, sqrt(net) - l1,
                 2 * noise * self.dual_length(b, &norm[0]),
             )
         return gap_of(sums)
 
 
-cdef PenaltyTerm make_penalty(l1_weight, l2_weight, Py_ssize_t bounded, labels):
+cdef PenaltyTerm make_penalty(l1_weight, l2_weight, bounds, labels):
     """Return the penalty on blocks if there are labels, and on single variables otherwise."""
     if labels is None:
-        return PenaltyTerm(l1_weight, l2_weight, bounded)
-    cdef BlockNorms penalty = BlockNorms(l1_weight, l2_weight, labels, labels.max() + 1)
+        return PenaltyTerm(l1_weight, l2_weight, bounds)
+    cdef BlockNorms penalty = BlockNorms(l1_weight, l2_weight, bounds, labels, labels.max() + 1)
     penalty.arrange()
     return penalty

@@ -112,7 +112,9 @@ cdef class Descent:
                 self.problem.find_excesses()
             return True
         for j in range(self.problem.size):
-            if self.problem.violations[j] > 0 if known else self.problem.w[j] == 0:
+            if self.problem.violations[j] > 0 if known else (
+                self.problem.w[j] == 0 or self.problem.penalty.has_bound(j)
+            ):
                 moved |= self.problem.update(j) > 0
         return moved
 

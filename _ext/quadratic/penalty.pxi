@@ -26,36 +26,69 @@ cdef inline GapTerms gap_of(GapSums sums) noexcept nogil:
 
 
 cdef simd.loop find_violations(
-    Py_ssize_t size, Py_ssize_t bounded, double l1, double l2, const double* l1_weight,
+    Py_ssize_t size, double l1, double l2, const double* l1_weight,
     const double* l2_weight, const double* w, const double* minus_gradient, double* out,
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef double g, threshold, at_zero, elsewhere
     for j in range(size):
         g, threshold = minus_gradient[j], l1 * l1_weight[j]
-        at_zero = larger((g if j < bounded else fabs(g)) - threshold, 0)
+        at_zero = larger(fabs(g) - threshold, 0)
         elsewhere = fabs(g - l2 * l2_weight[j] * w[j] - copysign(threshold, w[j]))
         out[j] = at_zero if w[j] == 0 else elsewhere
 
 
 cdef simd.loop find_excesses(
-    Py_ssize_t size, Py_ssize_t bounded, double l1, const double* l1_weight, const double* w,
+    Py_ssize_t size, double l1, const double* l1_weight, const double* w,
     const double* minus_gradient, double* out,
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef double g, excess
     for j in range(size):
         g = minus_gradient[j]
-        excess = larger((g if j < bounded else fabs(g)) - l1 * l1_weight[j], 0)
+        excess = larger(fabs(g) - l1 * l1_weight[j], 0)
         out[j] = excess if w[j] == 0 else 0
 
 
 cdef class PenaltyTerm:
-    """l1_j is l1 times a weight, and so is l2_j. The first `bounded` variables are non-negative."""
+    """l1_j is l1 times a weight, as l2_j is. `bounds` has a lower and an upper row, or is None."""
 
-    def __init__(self, l1_weight, l2_weight, Py_ssize_t bounded):
-        self.l1_weight, self.l2_weight, self.bounded = l1_weight, l2_weight, bounded
+    def __init__(self, l1_weight, l2_weight, bounds):
+        self.l1_weight, self.l2_weight, self.is_bounded = l1_weight, l2_weight, bounds is not None
         self.size, self.is_separable = self.l1_weight.shape[0], True
+        if self.is_bounded:
+            self.lower, self.upper = bounds
+
+    @cython.final
+    cdef inline bint has_bound(self, Py_ssize_t j) noexcept nogil:
+        return self.is_bounded and (self.lower[j] > -INFINITY or self.upper[j] < INFINITY)
+
+    @cython.final
+    cdef inline bint is_at_bound(self, Py_ssize_t j, double value) noexcept nogil:
+        return self.is_bounded and (value == self.lower[j] or value == self.upper[j])
+
+    @cython.final
+    cdef inline double clamp(self, Py_ssize_t j, double value) noexcept nogil:
+        return min(larger(value, self.lower[j]), self.upper[j]) if self.is_bounded else value
+
+    @cython.final
+    cdef inline double allowed(self, Py_ssize_t j, double minus_partial) noexcept nogil:
+        """Return minus a derivative, or zero if w[j] may not have its sign."""
+        if self.is_bounded and (self.upper[j] <= 0 if minus_partial > 0 else self.lower[j] >= 0):
+            return 0
+        return minus_partial
+
+    @cython.final
+    cdef inline double released(
+        self, Py_ssize_t j, const double* w, double minus_partial
+    ) noexcept nogil:
+        """Return minus a derivative, less the multiplier of a bound, not zero, that holds w[j]."""
+        if w[j] == 0 or not self.is_at_bound(j, w[j]):
+            return minus_partial
+        cdef double slope = self.derivative(j, w) + self.ridge(j) * w[j]
+        if w[j] == (self.upper[j] if minus_partial > slope else self.lower[j]):
+            return slope
+        return minus_partial
 
     @cython.final
     cdef inline double lasso(self, Py_ssize_t j) noexcept nogil:
@@ -71,30 +104,33 @@ cdef class PenaltyTerm:
 
     @cython.final
     cdef inline bint has_kink(self, Py_ssize_t j) noexcept nogil:
-        """Whether something holds w[j] itself at zero."""
-        return j < self.bounded or (self.is_separable and self.lasso(j) > 0)
+        """Whether something may hold w[j] itself, at zero or at a bound."""
+        return self.has_bound(j) or (self.is_separable and self.lasso(j) > 0)
 
     @cython.final
     cdef inline bint all_have_kinks(self) noexcept nogil:
-        return self.is_separable and self.l1 > 0 and (
+        return self.is_separable and not self.is_bounded and self.l1 > 0 and (
             count_non_zeros(self.size, &self.l1_weight[0]) == self.size
         )
 
     @cython.final
     cdef inline double clip(self, Py_ssize_t j, double value, double reference) noexcept nogil:
         """Keep an extrapolation from `reference` on the piece of the penalty where that lies."""
-        return same_side(value, reference) if reference == 0 or self.has_kink(j) else value
+        if reference == 0 or self.has_kink(j):
+            value = same_side(value, reference)
+        return self.clamp(j, value)
 
     @cython.final
     cdef inline double excess(self, Py_ssize_t j, double minus_partial) noexcept nogil:
         """Return by how much minus a derivative is more than the L1 term can hold at zero."""
-        return (minus_partial if j < self.bounded else fabs(minus_partial)) - self.lasso(j)
+        return fabs(self.allowed(j, minus_partial)) - self.lasso(j)
 
     @cython.final
     cdef inline double prox(self, Py_ssize_t j, double pull, double stiffness) noexcept nogil:
         """Minimise stiffness w² / 2 - pull w + l1_j |w| within the bounds: soft thresholding."""
         # The reciprocal does not wait for the last coordinate's move, as a quotient would.
-        return copysign(larger(self.excess(j, pull), 0), pull) * (1 / stiffness) + 0.0
+        cdef double shrunk = copysign(larger(self.excess(j, pull), 0), pull)
+        return self.clamp(j, shrunk * (1 / stiffness) + 0.0)
 
     cdef double derivative(self, Py_ssize_t j, const double* w) noexcept nogil:
         """Return that of the L1 term in w[j], away from its kink."""
@@ -138,10 +174,16 @@ cdef class PenaltyTerm:
         self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
     ) noexcept nogil:
         """Find the KKT violations: the entries of the objective's least subgradient, unsigned."""
+        cdef Py_ssize_t j
+        cdef double g
         find_violations(
-            self.size, self.bounded, self.l1, self.l2, &self.l1_weight[0], &self.l2_weight[0],
-            &w[0], &minus_gradient[0], &out[0],
+            self.size, self.l1, self.l2, &self.l1_weight[0], &self.l2_weight[0], &w[0],
+            &minus_gradient[0], &out[0],
         )
+        for j in range(self.size * self.is_bounded):
+            g = minus_gradient[j]
+            if (self.allowed(j, g) if w[j] == 0 else self.released(j, &w[0], g)) != g:
+                out[j] = 0
 
     cdef void nearness(
         self, const double[::1] w, const double[::1] minus_gradient, double[::1] out
@@ -174,6 +216,9 @@ cdef class PenaltyTerm:
             sums.square *= self.l2
         for j in range(self.size):
             g = minus_gradient[j]
+            if self.is_bounded:
+                g = self.released(j, &w[0], g)
+                sums.alignment += (g - minus_gradient[j]) * w[j]
             if (
                 w[j] != 0 or fabs(g) > self.lasso(j) if has_l2
                 else fabs(g) - self.lasso(j) > 2 * noise * norm[j]

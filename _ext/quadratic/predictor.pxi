@@ -41,17 +41,19 @@ cdef class PathPredictor:
         Returns whether the guess and both solutions have the same signs.
         """
         cdef Py_ssize_t j, size = self.problem.size
-        cdef double before = self.problem.objective()
+        cdef double clipped, before = self.problem.objective()
         cdef double* w = &self.problem.w[0]
         cdef bint steady = stride > 0 and not count_sign_changes(size, w, &self.w[0])
         self.problem.is_fresh = False
         continue_line(size, w, &self.w[0], stride)
         continue_line(self.state.shape[0], &self.problem.storage.state[0], &self.state[0], stride)
-        if count_sign_changes(size, w, &self.w[0]):
+        steady &= not self.problem.penalty.is_bounded
+        if self.problem.penalty.is_bounded or count_sign_changes(size, w, &self.w[0]):
             for j in range(size):
-                if w[j] != self.problem.penalty.clip(j, w[j], self.w[j]):
-                    self.problem.storage.move(j, -w[j])
-                    w[j], steady = 0, False
+                clipped = self.problem.penalty.clip(j, w[j], self.w[j])
+                if w[j] != clipped:
+                    self.problem.storage.move(j, clipped - w[j])
+                    w[j], steady = clipped, False
         self.objective = self.problem.objective()
         if self.objective <= before:
             return steady

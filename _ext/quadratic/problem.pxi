@@ -70,7 +70,11 @@ cdef class QuadraticProblem:
         cdef double stiffness = curvature + self.penalty.ridge(j)
         cdef double new = self.penalty.prox(j, pull, stiffness)
         # A move within rounding would cost a column and could make a spurious non-zero.
-        if new == old or (new != 0 and stiffness * fabs(new - old) <= self.noise * self.norm[j]):
+        if new == old or (
+            new != 0
+            and stiffness * fabs(new - old) <= self.noise * self.norm[j]
+            and not self.penalty.is_at_bound(j, new)
+        ):
             return 0
         self.w[j], self.is_fresh = new, False
         self.storage.move(j, new - old)
@@ -82,12 +86,13 @@ cdef class QuadraticProblem:
     cdef bint find_excesses(self) noexcept nogil:
         """Set `violations` of the zero coefficients alone, if that needs no column to be read."""
         cdef const double* minus_gradient = self.storage.kept_minus_gradient()
-        if minus_gradient:
-            find_excesses(
-                self.size, self.penalty.bounded, self.penalty.l1, &self.penalty.l1_weight[0],
-                &self.w[0], minus_gradient, &self.violations[0],
-            )
-        return minus_gradient != NULL
+        if minus_gradient == NULL or self.penalty.is_bounded:
+            return False
+        find_excesses(
+            self.size, self.penalty.l1, &self.penalty.l1_weight[0], &self.w[0], minus_gradient,
+            &self.violations[0],
+        )
+        return True
 
     cdef Py_ssize_t worst_violator(self) noexcept nogil:
         """After `find_excesses`, return the coefficient that would gain most by moving, or -1."""
@@ -133,7 +138,9 @@ cdef class QuadraticProblem:
             for j in range(self.size):
                 violation = self.violations[j]
                 violation *= (violation > 2 * self.noise * self.norm[j]) & (self.norm[j] > 0)
-                self.wrong_support |= (self.w[j] == 0) & (violation > 0)
+                self.wrong_support |= (violation > 0) & (
+                    (self.w[j] == 0) | self.penalty.is_at_bound(j, self.w[j])
+                )
                 if violation > self.largest_move * self.norm[j]:
                     self.largest_move = violation / self.norm[j]
         return self.meter.spend(self.size * self.storage.read_cost)

@@ -23,10 +23,12 @@ cdef class SupportStep:
     cdef inline bint wants(self, Py_ssize_t j) noexcept nogil:
         if self.only_free and not self.problem.penalty.is_free(j):
             return False
+        if self.problem.penalty.has_bound(j):
+            return self.problem.w[j] != 0 and self.problem.norm[j] > 0 and (
+                not self.problem.penalty.is_at_bound(j, self.problem.w[j])
+            )
         return self.problem.w[j] != 0 or (
-            j >= self.problem.penalty.bounded
-            and self.problem.penalty.lasso(j) == 0
-            and self.problem.norm[j] > 0
+            self.problem.penalty.lasso(j) == 0 and self.problem.norm[j] > 0
         )
 
     cdef inline bint wants_only_support(self) noexcept nogil:
@@ -122,9 +124,9 @@ cdef class SupportStep:
         )
 
     cdef bint advance(self) noexcept nogil:
-        """Go along the Newton direction. Returns whether a sign cut the step short."""
+        """Go along the Newton direction. Returns whether a sign or a bound cut the step short."""
         cdef Py_ssize_t position, j, count = self.factor.count, blocker = -1
-        cdef double w, step, length = 1
+        cdef double w, step, edge, stop = 0, length = 1
         memcpy(&self.direction[0], &self.slope[0], count * sizeof(double))
         self.factor.solve(self.direction)
         for position in range(count):
@@ -134,20 +136,27 @@ cdef class SupportStep:
             if (fabs(w) < length * fabs(step)) & ((w < 0) != (step < 0)) and (
                 self.problem.penalty.has_kink(j)
             ):
-                length, blocker = -w / step, position
+                length, blocker, stop = -w / step, position, 0
+            edge = self.problem.penalty.clamp(j, w + length * step)
+            if self.problem.penalty.is_bounded and edge != w + length * step:
+                length, blocker, stop = (edge - w) / step, position, edge
         for position in range(count):
             j = self.factor.members[position]
-            self.problem.w[j] += length * self.direction[position]
-            if j < self.problem.penalty.bounded:
-                self.problem.w[j] = larger(self.problem.w[j], 0)
+            w = self.problem.w[j] + length * self.direction[position]
+            self.problem.w[j] = self.problem.penalty.clamp(j, w)
         if blocker < 0:
             return False
-        self.problem.w[self.factor.members[blocker]] = 0
+        self.problem.w[self.factor.members[blocker]] = stop
         self.factor.remove(blocker)
         # The Hessian times the direction is the slope, so the slope shrinks in proportion.
         for position in range(count - 1):
             self.slope[position] = (1 - length) * self.slope[position + (position >= blocker)]
         return True
+
+    cdef void move_within_bounds(self, double share, const double* step) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.problem.size):
+            self.problem.w[j] = self.problem.penalty.clamp(j, self.problem.w[j] + share * step[j])
 
     cdef int advance_blocks(self, double before) except -1 nogil:
         """Take a Newton step, and another from wherever a block vanishes and is dropped.
@@ -155,7 +164,7 @@ cdef class SupportStep:
         If that ends above `before`, go back to the last point that did not, and take a part of the
         step from there.
         """
-        cdef Py_ssize_t at, block, _, size = self.problem.size
+        cdef Py_ssize_t at, block, _
         cdef double* w = &self.problem.w[0]
         cdef double share
         self.is_collinear |= self.factor.least_pivot() < ASSUMED_CONDITIONING
@@ -164,7 +173,7 @@ cdef class SupportStep:
         cdef double error = self.problem.relative_size(self.newton)
         while True:
             block = self.blocks.first_to_vanish(w, &self.newton[0], &share)
-            blas.axpy(size, share, &self.newton[0], w)
+            self.move_within_bounds(share, &self.newton[0])
             if block < 0:
                 break
             for at in range(self.blocks.starts[block], self.blocks.starts[block + 1]):
@@ -180,7 +189,7 @@ cdef class SupportStep:
             self.blocks.first_to_vanish(w, &self.kept_newton[0], &share)
             share = min(share, 0.5)
             for _ in range(MOST_HALVINGS):
-                blas.axpy(size, share, &self.kept_newton[0], w)
+                self.move_within_bounds(share, &self.kept_newton[0])
                 if self.problem.judge(before):
                     break
                 share /= 2

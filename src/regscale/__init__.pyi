@@ -2,6 +2,7 @@ from . import theory as theory
 from .data.summary import Summary as Summary
 from .encoding.encoder import TableEncoder as TableEncoder
 from .estimators.bayesian import BayesianLinearRegression as BayesianLinearRegression
+from .estimators.cox import CoxRegressor as CoxRegressor
 from .estimators.early_stopping import EarlyStoppingRegressor as EarlyStoppingRegressor
 from .estimators.elastic_net import ElasticNet as ElasticNet
 from .estimators.elastic_net import Lasso as Lasso
@@ -11,6 +12,7 @@ from .estimators.expander import TermExpander as TermExpander
 from .estimators.log_link import GammaRegressor as GammaRegressor
 from .estimators.log_link import PoissonRegressor as PoissonRegressor
 from .estimators.log_link import PoissonRegressorCV as PoissonRegressorCV
+from .estimators.log_link import TweedieRegressor as TweedieRegressor
 from .estimators.logistic import LogisticRegression as LogisticRegression
 from .estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
 from .estimators.ridge import Ridge as Ridge
@@ -21,6 +23,8 @@ from .estimators.robust import LaplaceRegressor as LaplaceRegressor
 from .estimators.search.estimator import ExtrapolatedSearchCV as ExtrapolatedSearchCV
 from .estimators.subset import BestSubset as BestSubset
 from .estimators.subset import BestSubsetCV as BestSubsetCV
+from .losses.negative_binomial import NegativeBinomial as NegativeBinomial
+from .losses.tweedie import Tweedie as Tweedie
 from .models.paths import enet_path as enet_path
 from .models.paths import huber_path as huber_path
 from .models.paths import lasso_path as lasso_path

@@ -89,7 +89,7 @@ def test_forced_columns_a_summary_and_a_size_above_the_rank():
         ({"alphas": [1], "penalty_factor": [0, 0, 1, 1, 1]}, "the 2 columns that are forced in"),
         ({"penalty_factor": [1, 2, 1, 1, 1]}, "equal for the others"),
         ({"family": "poisson"}, "cannot take family='poisson'"),
-        ({"positive": True}, "positive=True is not available"),
+        ({"positive": True}, "positive=True and bounds are not available"),
     ],
 )
 def test_what_a_subset_cannot_take_is_refused(arguments, message):

@@ -197,7 +197,6 @@ def test_cross_validation_fits_the_same_blocks():
     [
         ({"blocks": [0, 1]}, r"one label for each column of X \(3\)"),
         ({"blocks": [0, np.nan, 1]}, "blocks contains NaN"),
-        ({"blocks": [0, 0, 1], "positive": True}, "positive"),
         ({"blocks": [0, 0, 1], "penalty_factor": [1, 0, 1]}, "same for all the columns of a block"),
         ({"blocks": [0, 0, 1], "model": "ridge"}, "need an L1 penalty"),
         ({"model": "group_lasso"}, "needs blocks"),

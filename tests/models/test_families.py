@@ -286,7 +286,7 @@ def test_a_gaussian_offset_is_taken_from_y():
         ("binomial", [1, 1, 1, 1], {}, "only one class"),
         ("multinomial", list("aaaa"), {}, "only one class"),
         ("binomial", [0, 1, 2, 1], {}, "3 classes.*multinomial"),
-        ("binomial", [0.2, 0.7, 0.2, 0.7], {}, "continuous"),
+        ("binomial", [0.2, 0.7, 0.2, 1.7], {}, "continuous"),
         ("multinomial", [0.5, 1.5, 2.5, 0.1], {}, "continuous"),
         ("binomial", ["a", None, "b", "a"], {}, "missing"),
         ("binomial", [0, 1, np.nan, 1], {}, "NaN|missing"),

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from regscale.data.dataset import Dataset
 from regscale.models.arguments import FitSettings, ModelSpec
+from regscale.penalties import Penalty
 from regscale.terms.candidates import Candidates
 from regscale.terms.growth import TermPath
 from regscale.terms.ramps import ALONE
@@ -34,7 +35,7 @@ def by_hand(terms, X):
 def test_entry_levels_are_the_gradients_of_the_formed_terms():
     data = rows()
     gradient = (data.y - np.average(data.y, weights=data.weights))[None] * data.shares()
-    candidates = Candidates(data, np.array([0, 1, 2, 2, 3]), gradient, pairs=True)
+    candidates = Candidates(data, np.array([0, 1, 2, 2, 3]), gradient, True, Penalty())
     terms = candidates.terms
     formed = by_hand(terms, data.X)
     assert_allclose(

@@ -88,10 +88,25 @@ cdef class GramStorage(Storage):
 
 
 cdef class PenaltyTerm:
-    cdef Py_ssize_t size, bounded
-    cdef const double[::1] l1_weight, l2_weight
+    cdef Py_ssize_t size
+    cdef const double[::1] l1_weight, l2_weight, lower, upper
     cdef double l1, l2
-    cdef bint is_separable
+    cdef bint is_separable, is_bounded
+
+    @cython.final
+    cdef bint has_bound(self, Py_ssize_t j) noexcept nogil
+
+    @cython.final
+    cdef bint is_at_bound(self, Py_ssize_t j, double value) noexcept nogil
+
+    @cython.final
+    cdef double clamp(self, Py_ssize_t j, double value) noexcept nogil
+
+    @cython.final
+    cdef double allowed(self, Py_ssize_t j, double minus_partial) noexcept nogil
+
+    @cython.final
+    cdef double released(self, Py_ssize_t j, const double* w, double minus_partial) noexcept nogil
 
     @cython.final
     cdef double lasso(self, Py_ssize_t j) noexcept nogil
@@ -191,6 +206,7 @@ cdef class BlockMinimiser:
 
     cdef void forget(self) noexcept nogil
     cdef int decompose(self, Py_ssize_t b) except -1 nogil
+    cdef double step_in_box(self, Py_ssize_t b, const double* pull, double* u) noexcept nogil
     cdef double update(self, Py_ssize_t j, double[::1] w, double noise) except -1 nogil
 
 
@@ -283,6 +299,7 @@ cdef class SupportStep:
     cdef int aim(self) except -1 nogil
     cdef int take(self) except -1 nogil
     cdef bint advance(self) noexcept nogil
+    cdef void move_within_bounds(self, double share, const double* step) noexcept nogil
     cdef int advance_blocks(self, double before) except -1 nogil
     cdef int compare_newcomers(self, bint known) except -1 nogil
     cdef void solve_newton(self) noexcept nogil
@@ -324,4 +341,4 @@ cdef class Descent:
     cdef double pass_cost(self, Py_ssize_t support) noexcept nogil
 
 
-cdef PenaltyTerm make_penalty(l1_weight, l2_weight, Py_ssize_t bounded, labels)
+cdef PenaltyTerm make_penalty(l1_weight, l2_weight, bounds, labels)

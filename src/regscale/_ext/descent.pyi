@@ -38,7 +38,7 @@ def assess_penalty(
     l1_weight: _Floats,
     l2_weight: _Floats,
     blocks: NDArray[np.intp] | None,
-    positive: bool,
+    bounds: _Floats | None,
     pearson: float,
     other_losses: float,
 ) -> tuple[float, float]: ...
@@ -52,7 +52,7 @@ class LeastSquaresPath:
         start: _Floats,
         *,
         blocks: NDArray[np.intp] | None,
-        positive: bool,
+        bounds: _Floats | None,
         tol: float,
         max_iter: int,
         largest_factor: int,

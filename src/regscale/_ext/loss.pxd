@@ -22,7 +22,7 @@ cdef class LossKernel:
     cdef const double* y
     cdef readonly Py_ssize_t n_rows, outputs
     cdef public double scale
-    cdef readonly bint estimates_scale
+    cdef readonly bint estimates_scale, spans_rows
     cdef readonly double least_scale, unit
 
     cdef void derive(self, Rows rows) noexcept nogil

@@ -26,7 +26,7 @@ class NewtonPath:
         start: Floats,
         *,
         blocks: Indices | None,
-        positive: bool,
+        bounds: Floats | None,
         on_rows: bool,
         max_iter: int,
         hardness: float,

@@ -17,6 +17,7 @@ _DEFAULT_MODEL = "lasso"
 _DATA = "a CSV, TSV, Parquet or Excel file, a folder of them, or - for standard input"
 _COUNT = values.checked(int, lambda value: value > 0, "a whole number above zero")
 _POSITIVE = values.checked(float, lambda value: value > 0, "a number above zero")
+_NON_NEGATIVE = values.checked(float, lambda value: value >= 0, "a number of at least zero")
 _ROWS = values.explained(quantities.row_count)
 
 
@@ -78,6 +79,7 @@ def _plan(parser: argparse.ArgumentParser) -> None:
         ("--auc", auc, "X", "reach this AUC"),
         ("--risk", _POSITIVE, "X", "reach this value of the metric"),
         ("--within", values.share, "SHARE", "come this near the error with unlimited rows"),
+        ("--calibration-slope", values.share, "SLOPE", "such as 0.9, for classes or survival"),
         ("--row-cost", _POSITIVE, "COST", "of one new row; with --risk-cost, find the least total"),
     ):
         goals.add_argument(flag, type=read, metavar=metavar, help=purpose)
@@ -126,7 +128,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     _rule(choice)
     choice.add_argument(
         "--alpha",
-        type=values.checked(float, lambda value: value >= 0, "a number of at least zero"),
+        type=_NON_NEGATIVE,
         help="the penalty, or a subset's size (default: chosen by cross-validation)",
     )
 
@@ -154,6 +156,9 @@ def _predict(parser: argparse.ArgumentParser) -> None:
         type=values.share,
         metavar="LEVEL",
         help="add lower and upper bounds that hold this share of outcomes, such as 0.9",
+    )
+    parser.add_argument(
+        "--at", type=_NON_NEGATIVE, metavar="TIME", help="predict the chance of surviving this long"
     )
 
 
@@ -243,7 +248,7 @@ def _fitting(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--family",
         choices=list(FAMILIES),
-        type=str.lower,
+        type=_as_name,
         help="(default: classes for text or two values, poisson with --exposure, else gaussian)",
     )
     group.add_argument(
@@ -255,8 +260,19 @@ def _fitting(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--log-target", action="store_true", help="fit the logarithm, and predict the mean"
     )
-    group.add_argument("--exposure", metavar="COLUMN", help="what a count is in proportion to")
-    group.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
+    for flag, purpose in (
+        ("--exposure", "what a count is in proportion to"),
+        ("--weight", "how much each row counts"),
+        ("--trials", "what the target counts successes out of"),
+        ("--event", "yes or no: the target is a time, and the model is Cox's"),
+        ("--start", "with --event: when each row came under observation"),
+        ("--strata", "with --event: each stratum has its own baseline hazard"),
+    ):
+        group.add_argument(flag, metavar="COLUMN", help=purpose)
+    for name, kind in FAMILIES.items():
+        if kind.parameter:
+            purpose = f"of the {name} family (default: estimated)"
+            group.add_argument(f"--{kind.parameter}", type=_POSITIVE, metavar="X", help=purpose)
     group.add_argument(
         "--no-standardize",
         dest="standardize",
@@ -279,6 +295,9 @@ def _columns(parser: argparse.ArgumentParser) -> None:
         ("--drop", "leave these out"),
         ("--keep", "use these as they are, even if like identifiers, codes or mistyped cells"),
         ("--categorical", "treat these as categories even if they hold numbers"),
+        ("--unpenalized", "keep these in the model, with no penalty"),
+        ("--increasing", "the prediction may only rise with these"),
+        ("--decreasing", "the prediction may only fall with these"),
     ):
         group.add_argument(
             flag, action="extend", nargs="+", default=[], metavar="COLUMN", help=purpose

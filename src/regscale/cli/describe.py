@@ -35,6 +35,7 @@ def finish(data: Facts, fields: Mapping[str, Any], lines: Sequence[str], verbose
         "family": recipe.outcome.family,
         "classes": recipe.outcome.classes or None,
         "log_target": recipe.outcome.log_target,
+        **({name: recipe.outcome.parameter} if (name := data.model.loss.parameter) else {}),
         "metric": data.metric.name,
         "l1_ratio": penalty.l1_ratio,
         "standardize": penalty.standardize,

@@ -44,6 +44,8 @@ def run(arguments: Namespace) -> Report:
         "intercept": model.intercept,
         "names": model.names,
         "coefs": model.straight_coefs,
+        "ratio": model.outcome.loss.ratio,
+        "ratios": model.ratios if model.outcome.loss.ratio else None,
         "terms": _terms(model),
         "selected": model.training["selected"],
     }
@@ -51,6 +53,7 @@ def run(arguments: Namespace) -> Report:
         _headline(evidence, alpha, fitted.terms, arguments),
         same_lines * is_line,
         (_coefficients if is_line else _effects)(model, arguments.verbose),
+        [] if is_line else _ratios(model, arguments.verbose),
         _sampling(evidence),
     )
     return describe.finish(evidence.facts, fields | same_fields, lines, arguments.verbose)
@@ -60,7 +63,7 @@ def _headline(evidence: Evidence, alpha: float, terms: str, arguments: Namespace
     facts = evidence.facts
     outcome, wording = facts.recipe.outcome, facts.wording
     null = f"{null_name(outcome)} alone gives {wording.label} {wording.figure(evidence.null_risk)}"
-    if outcome.log_target or facts.metric.name != outcome.loss.metrics[0]:
+    if outcome.log_target or outcome.event or facts.metric.name != outcome.loss.metrics[0]:
         null += f", against this model's {wording.figure(evidence.risk)}"
     null = f"For {facts.modelled}, the {null}" if outcome.log_target else f"The {null}"
     how = "which has the least error"
@@ -130,12 +133,39 @@ def _coefficients(model: TableModel, verbose: bool) -> list[str]:
     if not used:
         return [_CONSTANT]
     selects = not np.isnan(used[0]["selected"])
-    rows = [["column", "per unit", "per standard deviation", "selected" * selects]]
+    ratio = model.outcome.loss.ratio or ""
+    rows = [["column", "per unit", ratio, "per standard deviation", "selected" * selects]]
     for each in used if verbose else used[:_SHOWN]:
         share = f"{each['selected']:.0%}" * selects
-        rows.append([each["term"][:44], figure(each["coef"]), figure(each["size"]), share])
+        per_unit = figure(each["coef"]), _ratio(each["ratio"]) * bool(ratio)
+        rows.append([each["term"][:44], *per_unit, figure(each["size"]), share])
     scale = "" if model.scale == model.target else f" in {model.scale}"
     total = count(model.coefs.size, "coefficient")
     title = f"{len(used):,} of {total} are not zero. The largest effects{scale}"
     title += _HALVES * selects
-    return [*paragraph(f"{title}:"), *table(rows, "<>>>")]
+    return [*paragraph(f"{title}:"), *table(rows, "<>>>>")]
+
+
+def _ratios(model: TableModel, verbose: bool) -> list[str]:
+    if (name := model.outcome.loss.ratio) is None:
+        return []
+    sizes = np.nan_to_num(np.abs(np.log(model.ratios)) * model.training["deviations"])
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    rows = [
+        [model.names[j][:52], _ratio(model.ratios[j])] for j in order[: None if verbose else _SHOWN]
+    ]
+    return (
+        [f"The {name} for one unit of each column that is in no curve or pair:", *table(rows, "<>")]
+        if rows
+        else []
+    )
+
+
+def _ratio(value: float) -> str:
+    """Keep two digits of the distance from 1, which small units make slight."""
+    near = abs(value - 1)
+    return (
+        f"{value:.{int(np.clip(1 - np.floor(np.log10(near)), 2, 12))}f}"
+        if 0 < near < 0.9
+        else figure(value)
+    )

@@ -55,7 +55,9 @@ def _answer(result: TablePlan, arguments: Namespace) -> list[str]:
     now = _today(data, result.risk_today)
     is_budget = arguments.row_cost is not None
     aim = "for the least total cost"
-    if not is_budget:
+    if arguments.calibration_slope:
+        aim = f"for a calibration slope of {arguments.calibration_slope:g} without a penalty"
+    elif not is_budget:
         aim = f"to reach {wording.label} {wording.figure(result.goal_risk)}"
         if result.goal_risk < result.risk_today:
             now += f" The goal is to cut {wording.gain(1 - result.goal_risk / result.risk_today)}."
@@ -101,7 +103,8 @@ def _collected(result: TablePlan) -> str:
         names = recipe.split.names if recipe.split else [recipe.required.others["group"].name]
         counts.append(f"{figure(result.n_groups)} subjects or groups ({', '.join(names)})")
     if math.isfinite(result.n_events):
-        counts.append(f"{figure(result.n_events)} events (rows of the rarest class)")
+        which = "" if recipe.outcome.event else " (of the rarest class)"
+        counts.append(f"{figure(result.n_events)} events{which}")
     return f"That is about {' and '.join(counts)}." if counts else ""
 
 

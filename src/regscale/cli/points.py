@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> Report:
     given = vars(arguments)
     if arguments.data or arguments.example:
         raise ValueError("--points takes the place of a table, so give only one of them")
-    if given.get("rmse") or given.get("auc"):
+    if any(map(given.get, ("rmse", "auc", "calibration_slope"))):
         raise ValueError("with --points, give the goal in the file's own units, with --risk")
     check_outputs({"--plot": arguments.plot}, [arguments.points])
     curve = read_points(arguments.points, Reading(**keywords(Reading, arguments)))

@@ -38,19 +38,26 @@ def run(arguments: Namespace) -> Report:
     outcome = fitted.stored.outcome
     if arguments.interval is not None:
         outcome.require_residuals()
-    results = partial(_results, outcome, arguments.interval)
+    results = partial(_results, outcome, arguments.interval) if arguments.at is None else _chances
     with fitted.predict_batches(arguments.data, **keywords(Reading, arguments)) as predictions:
         table = predictions.table
         fields: dict[str, object] = {"rows": table.n_rows, "columns": len(fitted.stored.names)}
+        found: Iterable[tuple[Batch, Floats]] = predictions
+        if arguments.at is not None:
+            found = ((b, each[:, 0]) for b, each in predictions.survival(np.array([arguments.at])))
+        nothing = np.empty((*outcome.outputs, 0))
         if arguments.json:
-            fields |= results(predictions.linear_predictor())
+            fields |= results(np.concatenate([nothing, *(each for _, each in found)], axis=-1))
         else:
             dialect = CsvDialect.of(table, predictions.predictor.columns)
-            added = [*results(np.empty((*outcome.outputs, 0)))]
-            predicted = ((batch, results(eta)) for batch, eta in predictions)
+            predicted = ((batch, results(each)) for batch, each in found)
             with _destination(arguments.out) as file:
-                _write_csv(file, table, dialect, added, predicted)
+                _write_csv(file, table, dialect, [*results(nothing)], predicted)
     return Report(fields, [])
+
+
+def _chances(chances: Floats) -> Results:
+    return {_RESULT: chances}
 
 
 def _results(outcome: Outcome, level: float | None, eta: Floats) -> Results:
@@ -61,6 +68,8 @@ def _results(outcome: Outcome, level: float | None, eta: Floats) -> Results:
     if outcome.classes:
         names = [f"probability_{label}" for label in outcome.classes]
         return {_RESULT: outcome.labels(eta), **dict(zip(names, mean, strict=True))}
+    if outcome.trials:
+        return {_RESULT: mean, "probability": mean}
     if level is None:
         return {_RESULT: mean}
     lower, upper = outcome.interval(eta, level)

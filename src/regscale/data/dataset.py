@@ -38,6 +38,7 @@ class Dataset(Data):
     offset: Floats | None = None  # added to the linear predictor; the rows are on its last axis
     columns: Names | None = None
     classes: NDArray[Any] | None = None  # sorted labels, if y holds places among them
+    follow_up: Floats | None = None  # if y is a survival time: rows of starts, events and strata
 
     @property
     def n_rows(self) -> int:
@@ -58,6 +59,17 @@ class Dataset(Data):
     def is_sparse(self) -> bool:
         """Whether X is a SciPy sparse array."""
         return not isinstance(self.X, np.ndarray)
+
+    @property
+    def has_shares(self) -> bool:
+        """Whether y is the share of a row that is of the second class, and not just a label."""
+        return self.classes is not None and bool((self.y % 1).any())
+
+    def kinds(self) -> Indices | None:
+        """Return each row's class, or whether it has an event: what folds should share evenly."""
+        if self.follow_up is not None:
+            return np.asarray(self.follow_up[1], dtype=np.intp)
+        return None if self.classes is None else self.y.astype(np.intp)
 
     def shares(self) -> Floats:
         """Return the weights scaled to sum to one."""
@@ -93,6 +105,7 @@ class Dataset(Data):
             y=self.y[rows],
             weights=None if self.weights is None else self.weights[rows],
             offset=None if self.offset is None else self.offset.take(rows, axis=-1),
+            follow_up=None if self.follow_up is None else self.follow_up.take(rows, axis=-1),
             columns=self.columns if columns is None else None,
         )
 
@@ -100,13 +113,18 @@ class Dataset(Data):
 def join_rows(parts: Sequence[Dataset]) -> Dataset:
     """Put sets of dense rows end to end."""
     weights = [np.ones(each.n_rows) if each.weights is None else each.weights for each in parts]
-    offsets = [each.offset for each in parts if each.offset is not None]
+
+    def joined(arrays: list[Floats | None]) -> Floats | None:
+        given = [each for each in arrays if each is not None]
+        return np.concatenate(given, axis=-1) if given else None
+
     return replace(
         parts[0],
         X=np.concatenate([each.X for each in parts]),
         y=np.concatenate([each.y for each in parts]),
         weights=np.concatenate(weights),
-        offset=np.concatenate(offsets, axis=-1) if offsets else None,
+        offset=joined([each.offset for each in parts]),
+        follow_up=joined([each.follow_up for each in parts]),
     )
 
 

@@ -17,11 +17,14 @@ class Inputs(NamedTuple):
     y: ArrayLike | None = None
     sample_weight: ArrayLike | None = None
     offset: ArrayLike | None = None
+    strata: ArrayLike | None = None
 
     def check(self, *, labels: bool = False) -> Data:
         """Validate rows as `check_dataset` does without its scan, or a summary given as ``X``."""
+        if self.strata is not None:
+            raise ValueError("strata need family='cox'")
         if not isinstance(self.X, Summary):
-            return check_dataset(*self, labels=labels, scan=False)
+            return check_dataset(*self[:4], labels=labels, scan=False)
         for name, value in (("y", self.y), ("sample_weight", self.sample_weight)):
             if value is not None:
                 raise ValueError(f"{name} must be left out with a summary, which already holds it")

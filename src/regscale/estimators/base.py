@@ -26,7 +26,7 @@ from regscale.data.types import Floats, Matrix
 from regscale.data.validation import real_array, require_finite
 from regscale.models.arguments import FitSettings, ModelSpec
 from regscale.models.model import Model
-from regscale.models.table import DEFAULT_FAMILY
+from regscale.models.table import DEFAULT_FAMILY, Family
 from regscale.solvers.options import Fit, FitOptions
 
 # scikit-learn's names for its solvers of smooth losses. Here they all mean the one Newton solver.
@@ -158,6 +158,9 @@ class LinearEstimator(Estimator):
         given = vars(self)
         return FitSettings(**{name: given[name] for name in FitSettings._fields if name in given})
 
+    def _family_given(self) -> Family:
+        return self._family
+
     def _options(self) -> FitOptions:
         return self._settings().check(self.n_features_in_)
 
@@ -166,8 +169,9 @@ class LinearEstimator(Estimator):
     ) -> Model:
         """Validate this estimator's parameters as those of a named model."""
         relax, blocks, delta = map(vars(self).get, ("relax", "blocks", "delta"))
-        family = family or self._family
-        spec = ModelSpec(name, family, l1_ratio, relax, blocks, delta, self._settings())
+        spec = ModelSpec(
+            name, family or self._family_given(), l1_ratio, relax, blocks, delta, self._settings()
+        )
         return spec.check(self.n_features_in_, chooses)
 
 

@@ -17,7 +17,8 @@ from regscale.data.validation import (
 from regscale.estimators.base import NEWTON_SOLVERS, LinearModel
 from regscale.estimators.path_cv import PathCV
 from regscale.losses import Loss
-from regscale.models.arguments import ModelSpec
+from regscale.losses.tweedie import Tweedie
+from regscale.models.table import DEFAULT_FAMILY, Family, loss_of
 from regscale.runtime.warnings import warn
 from regscale.solvers.options import DEFAULT_TOL, Start, warn_of_doubts
 
@@ -59,7 +60,7 @@ class LogLinkModel(LinearModel):
         return float(1 - deviance / null_deviance)
 
     def _loss(self) -> Loss:
-        return ModelSpec("elastic_net", self._family).loss
+        return loss_of(self._family_given())
 
     def _checked_rows(
         self, X: Matrix, y: ArrayLike | None, weights: ArrayLike | None, offset: ArrayLike | None
@@ -161,6 +162,74 @@ class GammaRegressor(LogLinkRegressor):
     """
 
     _family = "gamma"
+
+
+class TweedieRegressor(LogLinkRegressor):
+    """Minimise half the mean Tweedie deviance plus the penalty of `ElasticNet`.
+
+    At ``l1_ratio=0`` this is scikit-learn's class of the same name.
+
+    Parameters
+    ----------
+    power : float, default 0
+        From 1 to 2, on a log link. Or 0, which is least squares.
+    link : {"auto", "identity", "log"}, default "auto"
+        It must be the one that the power has.
+    bounds : (lower, upper), optional
+        As in `lasso_path`.
+    alpha, l1_ratio, fit_intercept, standardize, penalty_factor, relax, blocks, tol, max_iter
+    warm_start, solver, verbose
+        As in `PoissonRegressor`.
+
+    Attributes
+    ----------
+    coef_, intercept_, dual_gap_, n_iter_
+    """
+
+    def __init__(
+        self,
+        *,
+        power: float = 0.0,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        link: str = "auto",
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
+        bounds: Any = None,
+        relax: float = 0.0,
+        blocks: ArrayLike | None = None,
+        tol: float = DEFAULT_TOL,
+        max_iter: int = 100,
+        warm_start: bool = False,
+        solver: str = "lbfgs",
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            alpha=alpha,
+            l1_ratio=l1_ratio,
+            fit_intercept=fit_intercept,
+            standardize=standardize,
+            penalty_factor=penalty_factor,
+            relax=relax,
+            blocks=blocks,
+            tol=tol,
+            max_iter=max_iter,
+            warm_start=warm_start,
+            solver=solver,
+            verbose=verbose,
+        )
+        self.power, self.link, self.bounds = power, link, bounds
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.power != 0
+        return tags
+
+    def _family_given(self) -> Family:
+        link = "log" if self.power else "identity"
+        check_choice(self.link, f"link, at power={self.power},", ("auto", link))
+        return Tweedie(self.power) if self.power else DEFAULT_FAMILY
 
 
 class PoissonRegressorCV(LogLinkModel, PathCV):

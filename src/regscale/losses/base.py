@@ -7,7 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from regscale._ext.loss import LossKernel
+from regscale.data.base import Data
 from regscale.data.dataset import Dataset, check_offset
+from regscale.data.inputs import Inputs
 from regscale.data.types import Floats
 from regscale.losses.noise.base import Noise
 
@@ -22,12 +24,32 @@ class Loss(ABC):
 
     label: ClassVar[str]  # for messages
     metrics: ClassVar[tuple[str, ...]]  # those that suit the target, the default first
-    noise: ClassVar[type[Noise]]  # how a forecast models the scatter of the targets
+    noise: ClassVar[type[Noise] | None] = None  # how a forecast simulates targets, if it can
+    size_metric: ClassVar[str | None] = None  # for forecasts, if the default does not suit them
+    ratio: ClassVar[str | None] = None  # what the exponential of a coefficient is called
+    has_intercept: ClassVar[bool] = True
+    parameter: ClassVar[str | None] = None  # the field that `fitted_to` estimates
     uses_moments: ClassVar[bool] = False  # whether the moments of the rows are enough for a fit
     has_classes: ClassVar[bool] = False
-    variance_power: ClassVar[int] = 0  # of the mean, that a number's variance grows as
     spans_rows: ClassVar[bool] = False  # whether a row's loss depends on the other rows
     is_of_residuals: ClassVar[bool] = False  # whether it depends only on y - eta
+
+    @property
+    def variance_power(self) -> float:
+        """The power of the mean that a number's variance grows as."""
+        return 0
+
+    def spread(self, mean: Floats) -> Floats:
+        """Return the standard deviation at each mean, up to a factor."""
+        return np.asarray(mean ** (self.variance_power / 2))
+
+    def fitted_to(self, y: Floats, mean: Floats, shares: Floats) -> "Loss":
+        """Return this loss with the likeliest `parameter`, for targets with these means."""
+        return self
+
+    def read(self, inputs: Inputs) -> Data:
+        """Validate the user's arrays."""
+        return inputs.check(labels=self.has_classes)
 
     def check(self, data: Dataset) -> Dataset:
         """Refuse a target that the loss cannot fit, and return the rows as it needs them."""
@@ -90,6 +112,7 @@ class LogLinkLoss(Loss):
     """A loss of a positive mean, whose logarithm is ``eta``."""
 
     metrics = ("deviance", "mse", "mae")
+    ratio = "rate ratio"
 
     def mean(self, eta: Floats) -> Floats:
         """Return ``exp(eta)``."""

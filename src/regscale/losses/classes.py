@@ -1,11 +1,15 @@
 """The log loss of classes: the binomial and multinomial families."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy  # whose subpackages load on first use
 
 from regscale._ext.loss import LossKernel
 from regscale._ext.losses import binomial, multinomial
+from regscale.data.base import Data
 from regscale.data.dataset import Dataset
+from regscale.data.inputs import Inputs
 from regscale.data.types import Floats
 from regscale.losses.base import Loss
 from regscale.losses.noise.classes import BinomialNoise, MultinomialNoise
@@ -34,8 +38,15 @@ class ClassLoss(Loss):
 class BinomialLoss(ClassLoss):
     """Two classes. ``eta`` is the log odds of the last."""
 
-    label = "binomial"
+    label, ratio = "binomial", "odds ratio"
     noise = BinomialNoise
+
+    def read(self, inputs: Inputs) -> Data:
+        """Take labels, or else the share of each row's trials that succeeded."""
+        y = np.asarray(inputs.y)
+        if y.dtype.kind != "f" or not (((y > 0) & (y < 1)).any() and 0 <= y.min() <= y.max() <= 1):
+            return super().read(inputs)
+        return replace(inputs.check().rows(""), classes=np.array([0, 1]))
 
     def check_target(self, data: Dataset) -> None:
         """Raise unless there are two classes, each with some weight."""
@@ -89,6 +100,9 @@ class MultinomialLoss(ClassLoss):
 def class_weights(data: Dataset) -> Floats:
     """Return the total weight of each class."""
     assert data.classes is not None
+    if len(data.classes) == 2:
+        sides = np.array([1 - data.y, data.y])
+        return np.asarray(sides.sum(axis=1) if data.weights is None else sides @ data.weights)
     totals = np.bincount(data.y.astype(np.intp), data.weights, len(data.classes))
     return totals.astype(np.float64)
 

@@ -1,5 +1,7 @@
 """Counts: the Poisson family, with a log link."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from regscale._ext.loss import LossKernel
@@ -7,6 +9,7 @@ from regscale._ext.losses import poisson
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.losses.base import LogLinkLoss, log_mean_exp
+from regscale.losses.noise.base import Noise
 from regscale.losses.noise.counts import NegativeBinomialNoise
 
 
@@ -14,18 +17,24 @@ class PoissonLoss(LogLinkLoss):
     """``mean - y - y log(mean / y)``, where ``mean = exp(eta)``. y need not be whole."""
 
     label = "Poisson"
-    noise = NegativeBinomialNoise
-    variance_power = 1
+    noise: ClassVar[type[Noise] | None] = NegativeBinomialNoise
+
+    @property
+    def variance_power(self) -> float:
+        """The power of the mean that the variance grows as."""
+        return 1
 
     def check_target(self, data: Dataset) -> None:
         """Raise if a count is negative, or if all are zero."""
         if data.y.min() < 0:
             raise ValueError(
                 f"y has a negative count, {data.y.min():g} at row {data.y.argmin()}; "
-                "the Poisson family needs y >= 0"
+                f"the {self.label} family needs y >= 0"
             )
         if self.missing_outcomes(data).size:
-            raise ValueError("y is zero in every row with weight; a Poisson fit needs some count")
+            raise ValueError(
+                f"y is zero in every row with weight; a {self.label} fit needs some count"
+            )
 
     def missing_outcomes(self, data: Dataset) -> Floats:
         """List a count of one, if there is none at all."""

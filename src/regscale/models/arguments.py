@@ -26,7 +26,7 @@ from regscale.data.validation import (
 )
 from regscale.losses import Loss
 from regscale.models.model import Model
-from regscale.models.table import BOOSTING, DEFAULT_FAMILY, FAMILIES, MODELS, solver_for
+from regscale.models.table import BOOSTING, DEFAULT_FAMILY, MODELS, Family, loss_of, solver_for
 from regscale.penalties import BlockPenalty, Penalty
 from regscale.runtime.warnings import warn
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, FitOptions
@@ -43,6 +43,7 @@ class FitSettings(NamedTuple):
     positive: bool = False
     tol: float = DEFAULT_TOL
     max_iter: int | None = None
+    bounds: Any = None
 
     def check(
         self,
@@ -57,11 +58,11 @@ class FitSettings(NamedTuple):
             factor = check_vector(self.penalty_factor, "penalty_factor", n_columns, "column")
             require_non_negative(factor, "penalty_factor")
         standardize = check_flag(self.standardize, "standardize")
-        positive = check_flag(self.positive, "positive")
+        bounds = _check_bounds(self.bounds, check_flag(self.positive, "positive"), n_columns)
         max_iter = DEFAULT_MAX_ITER if self.max_iter is None else self.max_iter
         return FitOptions(
             check_flag(self.fit_intercept, "fit_intercept"),
-            penalty(l1_ratio, summed, standardize, factor, positive),
+            penalty(l1_ratio, summed, standardize, factor, bounds),
             check_number(self.tol, "tol", 0),
             min(check_count(max_iter, "max_iter"), 2**62),
         )
@@ -72,7 +73,7 @@ class ModelSpec:
     """A model as the user asked for it. None leaves a choice to the model's name."""
 
     name: Any  # or, where one is allowed, a scikit-learn estimator
-    family: str = DEFAULT_FAMILY
+    family: Family = DEFAULT_FAMILY
     l1_ratio: float | None = None
     relax: ArrayLike | None = None
     blocks: ArrayLike | None = None
@@ -95,26 +96,27 @@ class ModelSpec:
     def loss(self) -> Loss:
         """The loss that ``name``, ``family`` and ``delta`` stand for."""
         check_choice(self.name, "model", tuple(MODELS))
-        check_choice(self.family, "family", tuple(FAMILIES))
-        own = MODELS[self.name].loss
+        loss, own = loss_of(self.family), MODELS[self.name].loss
         if own is not None and self.family != DEFAULT_FAMILY:
             raise ValueError(
                 f"model={self.name!r} has a loss of its own, so it cannot take "
                 f"family={self.family!r}"
             )
-        kind = own or FAMILIES[self.family]
+        loss = own() if own else loss
         if self.delta is None:
-            return kind()
+            return loss
         delta = check_number(self.delta, "delta", 0, strict=True)
-        if "delta" in (field.name for field in fields(kind)):
-            return kind(**{"delta": delta})
+        if "delta" in (field.name for field in fields(loss)):
+            return replace(loss, **{"delta": delta})
         warn(f"delta has no effect on model={self.name!r}; use model='huber'")
-        return kind()
+        return loss
 
     def check(self, n_columns: int, chooses: bool = False) -> Model:
         """Validate the model. One that cross-validation ``chooses`` may have several ``relax``."""
         loss, kind, ratio = self.loss, MODELS[self.name], self._ratio()
         options = self.settings.check(n_columns, ratio, kind.summed, kind.penalty)
+        if not loss.has_intercept:  # it changes nothing, but its steps do the centring
+            options = replace(options, fit_intercept=True)
         relax, blocks = _check_relax(self.relax, kind.relax, chooses), self.blocks
         if blocks is None and kind.needs_blocks:
             raise ValueError(f"model={self.name!r} needs blocks: a label for each column")
@@ -145,10 +147,34 @@ def check_problem(inputs: Inputs, spec: ModelSpec, chooses: bool = False) -> tup
 
 def check_data(inputs: Inputs, loss: Loss) -> Data:
     """Validate the data for a loss. Solvers find NaN in a dense X when they first measure it."""
-    data = inputs.check(labels=loss.has_classes)
+    data = loss.read(inputs)
     if isinstance(data, Summary) and loss.uses_moments:
         return data
     return loss.check(data.rows(f"the {loss.label} loss needs each row's residual"))
+
+
+def _check_bounds(bounds: Any, positive: bool, n_columns: int) -> Floats | None:
+    """Return a row of lower and one of upper bounds, or None if nothing is bounded."""
+    if bounds is None and not positive:
+        return None
+    try:
+        lower, upper = (None, None) if bounds is None else bounds
+    except (TypeError, ValueError):
+        raise ValueError("bounds must be a pair, (lower, upper)") from None
+    found = np.tile([[-np.inf], [np.inf]], n_columns)
+    for row, given in zip(found, (lower, upper), strict=True):
+        values = row if given is None else real_array(given, "bounds")
+        if values.shape not in ((), row.shape) or np.isnan(values).any():
+            raise ValueError(
+                f"each side of bounds must be a number, or one for each of the {n_columns} "
+                "columns; use infinity for none, not NaN"
+            )
+        row[:] = values
+    found[0] = found[0].clip(0 if positive else -np.inf)
+    if (empty := (found[0] > found[1]) | (found[0] == np.inf) | (found[1] == -np.inf)).any():
+        lower, upper = found[:, empty.argmax()]
+        raise ValueError(f"bounds leave column {empty.argmax()} no value: {lower:g} to {upper:g}")
+    return None if np.isinf(found).all() else found
 
 
 def _check_relax(relax: ArrayLike | None, default: float, several: bool) -> tuple[float, ...]:

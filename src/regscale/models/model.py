@@ -8,6 +8,7 @@ from regscale.data.moments import Moments
 from regscale.data.stream import RowStream
 from regscale.data.types import Floats
 from regscale.losses import Loss
+from regscale.models.table import Family
 from regscale.penalties import Penalty
 from regscale.solvers.base import Solver
 from regscale.solvers.newton.streamed import StreamedSolver
@@ -24,7 +25,7 @@ class Model:
     """
 
     name: str
-    family: str
+    family: Family
     loss: Loss
     options: FitOptions
     solver_type: type[Solver]

@@ -23,7 +23,7 @@ from regscale.models.arguments import (
 from regscale.models.model import Model
 from regscale.models.prediction import linear_predictors
 from regscale.models.streams import check_stream, reducer_of
-from regscale.models.table import DEFAULT_FAMILY, FAMILIES
+from regscale.models.table import DEFAULT_FAMILY, Family, loss_of
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL, warn_of_doubts
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Path(Result):
     _names: Names | None = None
     deltas: Floats | None = None
     classes: NDArray[Any] | None = None
-    _family: str = DEFAULT_FAMILY
+    _family: Family = DEFAULT_FAMILY
 
     def __repr__(self) -> str:
         return describe(
@@ -73,7 +73,7 @@ class Path(Result):
         )
 
     def predict(self, X: Matrix, offset: ArrayLike | None = None) -> Floats:
-        """Return the mean of y, or the probability of a class, at each alpha and row.
+        """Return the mean of y, a class's probability or a relative hazard, by alpha and row.
 
         Parameters
         ----------
@@ -91,7 +91,7 @@ class Path(Result):
             raise ValueError(f"X has {X.shape[1]} columns, but the fit had {self.coefs.shape[-1]}")
         shifts = check_offset(offset, X.shape[0], self.intercepts.shape[1:])
         eta = linear_predictors(X, self.coefs, self.intercepts, shifts)
-        return np.moveaxis(FAMILIES[self._family]().mean(eta), -1, 1)
+        return np.moveaxis(loss_of(self._family).mean(eta), -1, 1)
 
     def to_frame(self) -> "DataFrame":
         """Return a row for each alpha (and class): intercept, gap and every coefficient."""
@@ -121,7 +121,8 @@ def lasso_path(
     X: Matrix,
     y: ArrayLike | None = None,
     *,
-    family: str = DEFAULT_FAMILY,
+    family: Family = DEFAULT_FAMILY,
+    strata: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     relax: float = 0.0,
@@ -131,6 +132,7 @@ def lasso_path(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
 ) -> Path:
@@ -145,9 +147,13 @@ def lasso_path(
         of memory.
     y : array of shape (n_rows,)
         Left out when X is a summary.
-    family : {"gaussian", "binomial", "multinomial", "poisson", "gamma"}, default "gaussian"
-        Any but the first replaces RSS by its deviance, and changes nothing else. The first two
-        after it take class labels as y. The last two have a log link.
+    family : str, Tweedie or NegativeBinomial, default "gaussian"
+        Any other replaces RSS by its deviance. "binomial" and "multinomial" take class labels as y,
+        and the first also shares of successes, with the trials as weights. "poisson", "gamma",
+        "tweedie" and "negative_binomial" have a log link. "cox" takes columns of (time, event) or
+        (start, stop, event), and its loss is minus Efron's log partial likelihood, over n.
+    strata : array of shape (n_rows,), optional
+        For "cox": a label for each row. Each stratum has its own baseline hazard.
     offset : array of shape (n_rows,), optional
         Added to the linear predictor, such as the log of an exposure. The multinomial family
         takes a column for each class.
@@ -170,6 +176,8 @@ def lasso_path(
         Non-negative multipliers of each column's penalty. They are not rescaled.
     positive : bool, default False
         Keep every coefficient non-negative.
+    bounds : (lower, upper), optional
+        Each a number, or one for each column, in the coefficients' units. None is no bound.
     tol : float, default 1e-4
         Largest duality gap, as a fraction of the solution's own objective.
     max_iter : int, default 100000
@@ -184,16 +192,19 @@ def lasso_path(
     ConvergenceWarning
         If a solution misses ``tol``, or unpenalised columns separate the outcomes.
     """
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec("lasso", family, relax=relax, blocks=blocks, settings=settings)
-    return _checked_path(Inputs(X, y, sample_weight, offset), spec, alphas)
+    return _checked_path(Inputs(X, y, sample_weight, offset, strata), spec, alphas)
 
 
 def enet_path(
     X: Matrix,
     y: ArrayLike | None = None,
     *,
-    family: str = DEFAULT_FAMILY,
+    family: Family = DEFAULT_FAMILY,
+    strata: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     l1_ratio: float = 0.5,
@@ -204,6 +215,7 @@ def enet_path(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
 ) -> Path:
@@ -215,7 +227,7 @@ def enet_path(
     Parameters
     ----------
     X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
-    family, offset, relax, blocks
+    family, strata, bounds, offset, relax, blocks
         As in `lasso_path`.
     l1_ratio : float, default 0.5
         The L1 share of the penalty, from 0 to 1.
@@ -224,16 +236,19 @@ def enet_path(
     -------
     Path
     """
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec("elastic_net", family, l1_ratio, relax, blocks, settings=settings)
-    return _checked_path(Inputs(X, y, sample_weight, offset), spec, alphas)
+    return _checked_path(Inputs(X, y, sample_weight, offset, strata), spec, alphas)
 
 
 def ridge_path(
     X: Matrix,
     y: ArrayLike | None = None,
     *,
-    family: str = DEFAULT_FAMILY,
+    family: Family = DEFAULT_FAMILY,
+    strata: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     alphas: int | ArrayLike = 100,
     fit_intercept: bool = True,
@@ -241,6 +256,7 @@ def ridge_path(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
 ) -> Path:
@@ -252,7 +268,7 @@ def ridge_path(
     Parameters
     ----------
     X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
-    family, offset
+    family, strata, bounds, offset
         As in `lasso_path`, but an automatic grid runs from shrinking every column to almost
         nothing down to shrinking none noticeably.
 
@@ -260,9 +276,11 @@ def ridge_path(
     -------
     Path
     """
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec("ridge", family, settings=settings)
-    return _checked_path(Inputs(X, y, sample_weight, offset), spec, alphas)
+    return _checked_path(Inputs(X, y, sample_weight, offset, strata), spec, alphas)
 
 
 def huber_path(
@@ -277,6 +295,7 @@ def huber_path(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
 ) -> Path:
@@ -288,6 +307,7 @@ def huber_path(
     Parameters
     ----------
     X, y, alphas, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
+    bounds
         As in `lasso_path`, but X cannot be a summary.
     l1_ratio : float, default 0
         The L1 share of the penalty, from 0 to 1.
@@ -298,7 +318,9 @@ def huber_path(
     -------
     Path
     """
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec("huber", l1_ratio=l1_ratio, delta=delta, settings=settings)
     return _checked_path(Inputs(X, y, sample_weight), spec, alphas)
 

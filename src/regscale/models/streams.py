@@ -19,6 +19,8 @@ def reducer_of(inputs: Inputs, loss: Loss, progress: bool = False) -> Reducer | 
     X = inputs.X
     if "dask" not in sys.modules or not sys.modules["dask"].is_dask_collection(X):
         return None
+    if loss.spans_rows:
+        raise ValueError(f"a {loss.label} model cannot be streamed; call X.compute() first")
     if loss.is_of_residuals:
         return None
     from regscale.data.partitions import collection_reducer

@@ -1,13 +1,18 @@
 """The table of models. No other code knows a model or a loss by its name."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
+from regscale.data.validation import check_choice
 from regscale.losses import Loss
 from regscale.losses.classes import BinomialLoss, MultinomialLoss
+from regscale.losses.cox import CoxLoss
 from regscale.losses.gamma import GammaLoss
 from regscale.losses.huber import HuberLoss
+from regscale.losses.negative_binomial import NegativeBinomial
 from regscale.losses.poisson import PoissonLoss
 from regscale.losses.squared import SquaredLoss
+from regscale.losses.tweedie import Tweedie
 from regscale.penalties import Penalty, SizeLimit
 from regscale.solvers.base import Solver
 from regscale.solvers.least_squares import LeastSquaresSolver
@@ -46,14 +51,31 @@ MODELS = {
 
 BOOSTING = "boosting"  # the yardstick, which can be measured and forecast like any estimator
 
-DEFAULT_FAMILY = "gaussian"
+DEFAULT_FAMILY, TWO_CLASSES, SURVIVAL = "gaussian", "binomial", "cox"
 FAMILIES: dict[str, type[Loss]] = {
     "gaussian": SquaredLoss,
     "binomial": BinomialLoss,
     "multinomial": MultinomialLoss,
     "poisson": PoissonLoss,
     "gamma": GammaLoss,
+    "tweedie": Tweedie,
+    "negative_binomial": NegativeBinomial,
+    "cox": CoxLoss,
 }
+Family: TypeAlias = str | Loss  # a name, or a loss that holds its parameter
+
+
+def loss_of(family: Family) -> Loss:
+    """Look up a family."""
+    if isinstance(family, Loss):
+        return family
+    check_choice(family, "family", tuple(FAMILIES))
+    return FAMILIES[family]()
+
+
+def name_of(family: Family) -> str:
+    """Name a family, without its parameter."""
+    return next(name for name, kind in FAMILIES.items() if kind is type(loss_of(family)))
 
 
 def solver_for(loss: Loss) -> type[Solver]:

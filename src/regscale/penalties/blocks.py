@@ -22,8 +22,8 @@ class BlockPenalty(Penalty):
     blocks: Indices = field(kw_only=True)
 
     def __post_init__(self) -> None:
-        if self.positive:
-            raise ValueError("positive=True cannot be combined with blocks")
+        if self.excludes_zero:
+            raise ValueError("with blocks, which leave together, all bounds must allow zero")
         if self._sizes.max() > LARGEST_BLOCK:
             raise ValueError(
                 f"blocks has one of {self._sizes.max():,} columns, and the limit is "
@@ -47,17 +47,18 @@ class BlockPenalty(Penalty):
         l1_weight, l2_weight = super().weights(variance)
         return l1_weight * np.sqrt(self._sizes)[self.blocks], l2_weight
 
-    def extended(self, n_columns: int, weights: Floats) -> Self:
+    def extended(self, n_columns: int, weights: Floats, parents: Indices | None = None) -> Self:
         """Return this penalty with more columns, each a block of its own."""
         plain = Penalty(**{name: getattr(self, name) for name in vars(Penalty())})
         added = len(self._sizes) + np.arange(weights.shape[1], dtype=np.intp)
         blocks = np.append(self.blocks, added)
-        return type(self)(**vars(plain.extended(n_columns, weights)), blocks=blocks)
+        return type(self)(**vars(plain.extended(n_columns, weights, parents)), blocks=blocks)
 
     def entry_levels(
         self, minus_gradient: Floats, inverse_weight: Floats, columns: Indices | slice
     ) -> Floats:
         """Return the l1 at which each column's block would enter. The blocks must be whole."""
+        minus_gradient = self.allowed(minus_gradient, columns)
         squares = np.einsum(
             "j...k,j...k,j->j...", minus_gradient, minus_gradient, inverse_weight**2
         )

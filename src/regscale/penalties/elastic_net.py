@@ -18,7 +18,7 @@ class Penalty:
     summed: bool = False  # whether alpha is set against the loss summed over rows, not its mean
     standardize: bool = False
     factor: Floats | None = None
-    positive: bool = False
+    bounds: Floats | None = None  # a row of lower bounds and one of upper, with one for each column
     fixed: Floats | None = None  # two rows that replace `weights`, where they are not NaN
 
     @property
@@ -30,6 +30,24 @@ class Penalty:
     def rule_exponent(self) -> float:
         """That of a rule of thumb: for L1, between the laws of sparse and of dense effects."""
         return (-0.75 if self.l1_ratio else -1.0) + self.summed
+
+    @property
+    def positive(self) -> bool:
+        """Whether no coefficient may be negative."""
+        return self.bounds is not None and bool(self.bounds[0].min() >= 0)
+
+    @property
+    def excludes_zero(self) -> bool:
+        """Whether some coefficient may not be zero."""
+        return self.bounds is not None and bool(self.clamp(np.zeros(1)).any())
+
+    def clamp(self, coefs: Floats) -> Floats:
+        """Return the nearest coefficients within the bounds."""
+        return coefs if self.bounds is None else np.clip(coefs, *self.bounds)
+
+    def bounds_of(self, columns: Indices | slice) -> Floats | None:
+        """Return the bounds of some columns, as a kernel takes them."""
+        return None if self.bounds is None else np.ascontiguousarray(self.bounds[:, columns])
 
     def strengths(self, alphas: Floats, weight: float) -> tuple[Floats, Floats]:
         """Convert alphas to ``(l1, l2)``, for training rows of the given total weight."""
@@ -52,16 +70,32 @@ class Penalty:
         l1_weight, l2_weight = np.where(np.isnan(self.fixed), weights, self.fixed)
         return l1_weight, l2_weight
 
-    def extended(self, n_columns: int, weights: Floats) -> Self:
-        """Return this penalty on ``n_columns`` columns, and on more with ``fixed`` weights."""
+    def extended(self, n_columns: int, weights: Floats, parents: Indices | None = None) -> Self:
+        """Return this penalty on ``n_columns`` columns, and on more with ``fixed`` weights.
+
+        Each may have only the signs that the column at its place in ``parents`` may.
+        """
+        bounds = self.bounds
+        if bounds is not None:
+            free = np.tile([[-np.inf], [np.inf]], weights.shape[1])
+            signed = free if parents is None else np.where(bounds[:, parents] == 0, 0, free)
+            bounds = np.hstack([bounds, signed])
         factor = None if self.factor is None else np.append(self.factor, np.ones(weights.shape[1]))
         own = np.full((2, n_columns), np.nan) if self.fixed is None else self.fixed
-        return replace(self, factor=factor, fixed=np.hstack([own, weights]))
+        return replace(self, factor=factor, bounds=bounds, fixed=np.hstack([own, weights]))
 
     def on_columns(self, columns: Indices) -> Self:
         """Return this penalty on some of its columns."""
         factor, fixed = (None if v is None else v[..., columns] for v in (self.factor, self.fixed))
-        return replace(self, factor=factor, fixed=fixed)
+        return replace(self, factor=factor, bounds=self.bounds_of(columns), fixed=fixed)
+
+    def allowed(self, minus_gradient: Floats, columns: Indices | slice) -> Floats:
+        """Zero the entries whose sign their columns, on the first axis, may not have."""
+        if self.bounds is None:
+            return minus_gradient
+        lower, upper = self.bounds[:, columns]
+        limits = np.where(lower < 0, -np.inf, 0), np.where(upper > 0, np.inf, 0)
+        return np.asarray(np.clip(minus_gradient.T, *limits).T)
 
     def entry_levels(
         self, minus_gradient: Floats, inverse_weight: Floats, columns: Indices | slice
@@ -70,7 +104,7 @@ class Penalty:
 
         The first axis is of columns. The last is of outputs, and is the only one to go.
         """
-        sizes = np.maximum(minus_gradient, 0) if self.positive else np.abs(minus_gradient)
+        sizes = np.abs(self.allowed(minus_gradient, columns))
         sizes = sizes[..., 0] if sizes.shape[-1] == 1 else sizes.max(axis=-1)
         return np.asarray((sizes.T * inverse_weight).T)
 

@@ -12,8 +12,8 @@ class SizeLimit(Penalty):
     counts_columns = True
 
     def __post_init__(self) -> None:
-        if self.positive:
-            raise ValueError("positive=True is not available for best subset")
+        if self.bounds is not None:
+            raise ValueError("positive=True and bounds are not available for best subset")
         if self.factor is not None and len(set(self.factor) - {0}) > 1:
             raise ValueError(
                 "for best subset, penalty_factor must be 0 for the columns that are forced in "

@@ -21,7 +21,7 @@ from regscale.models.arguments import (
     count_alphas,
 )
 from regscale.models.model import Model
-from regscale.models.table import DEFAULT_FAMILY
+from regscale.models.table import DEFAULT_FAMILY, Family
 from regscale.runtime.warnings import warn
 from regscale.scaling.trend import estimate_trend
 from regscale.selection.cross_validation import repeated_error
@@ -120,7 +120,8 @@ def sweep(
     y: ArrayLike | None = None,
     *,
     model: Any = "lasso",
-    family: str = DEFAULT_FAMILY,
+    family: Family = DEFAULT_FAMILY,
+    strata: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     metric: str | None = None,
     sizes: ArrayLike | None = None,
@@ -137,6 +138,7 @@ def sweep(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
     n_jobs: int | None = None,
@@ -159,7 +161,7 @@ def sweep(
         As in `forecast`, or "subset". An estimator has one alpha, which is NaN.
     X, y, cv, groups, alphas, l1_ratio, delta, fit_intercept, standardize, sample_weight
         As in `cv_path`.
-    family, offset, metric, relax, blocks
+    family, strata, bounds, offset, metric, relax, blocks
     penalty_factor, positive, tol, max_iter, n_jobs, random_state, progress
         As in `cv_path`.
 
@@ -167,9 +169,11 @@ def sweep(
     -------
     Sweep
     """
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
-    inputs = Inputs(X, y, sample_weight, offset)
+    inputs = Inputs(X, y, sample_weight, offset, strata)
     validate = Validation.given(cv, groups, metric, random_state, n_jobs, progress)
     if not spec.is_ours:
         from regscale.selection.predicting_learner import Predicting

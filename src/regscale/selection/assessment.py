@@ -13,6 +13,8 @@ from regscale.data.types import Floats
 from regscale.losses import Loss
 from regscale.losses.classes import class_weights
 from regscale.selection.metrics import METRICS, Metric
+from regscale.solvers.newton.solver import NewtonSolver
+from regscale.solvers.options import FitOptions
 
 _BINS, _FEWEST_IN_A_BIN = 10, 20
 
@@ -32,6 +34,13 @@ class Predicted:
         return cls(loss, Dataset(np.empty((len(y), 0)), y, **rest), eta)
 
     @classmethod
+    def beside(cls, loss: Loss, rows: Dataset, eta: Floats) -> "Predicted":
+        """Pair some rows' outcomes with predictions."""
+        return cls(
+            loss, replace(rows, X=np.empty((rows.n_rows, 0)), offset=None, columns=None), eta
+        )
+
+    @classmethod
     def join(cls, parts: Sequence["Predicted"]) -> "Predicted":
         """Put one fit's predictions of several sets of rows end to end."""
         eta = np.concatenate([part.eta for part in parts], axis=-1)
@@ -41,19 +50,29 @@ class Predicted:
     def pool(cls, folds: Sequence["Predicted"]) -> "Predicted":
         """Join the predictions of several fits, and remember where each begins."""
         starts = accumulate(fold.rows.n_rows for fold in folds[:-1])
-        return replace(cls.join(folds), fold_starts=tuple(starts))
+        pooled = replace(cls.join(folds), fold_starts=tuple(starts))
+        if (follow_up := pooled.rows.follow_up) is not None:  # each fit's rows are strata apart
+            fold = np.repeat(np.arange(len(folds)), [each.rows.n_rows for each in folds])
+            follow_up[2] = len(folds) * np.unique(follow_up[2], return_inverse=True)[1] + fold
+        return pooled
 
     def risk(self, metric: Metric) -> float:
         """Return one metric."""
         return float(metric.risk(self.loss, self.rows, self.eta[None])[0])
 
     def scores(self) -> dict[str, float]:
-        """Return every metric that suits the outcomes. ``auc`` is the AUC itself, if defined."""
+        """Return every metric that suits them. ``auc`` and ``concordance`` are the scores."""
         names = [name for name in self.loss.metrics if name != "auc"]
         found = {n: self.risk(METRICS[n]) for n in names}
         y, shares = self.rows.y, self.rows.shares()
         if self.rows.classes is not None:
-            return found | {"auc": self._auc(), "base_rate": base_class(self.rows)[1]}
+            found |= {"auc": self._auc(), "base_rate": base_class(self.rows)[1]}
+            return found | (self._calibration_line() if self.eta.ndim == 1 else {})
+        if self.rows.follow_up is not None:
+            found |= {"concordance": 1 - found["concordance"]}
+            return (
+                found | {"events": float(self.rows.follow_up[1].sum())} | self._calibration_line()
+            )
         mean = float(weighted_mean(y, shares))
         totals = {"mean": mean, "mean_prediction": float(self.loss.mean(self.eta) @ shares)}
         return found | squared_error_scores(found["mse"], float(shares @ (y - mean) ** 2)) | totals
@@ -85,16 +104,39 @@ class Predicted:
             bins = np.unique(np.searchsorted(edges, chance), return_inverse=True)[1]
             weight = np.bincount(bins, shares)
             predicted = np.bincount(bins, shares * chance) / weight
-            observed = np.bincount(bins, shares * (self.rows.y == code)) / weight
+            observed = (
+                np.bincount(
+                    bins, shares * (self.rows.y if self.eta.ndim == 1 else self.rows.y == code)
+                )
+                / weight
+            )
             variance = np.abs(observed * (1 - observed)) * np.bincount(bins, shares**2) / weight**2
             curves.append(np.array([predicted, observed, np.sqrt(variance)]))
         return curves
+
+    def _calibration_line(self) -> dict[str, float]:
+        """Regress the outcomes on ``eta`` for the slope. The intercept is that at a slope of 1."""
+        rows, zero = replace(self.rows, X=self.eta[:, None]), np.zeros(1)
+        found = {"calibration_slope": np.nan, "calibration_intercept": np.nan}
+        if not self.loss.missing_outcomes(rows).size:
+            options = FitOptions(tol=1e-10)
+            fit = NewtonSolver(rows, self.loss, options, 1).solve(zero, zero)
+            if np.ptp(self.eta) and fit.converged[0] and not np.any(fit.separated):
+                found["calibration_slope"] = fit.coefs.item()
+            shifted = replace(rows, X=0 * rows.X, offset=self.eta)
+            fit = NewtonSolver(shifted, self.loss, options, 1).solve(np.ones(1), zero)
+            found["calibration_intercept"] = fit.intercepts.item()
+        return found if self.loss.has_intercept else dict([*found.items()][:1])
 
     def _auc(self) -> float:
         """Average over the folds that hold two classes. Two fits' scores are not comparable."""
         risks = []
         for part in np.split(np.arange(self.rows.n_rows, dtype=np.intp), self.fold_starts):
-            if np.ptp(self.rows.y[part]):
+            if (
+                0 < self.rows.y[part].mean() < 1
+                if self.eta.ndim == 1
+                else np.ptp(self.rows.y[part])
+            ):
                 rows, eta = self.rows.take(part), self.eta[None, ..., part]
                 risks.append(METRICS["auc"].risk(self.loss, rows, eta)[0])
         return float(1 - np.mean(risks)) if risks else np.nan

@@ -19,7 +19,7 @@ def residual_quantiles(held_out: Predicted) -> Floats:
     """Return m rising bounds on the scaled residual. The k-th has level k / (m + 1)."""
     mean = held_out.loss.mean(held_out.eta)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        scaled = np.abs(held_out.rows.y - mean) / _spread(held_out.loss, mean)
+        scaled = np.abs(held_out.rows.y - mean) / held_out.loss.spread(mean)
     residuals = np.sort(np.nan_to_num(scaled))
     steps = min(_STEPS, len(residuals) + 1)
     return residuals[-(-np.arange(1, steps) * (len(residuals) + 1) // steps) - 1]
@@ -37,9 +37,5 @@ def residual_bound(quantiles: Floats, level: float) -> float:
 def interval(loss: Loss, eta: Floats, bound: float) -> tuple[Floats, Floats]:
     """Return the outcomes whose scaled residual is within ``bound``."""
     mean = loss.mean(eta)
-    margin = bound * _spread(loss, mean)
+    margin = bound * loss.spread(mean)
     return np.maximum(mean - margin, 0 if loss.variance_power else -np.inf), mean + margin
-
-
-def _spread(loss: Loss, mean: Floats) -> Floats:
-    return np.asarray(mean ** (loss.variance_power / 2))

@@ -22,7 +22,7 @@ from regscale.models.arguments import (
 )
 from regscale.models.model import Model
 from regscale.models.streams import check_stream, reducer_of
-from regscale.models.table import DEFAULT_FAMILY
+from regscale.models.table import DEFAULT_FAMILY, Family
 from regscale.selection.grid import search_grid
 from regscale.selection.learner import Validation
 from regscale.selection.metrics import METRICS, Metric
@@ -94,7 +94,8 @@ def cv_path(
     y: ArrayLike | None = None,
     *,
     model: str = "lasso",
-    family: str = DEFAULT_FAMILY,
+    family: Family = DEFAULT_FAMILY,
+    strata: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     metric: str | None = None,
     cv: Any = 5,
@@ -109,6 +110,7 @@ def cv_path(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
     n_jobs: int | None = None,
@@ -122,7 +124,7 @@ def cv_path(
     Parameters
     ----------
     X, y, fit_intercept, standardize, sample_weight, penalty_factor, positive, tol, max_iter
-    family, offset, blocks
+    family, strata, bounds, offset, blocks
         As in `lasso_path`. Weights count in the held-out error too.
     model : str, default "lasso"
         "lasso", "ridge", "elastic_net", "huber", "relaxed_lasso", "group_lasso" or "subset".
@@ -163,10 +165,12 @@ def cv_path(
     ConvergenceWarning
         If a fit misses ``tol``.
     """
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
     validation = Validation.of(spec.loss, cv, groups, metric, random_state, n_jobs, progress)
-    inputs = Inputs(X, y, sample_weight, offset)
+    inputs = Inputs(X, y, sample_weight, offset, strata)
     data: Data
     if reducer := reducer_of(inputs, spec.loss, progress):
         check_alphas(alphas)  # before a pass is spent

@@ -123,7 +123,7 @@ def make_folds(
             f"groups must have one label for each row of X ({source.n_rows}), "
             f"got shape {np.shape(groups)}"
         )
-    strata = None if source.classes is None else source.y.astype(np.intp)
+    strata = source.kinds()
     return replace(_split_rows(source, cv, groups, strata, rng, repeats), strata=strata)
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from regscale.data.dataset import Dataset
-from regscale.data.types import Floats, Mask
+from regscale.data.types import Floats
 from regscale.data.validation import check_choice
 from regscale.losses import Loss
 
@@ -40,26 +41,34 @@ def _deviance(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
     return 2 * _log_loss(loss, rows, eta)
 
 
-def _occurred(rows: Dataset, eta: Floats) -> Mask:
-    """Say whether each row is of the class that each output models."""
-    return np.asarray(rows.y == (1 if eta.ndim == 2 else np.arange(eta.shape[1])[:, None]))
+def _occurred(rows: Dataset, eta: Floats) -> Floats:
+    """Return the share of each row that is of the class that each output models."""
+    return rows.y if eta.ndim == 2 else 1.0 * (rows.y == np.arange(eta.shape[1])[:, None])
 
 
 def _brier(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
-    errors = np.square(loss.mean(eta) - _occurred(rows, eta)) @ rows.shares()
+    occurred = _occurred(rows, eta)
+    errors = (np.square(loss.mean(eta) - occurred) + occurred * (1 - occurred)) @ rows.shares()
     return np.asarray(errors.reshape(len(eta), -1).sum(axis=1))
 
 
 def _error_rate(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
-    likeliest = eta > 0 if eta.ndim == 2 else eta.argmax(axis=1)
-    return np.asarray((likeliest != rows.y) @ rows.shares())
+    wrong = np.abs((eta > 0) - rows.y) if eta.ndim == 2 else eta.argmax(axis=1) != rows.y
+    return np.asarray(wrong @ rows.shares())
+
+
+def _discordance(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
+    """Return one less Harrell's concordance, within strata. Without a pair to order it is half."""
+    kernel: Any = loss.kernel(rows)
+    counts = (kernel.count_pairs(np.unique(one, return_inverse=True)[1]) for one in eta)
+    return np.array([max(wrong / pairs, 0) if pairs > 1e-15 else 0.5 for wrong, pairs in counts])
 
 
 def _auc_risk(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
     """Return one less the AUC, averaged over the classes present, each against the rest."""
     shares, occurred = rows.shares(), np.atleast_2d(_occurred(rows, eta))
     scores = eta[:, None] if eta.ndim == 2 else loss.mean(eta)
-    present = np.flatnonzero((occurred @ shares > 0) & (~occurred @ shares > 0))
+    present = np.flatnonzero((occurred @ shares > 0) & ((1 - occurred) @ shares > 0))
     if present.size == 0:
         raise ValueError(
             "metric='auc' needs two classes among the held-out rows of every fold; "
@@ -69,10 +78,10 @@ def _auc_risk(loss: Loss, rows: Dataset, eta: Floats) -> Floats:
     return np.asarray(np.mean(risks, axis=1))
 
 
-def _misordered(scores: Floats, positive: Mask, shares: Floats) -> float:
+def _misordered(scores: Floats, positive: Floats, shares: Floats) -> float:
     """Return the weighted share of (positive, negative) pairs in the wrong order. A tie is half."""
     rank = np.unique(scores, return_inverse=True)[1]
-    ones, zeros = np.bincount(rank, shares * positive), np.bincount(rank, shares * ~positive)
+    ones, zeros = np.bincount(rank, shares * positive), np.bincount(rank, shares * (1 - positive))
     return float(zeros @ (np.cumsum(ones) - ones / 2) / (ones.sum() * zeros.sum()))
 
 
@@ -86,6 +95,13 @@ METRICS = {
         Metric("brier", "Brier score", _brier),
         Metric("error_rate", "error rate", _error_rate),
         Metric("auc", "1 - AUC", _auc_risk, is_mean=False, complement_of="AUC"),
+        Metric(
+            "concordance",
+            "1 - concordance",
+            _discordance,
+            is_mean=False,
+            complement_of="concordance",
+        ),
     )
 }
 

@@ -161,7 +161,7 @@ class PathLearner(Learner):
 def predict_rows(rows: Dataset, fit: Fit, loss: Loss) -> Predicted:
     """Set a fit's first solution beside the outcomes of some rows."""
     eta = linear_predictors(rows.X, fit.coefs, fit.intercepts, rows.offset)[0]
-    return Predicted.of(loss, rows.y, eta, weights=rows.weights, classes=rows.classes)
+    return Predicted.beside(loss, rows, eta)
 
 
 def _fit(model: Model, train: Dataset | Moments, alphas: Floats) -> list[Fit]:
@@ -183,7 +183,19 @@ def _moments_pay(data: Dataset, model: Model, folds: Folds, n_solutions: int) ->
 
 
 def held_out_risk(data: Dataset, rows: Indices, fit: Fit, loss: Loss, metric: Metric) -> Floats:
-    """Score each solution on the given rows, reading only the columns that some solution uses."""
+    """Score each solution on the given rows, reading only the columns that some solution uses.
+
+    A likelihood that spans rows is scored by what these add to that of the others: the grouped
+    partial likelihood of Verweij and van Houwelingen.
+    """
+    if not (loss.spans_rows and metric.is_mean):
+        return _risk_on(data, rows, fit, loss, metric)
+    shares, every = data.shares(), np.arange(data.n_rows, dtype=np.intp)
+    whole, others = (_risk_on(data, k, fit, loss, metric) for k in (every, np.delete(every, rows)))
+    return np.asarray(others + (whole - others) / shares[rows].sum())
+
+
+def _risk_on(data: Dataset, rows: Indices, fit: Fit, loss: Loss, metric: Metric) -> Floats:
     used = np.flatnonzero(fit.used_columns())
     columns = used if fit.columns is None else fit.columns[used]
     test = data.take(rows if data.weights is None else rows[data.weights[rows] > 0], columns)

@@ -19,7 +19,7 @@ from regscale.data.validation import check_choice
 from regscale.losses import Loss
 from regscale.losses.base import LogLinkLoss
 from regscale.models.arguments import ModelSpec, check_data
-from regscale.models.table import FAMILIES
+from regscale.models.table import Family, loss_of
 from regscale.selection.assessment import Predicted
 from regscale.selection.estimator_learner import count_rows
 from regscale.selection.folds import Folds
@@ -36,7 +36,7 @@ def boosting(loss: Loss) -> Any:
     settings = {"learning_rate": 0.05, "max_iter": 600, "n_iter_no_change": 20, "random_state": 0}
     if loss.has_classes:
         return ensemble.HistGradientBoostingClassifier(early_stopping=True, **settings)
-    name = {0: "squared_error", 2: "gamma"}.get(loss.variance_power, "poisson")
+    name = {0.0: "squared_error", 2.0: "gamma"}.get(loss.variance_power, "poisson")
     return ensemble.HistGradientBoostingRegressor(name, early_stopping=True, **settings)
 
 
@@ -51,6 +51,11 @@ def check_estimator(model: Any) -> bool | None:
             f"model must be a name, or a scikit-learn estimator that predicts; got {model!r}"
         )
     return bool(is_classifier(model))
+
+
+def can_predict(outcomes: Dataset) -> bool:
+    """Say whether the outcomes are of a kind that scikit-learn's estimators take."""
+    return outcomes.follow_up is None and not outcomes.has_shares
 
 
 def usual_metric(model: Any) -> str | None:
@@ -75,7 +80,7 @@ class Predicting:
     estimator: Any
     X: Matrix
     outcomes: Dataset
-    family: str
+    family: Family
     name: str
 
     @classmethod
@@ -97,17 +102,19 @@ class Predicting:
         return cls.on(model, X, outcomes, family)
 
     @classmethod
-    def on(cls, model: Any, X: Matrix, outcomes: Dataset, family: str) -> "Predicting":
+    def on(cls, model: Any, X: Matrix, outcomes: Dataset, family: Family) -> "Predicting":
         """Bind an estimator, or the yardstick by its name, to validated outcomes."""
+        if not can_predict(outcomes):
+            raise ValueError("survival times, and successes out of trials, need a penalised model")
         if not isinstance(model, str):
             return cls(model, X, outcomes, family, type(model).__name__)
         X = X.toarray() if sparse.issparse(X) else X
-        return cls(boosting(FAMILIES[family]()), X, outcomes, family, model)
+        return cls(boosting(loss_of(family)), X, outcomes, family, model)
 
     @property
     def loss(self) -> Loss:
         """The loss that its predictions are scored as."""
-        return FAMILIES[self.family]()
+        return loss_of(self.family)
 
     def validation(self, validate: "partial[Validation]") -> Validation:
         """Complete `Validation.given`. A classifier without probabilities has fewer metrics."""
@@ -132,8 +139,7 @@ class Predicting:
         if not np.isfinite(eta).all():
             raise ValueError("it predicts NaN or infinity")
         eta = eta if held_out.offset is None else eta + held_out.offset
-        rest = {"weights": held_out.weights, "classes": held_out.classes}
-        return Predicted.of(self.loss, held_out.y, eta, **rest)
+        return Predicted.beside(self.loss, held_out, eta)
 
     def _fit(self, train: Indices) -> Any:
         rows, model = self.outcomes.take(train), clone(self.estimator)

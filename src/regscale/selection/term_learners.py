@@ -12,7 +12,7 @@ from regscale.models.model import Model
 from regscale.selection.assessment import Predicted
 from regscale.selection.folds import Subset
 from regscale.selection.learner import Learner
-from regscale.selection.path_learner import PathLearner, predict_rows
+from regscale.selection.path_learner import PathLearner, held_out_risk, predict_rows
 from regscale.selection.subsamples import Step, training_set
 from regscale.solvers.options import Fit, Start
 from regscale.terms.growth import STRIDE, TermPath, penalising, with_terms
@@ -55,7 +55,10 @@ class TermLearner(Learner):
     def _judge(self, value: float, test: Subset, terms: Terms, fit: Fit) -> float:
         found = FoldFit.of(self._take(test), terms, fit, self.loss)
         self._found[value, test] = found
-        return found.predicted.risk(self.metric)
+        if not self.loss.spans_rows:
+            return found.predicted.risk(self.metric)
+        rows, data = self.folds.sorted_rows(test), with_terms(self.data, terms)
+        return float(held_out_risk(data, rows, fit, self.loss, self.metric)[0])
 
 
 class GrowthLearner(TermLearner):

@@ -157,7 +157,8 @@ class TermSearch:
 
     @cached_property
     def _lasso(self) -> Model:
-        penalty = Penalty(standardize=self.model.penalty.standardize or not self._is_lasso)
+        own, standardize = self.model.penalty, self.model.penalty.standardize or not self._is_lasso
+        penalty = Penalty(standardize=standardize, factor=own.factor, bounds=own.bounds)
         plain = replace(self.model, solver_type=solver_for(self.model.loss), relax=(0.0,))
         return plain.with_options(penalty=penalty)
 

@@ -20,6 +20,8 @@ def occupied_columns(data: Dataset | Moments, options: FitOptions) -> Indices | 
         return None
     if penalty.counts_columns or penalty.block_labels(slice(0)) is not None:
         return None  # sizes and blocks count empty columns too
+    if penalty.excludes_zero:
+        return None
     X = data.X
     if X.format == "csc":
         filled = X.indptr[1:] > X.indptr[:-1]

@@ -24,6 +24,15 @@ class FitOptions:
     max_iter: int = DEFAULT_MAX_ITER
 
 
+def null_options(options: FitOptions, weight: Floats) -> FitOptions:
+    """Pin each column that has some ``weight`` in the penalty to its bound nearest zero."""
+    penalty = options.penalty
+    if penalty.bounds is None:
+        return options
+    pinned = np.where(weight > 0, penalty.clamp(np.zeros(1)), penalty.bounds)
+    return replace(options, penalty=replace(penalty, bounds=pinned))
+
+
 class Start(NamedTuple):
     """A guess at the first solution, shaped like one entry of a `Fit`."""
 

@@ -78,7 +78,9 @@ class RelaxedSolver(Solver):
                 continue
             if key not in known:
                 start = Start(coefs[t][..., support], intercepts[t])
-                known[key] = self._unpenalised(sources, np.flatnonzero(used[t, columns]), start)
+                known[key] = self._unpenalised(
+                    sources, np.flatnonzero(used[t, columns]), support, start
+                )
             found = known[key]
             if found.separated is not None and found.separated[0]:
                 unrelaxed[t], separating = True, support
@@ -90,11 +92,14 @@ class RelaxedSolver(Solver):
         )
 
     def _unpenalised(
-        self, sources: Sequence[Dataset | Moments], columns: Indices, start: Start
+        self, sources: Sequence[Dataset | Moments], columns: Indices, support: Indices, start: Start
     ) -> Fit:
-        """Fit the first of the sources that is well enough conditioned."""
+        """Fit the first of the sources that is well enough conditioned.
+
+        Their ``columns`` are those at ``support`` in X.
+        """
         given, zero = self.options.penalty, np.zeros(1)
-        plain = Penalty(0.0, standardize=given.standardize, positive=given.positive)
+        plain = Penalty(0.0, standardize=given.standardize, bounds=given.bounds_of(support))
         for data in sources:
             solver = type(self.penalised)(
                 data.select(columns), self.loss, replace(self.options, penalty=plain), 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from regscale._ext.screening import LONGEST_RUN, EntryLevels, Membership, Screen, place_solutions
 from regscale.data.types import Floats, Indices
+from regscale.penalties import Penalty
 from regscale.runtime import pages
 from regscale.solvers.cosines import Cosines
 from regscale.solvers.designs import Design
@@ -87,8 +88,8 @@ class WorkingSetPath:
         self.penalised = self.usable & (weight > 0)
         self.inverse_weight = self.penalised / np.where(self.penalised, weight, 1)
         self.coef, needed = np.zeros((*subproblem.outputs, len(weight))), ~self.penalised
-        if start is not None:
-            self.coef[:] = feasible_start(start, design.curvature, options.penalty.positive)
+        if start is not None or self.penalty.excludes_zero:
+            self.coef[:] = feasible_start(start, design.curvature, self.penalty)
             needed |= self.coef.reshape(-1, len(weight)).any(axis=0)
         self.members = self._whole_blocks((needed & self.usable).nonzero()[0])
         self._first_cosines = cosines
@@ -122,6 +123,10 @@ class WorkingSetPath:
             self.subproblem.resume(run, min(accepted, length - 1))
             done, stalled = done + accepted, accepted == 0
         fit = concatenate(fits).take(np.concatenate(kept).nonzero()[0])
+        if self.penalty.excludes_zero:  # a constant column is no member, and sits at its bound
+            idle = self.penalty.clamp(np.zeros(1)) * ~self.usable
+            coefs += idle
+            fit = replace(fit, intercepts=fit.intercepts - idle @ self.design.mean)
         return replace(fit, coefs=coefs.reshape(len(coefs), *self.coef.shape))
 
     def _start_screening(self, n_penalties: int) -> None:
@@ -192,9 +197,9 @@ class WorkingSetPath:
         return Fit(nothing, intercepts, gaps, converged, fit.iterations, fit.scales, fit.separated)
 
 
-def feasible_start(start: Floats, curvature: Floats, positive: bool) -> Floats:
-    """Put a zero wherever a column is empty or a sign is not allowed."""
-    return np.where((curvature > 0) & ((start > 0) | (not positive)), start, 0.0)
+def feasible_start(start: Floats | None, curvature: Floats, penalty: Penalty) -> Floats:
+    """Put a zero wherever a column is empty, and keep within the bounds."""
+    return penalty.clamp(np.where(curvature > 0, 0.0 if start is None else start, 0.0))
 
 
 def _zeros(shape: tuple[int, ...]) -> Floats:

@@ -18,7 +18,7 @@ from regscale.data.validation import (
 )
 from regscale.encoding.inference import EncodingOptions
 from regscale.models.arguments import ModelSpec
-from regscale.models.table import FAMILIES
+from regscale.models.table import DEFAULT_FAMILY, FAMILIES, loss_of
 from regscale.runtime import quantities
 from regscale.runtime.spelling import option
 from regscale.selection.comparison import RULES
@@ -72,6 +72,15 @@ class Study:
         Fit the logarithm, and predict the mean.
     exposure, weight : str, optional
         Columns of what a count is in proportion to, and of how much each row counts.
+    event, start, strata : str, optional
+        With ``event``, a column of yes or no, the target is a time and the model is Cox's.
+        ``start`` is when a row came under observation. Each stratum has its own baseline hazard.
+    trials : str, optional
+        The target counts successes out of this column.
+    power, dispersion : float, optional
+        Of the "tweedie" and the "negative_binomial" family. By default they are estimated.
+    unpenalized, increasing, decreasing : str or list of str
+        Columns to keep in without a penalty, and columns whose effect may only rise or only fall.
     standardize : bool, default True
         Penalise each column per standard deviation.
     random_state : int or Generator, default 0
@@ -119,6 +128,15 @@ class Study:
         log_target: bool = False,
         exposure: str | None = None,
         weight: str | None = None,
+        event: str | None = None,
+        start: str | None = None,
+        strata: str | None = None,
+        trials: str | None = None,
+        power: float | None = None,
+        dispersion: float | None = None,
+        unpenalized: str | Iterable[str] = (),
+        increasing: str | Iterable[str] = (),
+        decreasing: str | Iterable[str] = (),
         standardize: bool = True,
         random_state: Seed = 0,
         drop: str | Iterable[str] = (),
@@ -161,7 +179,16 @@ class Study:
             family,
             check_flag(log_target, "log_target"),
             check_flag(shuffle, "shuffle"),
-        )
+            trials=_name(trials, "trials"),
+            event=_name(event, "event"),
+            start=_name(start, "start"),
+            strata=_name(strata, "strata"),
+            power=power,
+            dispersion=dispersion,
+            unpenalized=_names(unpenalized, "unpenalized"),
+            increasing=_names(increasing, "increasing"),
+            decreasing=_names(decreasing, "decreasing"),
+        ).with_family()
         levels = EncodingOptions(
             min_count=check_count(min_count, "min_count"),
             max_levels=None if max_levels is None else check_count(max_levels, "max_levels"),
@@ -254,6 +281,7 @@ class Study:
         within: float | None = None,
         row_cost: float | None = None,
         risk_cost: float | None = None,
+        calibration_slope: float | None = None,
         level: float = 0.9,
         assurance: float = 0.8,
     ) -> "TablePlan | TableForecast":
@@ -261,7 +289,7 @@ class Study:
 
         Parameters
         ----------
-        gain, risk, within, row_cost, risk_cost, level, assurance
+        gain, risk, within, row_cost, risk_cost, calibration_slope, level, assurance
             As in `regscale.plan`.
         rmse, auc : float, optional
             The root mean squared error, or the AUC, to reach. Each sets the metric.
@@ -270,16 +298,20 @@ class Study:
         -------
         Plan, or Forecast without a goal
         """
-        from regscale.scaling.plan.goals import check_goal
-        from regscale.study.sizes import plan_rows
+        from regscale.scaling.plan.goals import check_goal, check_sureness
+        from regscale.scaling.plan.shrinkage import check_slope
+        from regscale.study.sizes import plan_rows, shrinkage_goal
 
-        level = check_number(level, "level", 0, 1, strict=True)
-        assurance = check_number(assurance, "assurance", 0, 1, strict=True)
+        sure = check_sureness(level, assurance)
         metric, risk = self._restate(rmse, auc, risk)
         goals = gain, risk, within, row_cost, risk_cost
-        is_given = any(each is not None for each in goals)
-        goal = check_goal(*goals, level, assurance) if is_given else None
-        with self._open_curve(self._choices.with_modelling(metric=metric)) as found:
+        slope = None if calibration_slope is None else check_slope(calibration_slope, goals)
+        goal = check_goal(*goals, **sure) if any(each is not None for each in goals) else None
+        choices = _for_sizes(self._choices.with_modelling(metric=metric))
+        if slope:
+            with self._open(Task.SIZES, choices) as rows:
+                goal = shrinkage_goal(rows, slope, sure)
+        with self._open_curve(choices) as found:
             return plan_rows(*found, goal, level)
 
     def sweep(self, *, sizes: ArrayLike | None = None, repeats: int = 5) -> "TableSweep":
@@ -298,7 +330,7 @@ class Study:
         """
         from regscale.study.sizes import sweep_sizes
 
-        choices = self._choices.with_modelling(terms=self._terms or KINDS[0])
+        choices = _for_sizes(self._choices).with_modelling(terms=self._terms or KINDS[0])
         with self._open(Task.SIZES, choices) as rows:
             return sweep_sizes(rows, sizes, check_count(repeats, "repeats"))
 
@@ -320,7 +352,8 @@ class Study:
 
         _, rule = _check_choice_of_alpha(None, rule or self._rule)
         size = None if n is None else _target_size(n)
-        with self._open(Task.COMPARE if size is None else Task.SIZES) as rows:
+        asked = (Task.SIZES, _for_sizes(self._choices)) if size else (Task.COMPARE, self._choices)
+        with self._open(*asked) as rows:
             return compare_table(rows, rule, size)
 
     def __repr__(self) -> str:
@@ -349,6 +382,7 @@ class Study:
         from regscale.study.curves import table_curve
 
         require_alpha(choices.modelling.model)
+        choices = _for_sizes(choices)
         with self._open(Task.SIZES, choices) as rows:
             if not (self._curve and rows is self._loaded and self._curve[1].choices == choices):
                 self._curve = table_curve(rows)
@@ -377,6 +411,14 @@ class Study:
                 f"{option(name)} sets the metric, so leave out {option('metric', given)}"
             )
         return metric, risk
+
+
+def _for_sizes(choices: Choices) -> Choices:
+    """Take the metric that can be compared across sizes, if the family's usual one cannot."""
+    from regscale.scaling.forecast.estimate import size_metric
+
+    loss = loss_of(choices.roles.family or DEFAULT_FAMILY)
+    return choices.with_modelling(metric=size_metric(loss, choices.modelling.metric))
 
 
 def _target_size(n: Any) -> quantities.TargetSize:

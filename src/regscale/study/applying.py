@@ -11,14 +11,15 @@ from regscale.data.types import Floats
 from regscale.encoding.doubts import INCOMPLETE, Tally
 from regscale.encoding.inference import EncodingOptions, read_as
 from regscale.readers.batch import Batch
-from regscale.readers.cells import cells_of
+from regscale.readers.cells import Cells, cells_of
 from regscale.readers.options import ReadOptions
 from regscale.readers.table import Table
+from regscale.runtime.spelling import option
 from regscale.runtime.warnings import warn
-from regscale.selection.assessment import Predicted
 from regscale.study.choices import Reading, Source
 from regscale.study.model_file import TableModel
 from regscale.study.prediction import Predictor
+from regscale.study.survival import survival_chances
 from regscale.study.table.required import Required
 from regscale.study.table.roles import Roles
 from regscale.study.table.target import find_required
@@ -42,6 +43,22 @@ class Predictions:
         """Return that of every row."""
         nothing = np.empty((*self.predictor.model.outcome.outputs, 0))
         return np.concatenate([nothing, *(eta for _, eta in self)], axis=-1)
+
+    def survival(self, at: Floats) -> Iterator[tuple[Batch, Floats]]:
+        """Yield each batch of rows with their chances of outlasting each time."""
+        outcome = self.predictor.model.outcome
+        if not outcome.baselines:
+            raise ValueError(
+                f"{option('at')} needs a survival model, fitted with {option('event')}"
+            )
+        if at.max() > (last := max(each.times[-1] for each in outcome.baselines)):
+            warn(f"training saw no event after {last:g}, so later chances are those at that time")
+        own = self.table.find([outcome.strata]) if outcome.strata else []
+        return (
+            (batch, survival_chances(outcome.baselines, eta, strata, at, self.tally))
+            for batch, eta in self
+            for strata in [Cells(batch, own[0]) if own else None]
+        )
 
 
 @contextmanager
@@ -72,7 +89,7 @@ def score_table(
             complete, y, others = required.read(batch, dropped)
             if len(y):
                 eta = predictor.linear_predictor(batch.take(complete), predictions.tally)
-                parts.append(model.outcome.beside(y, eta, others.get("weight")))
+                parts.append((y, eta, others))
         doubts = dropped.messages(required=True)
         if not parts:
             causes = "".join(f": {doubt}" for doubt in doubts[:1])
@@ -81,7 +98,10 @@ def score_table(
             )
     for doubt in doubts:
         warn(doubt)
-    warn_of_outlier(predicted := Predicted.join(parts))
+    ys, etas, rest = zip(*parts, strict=True)
+    others = {role: np.concatenate([each[role] for each in rest]) for role in rest[0]}
+    predicted = model.outcome.beside(np.concatenate(ys), np.concatenate(etas, axis=-1), others)
+    warn_of_outlier(predicted)
     counts = {"rows": predicted.rows.n_rows, "dropped_rows": dropped.of(INCOMPLETE)}
     return {"target": model.target, **counts, **predicted.scores()}
 
@@ -91,13 +111,15 @@ def _find_outcome(predictor: Predictor, table: Table, roles: Roles, reading: Rea
         raise ValueError(f"{table.label} has no rows to score")
     outcome = predictor.model.outcome
     exposure = predictor.own_names[-1] if outcome.exposure else None
-    roles = replace(roles, family=outcome.family, exposure=exposure).in_table(table)
-    names = [name for name in (roles.target, roles.weight, roles.exposure) if name]
+    given: dict[str, Any] = {"family": outcome.family, "exposure": exposure, **outcome.companions}
+    roles = replace(roles, **given).in_table(table)
+    names = [roles.target, *roles.single.values()]
     cells = cells_of(table.sample(list(dict.fromkeys(names))))
-    options = EncodingOptions([roles.target] if outcome.classes else [], keep=names)
+    options = EncodingOptions(roles.labels, keep=names)
     columns = read_as(cells, reading.conventions(table), options, Tally())
     if exposure:
         columns[exposure] = replace(predictor.columns[-1], name=exposure)
     # No logarithm is taken: a model is judged in the target's units, where zero is an outcome.
     required = find_required(roles, columns, cells)
-    return replace(required, outcome=replace(required.outcome, classes=outcome.classes))
+    known = replace(required.outcome, classes=outcome.classes, parameter=outcome.parameter)
+    return replace(required, outcome=known)

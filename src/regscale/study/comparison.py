@@ -122,7 +122,8 @@ def compare_table(rows: TrainingSet, rule: str, size: TargetSize | None = None) 
         rivals[name].facts.warn_of_penalty(trial.alpha or 0.0)
     if is_rich:
         entries |= _with_terms(rows, rule, lines[_LASSO])
-    estimators = {BOOSTING: BOOSTING} if is_rich else {}
+    is_plain = not (rows.recipe.outcome.companions or rows.choices.roles.constrained)
+    estimators = {BOOSTING: BOOSTING} if is_rich and is_plain else {}
     estimators |= {} if own is None else {rows.choices.modelling.name: own}
     for name, estimator in estimators.items():
         try:
@@ -168,6 +169,8 @@ def _suitable(rows: TrainingSet) -> Iterator[TrainingSet]:
             or rows.metric.name not in kind.loss.metrics
             or (rows.method is Method.SUMMARY and not kind.loss.uses_moments)
         ):
+            continue
+        if kind.penalty.counts_columns and rows.choices.roles.constrained:
             continue
         if kind.relax and rows.method is Method.PASSES:
             continue

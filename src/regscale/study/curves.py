@@ -59,14 +59,16 @@ def predicting(rows: TrainingSet, estimator: Any) -> "Predicting":
     from regscale.selection.predicting_learner import Predicting, check_estimator  # slow
 
     data, outcome = rows.data.rows("an estimator needs rows"), rows.recipe.outcome
-    if check_estimator(estimator) not in (None, bool(outcome.classes)):
+    if not outcome.companions and check_estimator(estimator) not in (None, bool(outcome.classes)):
         kind, needed = ("classes", "classifier") if outcome.classes else ("a number", "regressor")
         raise ValueError(
             f"{rows.recipe.target.name!r} is fitted as {kind}, so the model must be a {needed}; "
             f"or give another {option('family')}"
         )
+    for name, role in rows.choices.roles.constrained.items():
+        raise ValueError(f"{option(role, [name])} applies only to a penalised model")
     X = data.X.toarray() if data.is_sparse else data.X
     X = X if rows.raw is None or isinstance(estimator, str) else rows.raw
-    task = Predicting.on(estimator, X, data.select(np.arange(0)), outcome.family)
+    task = Predicting.on(estimator, X, data.select(np.arange(0)), outcome.as_family)
     task.require_metric(rows.metric.name)
     return task

@@ -64,6 +64,7 @@ def _owners(parts: list[str], terms: Terms) -> list[tuple[str, ...]]:
 
 def list_effects(model: TableModel) -> list[dict[str, Any]]:
     """Describe each column and pair, or for a straight line each coefficient, from the largest."""
+    ratios = dict(zip(model.names, model.ratios, strict=False)) if model.outcome.loss.ratio else {}
     if "effects" in model.training:
         return [
             {
@@ -72,6 +73,7 @@ def list_effects(model: TableModel) -> list[dict[str, Any]]:
                 "coef": np.nan,
                 "size": each["size"],
                 "selected": np.nan if each["selected"] is None else each["selected"],
+                "ratio": ratios.get(PAIR.join(each["columns"]), np.nan),
             }
             for each in model.training["effects"]
         ]
@@ -82,6 +84,7 @@ def list_effects(model: TableModel) -> list[dict[str, Any]]:
     labels = [f"{label}: " for label in model.outcome.classes] if model.outcome.outputs else [""]
     found = [
         {"term": label + name, "kind": "line", "coef": coef, "size": coef * sd, "selected": share}
+        | {"ratio": ratios.get(name, np.nan)}
         for label, coefs in zip(labels, np.atleast_2d(model.coefs), strict=True)
         for name, coef, sd, share in zip(model.names, coefs, deviations, selected, strict=False)
     ]

@@ -6,8 +6,13 @@ import numpy as np
 
 from regscale.models.units import convert_penalty
 from regscale.study.facts import Facts
+from regscale.study.table.constraints import Constraints
 
-_IN_R = {"gamma": 'Gamma(link = "log")'}  # the other families have the same names there
+_IN_R = {  # the other families have the same names there
+    "gamma": 'Gamma(link = "log")',
+    "tweedie": "statmod::tweedie({}, link.power = 0)",
+    "negative_binomial": "MASS::negative.binomial(1 / {})",
+}
 
 
 def equivalents(facts: Facts, alpha: float, n_rows: float) -> tuple[dict[str, Any], list[str]]:
@@ -15,6 +20,8 @@ def equivalents(facts: Facts, alpha: float, n_rows: float) -> tuple[dict[str, An
     kind, model, standardize = facts.kind, facts.model, facts.model.penalty.standardize
     penalty = {"alpha": alpha} | ({"l1_ratio": model.penalty.l1_ratio} if kind.mixes else {})
     options = ", ".join(f"{name}={value:.3g}" for name, value in penalty.items())
+    if facts.recipe.constraints != Constraints():
+        return {}, []
     if kind.convention is None:
         if kind.loss is None or model.penalty.counts_columns:
             return {}, []
@@ -30,9 +37,10 @@ def equivalents(facts: Facts, alpha: float, n_rows: float) -> tuple[dict[str, An
     else:
         per_row = float(sum(model.penalty.strengths(np.array(alpha), weight)))
         glmnet, estimator = {"lambda": per_row, "alpha": model.penalty.l1_ratio}, ""
-        flags = f""", family = {_IN_R.get(model.family, f'"{model.family}"')}{flags}"""
-        flags += ", offset = log(exposure)" * bool(facts.recipe.outcome.exposure)
-        if model.loss.has_classes and per_row:
+        outcome = facts.recipe.outcome
+        family = _IN_R.get(outcome.family, f'"{outcome.family}"').format(outcome.parameter)
+        flags = f", family = {family}{flags}" + ", offset = log(exposure)" * bool(outcome.exposure)
+        if outcome.classes and per_row:
             mixing = f", l1_ratio={model.penalty.l1_ratio:g}, solver='saga'" * bool(
                 model.penalty.l1_ratio
             )

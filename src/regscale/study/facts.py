@@ -100,6 +100,8 @@ class Facts:
         name, loss, penalty = self.kind.label, self.model.loss, self.model.penalty
         if not loss.is_of_residuals:
             name = f"{loss.label} {name}"
+        if loss.parameter:
+            name += f", {loss.parameter} {self.recipe.outcome.parameter:g}"
         if self.kind.mixes:
             name += f" with l1_ratio {penalty.l1_ratio:g}"
         return f"{name}, {'' if penalty.standardize else 'un'}standardised columns"

@@ -26,6 +26,7 @@ from regscale.study.model_file import TableModel
 from regscale.study.outcome import Outcome
 from regscale.study.rows.methods import Method
 from regscale.study.rows.training_set import TrainingSet
+from regscale.study.survival import learn_baselines
 from regscale.study.table.fences import smearing_factor
 from regscale.study.ties import break_ties
 from regscale.study.wording import null_name, warn_of_outlier
@@ -92,6 +93,11 @@ def fit_table(rows: TrainingSet, alpha: float | None, rule: str) -> tuple[TableM
     penalty = rows.model.penalty
     (outcome, predicted), facts = _calibrate(rows, held_out), rows.facts
     coefs, intercept = _solve(rows, found.model, found.solved_at)
+    if outcome.event:  # hazards are relative to that of the average row
+        data = rows.data.rows("a baseline hazard needs rows")
+        intercept = np.asarray(-data.shares() @ (eta := data.X @ coefs))
+        baselines = learn_baselines(data, eta + intercept, rows.others.get("strata"))
+        outcome = replace(outcome, baselines=baselines)
     selects = penalty.l1_ratio and (found.alpha or penalty.counts_columns)
     refits = found.refits() if selects else []
     selected = [used[: rows.recipe.width] for _, used in refits]
@@ -119,7 +125,7 @@ def fit_table(rows: TrainingSet, alpha: float | None, rule: str) -> tuple[TableM
         predicted.scores() if predicted else squared_error_scores(found.trial.risk, variance),
         found.path,
         facts,
-        held_out.calibration() if held_out and outcome.classes else [],
+        held_out.calibration() if held_out and outcome.loss.has_classes else [],
         tested.sampled_rows,
         scored if tested.stream and scored != rows.n_rows else None,
     )
@@ -202,7 +208,8 @@ def _solve(rows: TrainingSet, model: Model, alpha: float) -> tuple[Floats, Float
     tol = _STREAMED_TOL if rows.method is Method.PASSES else _TOL
     path = fit_path(rows.data, model.with_options(tol=tol), np.array([alpha]))
     coefs = path.coefs[0]
-    if model.penalty.l1_ratio == 1 and not rows.choices.modelling.kind.needs_blocks:
+    is_even = not (rows.choices.modelling.kind.needs_blocks or rows.recipe.constraints.unpenalized)
+    if model.penalty.l1_ratio == 1 and is_even:
         columns, signatures = rows.recipe.columns, rows.audit.signatures
         for own in np.atleast_2d(coefs)[:, : rows.recipe.width]:
             own[:] = break_ties(columns, own, signatures)
@@ -212,17 +219,17 @@ def _solve(rows: TrainingSet, model: Model, alpha: float) -> tuple[Floats, Float
 def _calibrate(rows: TrainingSet, held_out: Predicted | None) -> tuple[Outcome, Predicted | None]:
     """Add what predictions need of the residuals. Restate the rows in the target's own units."""
     outcome = rows.recipe.outcome
-    is_amount = outcome.loss.is_of_residuals and not outcome.log_target
-    outcome = replace(outcome, non_negative=is_amount and bool(rows.audit.lowest_target >= 0))
+    is_plain = outcome.loss.is_of_residuals and not outcome.log_target
+    outcome = replace(outcome, non_negative=is_plain and bool(rows.audit.lowest_target >= 0))
     if held_out is None:
         return outcome, None
-    if not outcome.classes:
+    if outcome.is_amount:
         outcome = replace(outcome, residuals=tuple(conformal.residual_quantiles(held_out).tolist()))
     if outcome.log_target:
         outcome = replace(outcome, smearing=smearing_factor(held_out))
     if outcome.loss.is_of_residuals:
         y = np.exp(held_out.rows.y) if outcome.log_target else held_out.rows.y
-        held_out = outcome.beside(y, held_out.eta, held_out.rows.weights)
+        held_out = outcome.beside(y, held_out.eta, {"weight": held_out.rows.weights})
     return outcome, held_out
 
 

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from regscale import plots
 from regscale.data.results import Result, describe
 from regscale.data.types import Floats
-from regscale.data.validation import check_number
+from regscale.data.validation import check_number, non_negative_array
 from regscale.study.applying import Predictions, open_predictions, score_table
 from regscale.study.choices import Reading, check_source
 from regscale.study.effects import list_effects, shapes
 from regscale.study.model_file import TableModel, read_model, save_model
 from regscale.study.table.roles import Roles
+from regscale.study.wording import target_kind
 from regscale.terms import KINDS
 
 if TYPE_CHECKING:
@@ -79,19 +80,27 @@ class SavedModel(Result):
         """The labels, as text, in the order of `predict_proba`. A numeric target has none."""
         return np.array(self._model.outcome.classes, dtype=object)
 
-    def predict(self, frame: Any, **reading: Any) -> NDArray[Any]:
+    def predict(self, frame: Any, *, at: ArrayLike | None = None, **reading: Any) -> NDArray[Any]:
         """Return each row's expected target, in its own units, or its likeliest class.
 
-        If the model has an exposure, a row without a positive one gets NaN.
+        With trials it is the chance of success. For a survival time it is the hazard over that of
+        the average training row, or else the chance of outlasting the time ``at``; several times
+        give a column each. A row that lacks an exposure or a stratum that it needs gets NaN.
         """
+        if at is not None:
+            times = non_negative_array(at, "at")
+            with self.predict_batches(frame, **reading) as predictions:
+                chances = [each for _, each in predictions.survival(times.ravel())]
+            return np.concatenate([np.empty((0, times.size)), *chances]).reshape(-1, *times.shape)
         outcome, eta = self._model.outcome, self._linear_predictor(frame, reading)
         return outcome.labels(eta) if outcome.classes else outcome.mean(eta)
 
     def predict_proba(self, frame: Any, **reading: Any) -> Floats:
-        """Return the probabilities of ``classes_``, of shape (n_rows, n_classes)."""
-        if not self._model.outcome.classes:
-            raise TypeError(f"{self._model.target!r} was fitted as a number, so use predict")
-        chances = self._model.outcome.mean(self._linear_predictor(frame, reading))
+        """Return the probabilities of ``classes_``, or of failure and success, in a column each."""
+        if not (outcome := self._model.outcome).loss.has_classes:
+            kind = target_kind(outcome)
+            raise TypeError(f"{self._model.target!r} was fitted as {kind}, so use predict")
+        chances = outcome.mean(self._linear_predictor(frame, reading))
         return np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances.T
 
     def predict_interval(self, frame: Any, level: float = 0.9, **reading: Any) -> Floats:
@@ -134,11 +143,13 @@ class SavedModel(Result):
         ``size`` is the standard deviation of its part of the linear predictor. ``selected`` is the
         share of random halves of the rows on which it was used. A straight line has a row for each
         encoded column, with its ``coef``, whose sign ``size`` then has. NaN is for what the model
-        does not record.
+        does not record. Where the link is a log or a logit, ``ratio`` is the odds, rate or hazard
+        ratio for one unit of a column that is in no curve or pair.
         """
         from pandas import DataFrame
 
         columns = ["term", "kind", "coef", "size", "selected"]
+        columns += ["ratio"] * bool(self._model.outcome.loss.ratio)
         return DataFrame(list_effects(self._model), columns=columns)
 
     def to_frame(self) -> "DataFrame":

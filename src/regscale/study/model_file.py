@@ -23,6 +23,7 @@ from regscale.losses.base import LogLinkLoss
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES
 from regscale.runtime.atomic import atomic_write
 from regscale.study.outcome import Outcome
+from regscale.study.survival import Baseline
 from regscale.study.table.recipe import Recipe
 from regscale.terms.ramps import ALONE, Ramps, Terms
 
@@ -78,14 +79,29 @@ class TableModel:
     def scale(self) -> str:
         """What the linear predictor measures."""
         outcome = self.outcome
-        if outcome.classes:
-            return "log odds" + ("" if outcome.outputs else f" of {outcome.classes[-1]!r}")
+        if outcome.event:
+            return "log hazard"
+        if outcome.loss.has_classes:
+            return "log odds" + (
+                f" of {outcome.classes[-1]!r}" if len(outcome.classes) == 2 else ""
+            )
         return f"log({self.target})" if outcome.is_exponential else self.target
 
     @property
     def straight_coefs(self) -> Floats:
         """The coefficients of `names`."""
         return self.coefs[..., : len(self.names)]
+
+    @property
+    def ratios(self) -> Floats:
+        """The odds, rate or hazard ratio for one unit of each of `names`.
+
+        It is NaN for a column in a curve or a pair, whose ratio is not one number.
+        """
+        bent = np.isin(np.arange(len(self.names)), self.terms.ramps.column)
+        parts = np.array([p for c in self.columns if c.kind != "text" for p in c.parts()])
+        with np.errstate(over="ignore"):
+            return np.where(np.isin(parts, parts[bent]), np.nan, np.exp(self.straight_coefs))
 
     def without_unused_columns(self) -> "TableModel":
         """Leave out the columns that have no coefficient and are in no term."""
@@ -181,6 +197,12 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     residuals: tuple[Finite, ...] = ()
     non_negative: bool = False
     ceiling: tuple[Finite, ...] = ()
+    parameter: Finite | None = None
+    trials: str | None = None
+    event: str | None = None
+    start: str | None = None
+    strata: str | None = None
+    baselines: tuple[Baseline, ...] = ()
 
     def outcome(self) -> Outcome:
         fields = {name: getattr(self, name) for name in vars(Outcome())}
@@ -293,10 +315,14 @@ def _migrated(document: dict[str, Any]) -> dict[str, Any]:
 def _contradictions(document: _Document) -> Iterator[str]:
     """Name the keys whose values have the right type, and yet cannot be."""
     outcome = document.outcome()
-    loss, exposure, n_classes = outcome.loss, outcome.exposure, len(set(outcome.classes))
+    try:
+        loss, exposure, n_classes = outcome.loss, outcome.exposure, len(set(outcome.classes))
+    except (TypeError, ValueError):
+        yield "parameter"
+        return
     faults: dict[str, object] = {
         "classes": n_classes < len(outcome.classes)
-        or (n_classes < 2 if outcome.outputs else n_classes != 2 * loss.has_classes),
+        or (n_classes < 2 if outcome.outputs else n_classes != 2 * outcome.has_labels),
         "exposure": exposure and (exposure.kind != "number" or not isinstance(loss, LogLinkLoss)),
         "log_target": outcome.log_target and not loss.is_of_residuals,
         "smearing": outcome.smearing != 1 and not (outcome.log_target and outcome.smearing > 0),
@@ -304,6 +330,12 @@ def _contradictions(document: _Document) -> Iterator[str]:
         and not (outcome.is_exponential and len(outcome.ceiling) == 2 and _rises(outcome.ceiling)),
         "residuals": outcome.residuals
         and (loss.has_classes or not _rises((0, *outcome.residuals))),
+        "trials": outcome.trials and (outcome.outputs or not loss.has_classes),
+        "event": bool(outcome.event) != loss.spans_rows,
+        "baselines": bool(outcome.baselines) != loss.spans_rows
+        or not all(
+            len(t) == len(h) > 0 and _rises(t) and _rises(h) for _, t, h in outcome.baselines
+        ),
         "intercept": np.shape(document.intercept) != outcome.outputs,
     }
     yield from (key for key, found in faults.items() if found)

@@ -1,25 +1,31 @@
-"""What a table's target is to a model: a number, its logarithm, a rate or a class."""
+"""What a table's target is to a model: a number, a rate, a class, a share or a survival time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regscale.data.dataset import Dataset
-from regscale.data.types import Floats
+from regscale.data.inputs import Inputs
+from regscale.data.survival import check_survival
+from regscale.data.types import Floats, Matrix
 from regscale.encoding.columns import Column
 from regscale.encoding.doubts import UNREADABLE, UNSEEN, Doubt, Tally
 from regscale.encoding.levels import loose_key, repeated_keys
 from regscale.encoding.values import read_values
 from regscale.losses import Loss
 from regscale.losses.base import LogLinkLoss
-from regscale.models.table import DEFAULT_FAMILY, FAMILIES
+from regscale.models.table import DEFAULT_FAMILY, FAMILIES, Family
 from regscale.readers.cells import Cells, is_missing
 from regscale.readers.names import listing
 from regscale.runtime.spelling import option
 from regscale.selection import conformal
 from regscale.selection.assessment import Predicted
+from regscale.study.survival import Baseline
+
+COMPANIONS = ("trials", "event", "start", "strata")
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,39 @@ class Outcome:
     residuals: tuple[float, ...] = ()  # from `conformal.residual_quantiles`
     non_negative: bool = False  # whether no training target was below zero
     ceiling: tuple[float, ...] = ()  # an eta above the second counts as the first, before exposure
+    parameter: float | None = None  # of the family, if it has one
+    # The names of the columns that complete the target.
+    trials: str | None = None
+    event: str | None = None
+    start: str | None = None
+    strata: str | None = None
+    baselines: tuple[Baseline, ...] = ()
 
     @property
     def loss(self) -> Loss:
         """The family's loss."""
-        return FAMILIES[self.family]()
+        kind = FAMILIES[self.family]
+        return kind(*[self.parameter] * (self.parameter is not None))
+
+    @property
+    def as_family(self) -> Family:
+        """The family, as `lasso_path` takes it."""
+        return self.family if self.parameter is None else self.loss
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the target's cells name classes."""
+        return self.loss.has_classes and not self.trials
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether the target's cell is itself what is predicted."""
+        return not (self.loss.has_classes or self.event)
+
+    @property
+    def companions(self) -> dict[str, str]:
+        """The names of the columns that complete the target, by role."""
+        return {role: name for role in COMPANIONS if (name := getattr(self, role))}
 
     @property
     def outputs(self) -> tuple[int, ...]:
@@ -54,7 +88,7 @@ class Outcome:
 
     def read(self, target: Column, cells: Cells, dropped: Tally) -> Floats:
         """Return y, with NaN for a row that has none. A class is its place among ``classes``."""
-        if self.loss.has_classes:
+        if self.has_labels:
             return self._read_classes(cells, dropped)
         y = read_values(target, cells, dropped)
         least = np.nanmin(y, initial=np.inf)
@@ -63,7 +97,10 @@ class Outcome:
                 f"{cells.locate(int(np.nanargmin(y)))} has no logarithm; for a target that can be "
                 f"zero, use {option('family', 'poisson')} in place of {option('log_target', True)}"
             )
-        if least <= 0 and not self._allows(least):
+        if least < 0 and not self.is_amount:
+            noun = "time" if self.event else "count"
+            raise ValueError(f"{cells.locate(int(np.nanargmin(y)))} is a negative {noun}")
+        if least <= 0 and self.is_amount and not self._allows(least):
             bound = "of at least zero" if self._allows(0) else "above zero"
             raise ValueError(
                 f"{cells.locate(int(np.nanargmin(y)))} does not suit the {self.loss.label} family, "
@@ -90,16 +127,27 @@ class Outcome:
         """Refuse to give intervals without the residuals that they come from."""
         if not self.residuals:
             cause = "it was streamed in one pass, or is of an earlier release; refit it in memory"
-            if self.classes:
-                cause = "it predicts classes, whose probabilities already say how sure it is"
+            if not self.is_amount:
+                cause = "it predicts probabilities, which already say how sure it is"
             raise ValueError(f"the model has no residuals for intervals: {cause}")
 
-    def beside(self, y: Floats, eta: Floats, weights: Floats | None) -> Predicted:
+    def inputs(self, X: Matrix, y: Floats, others: Mapping[str, Any]) -> Inputs:
+        """Lay out what `Required.read` returns as the array functions take it."""
+        offset = np.log(others["exposure"]) if "exposure" in others else None
+        if self.event:
+            y = np.column_stack([*([others["start"]] if self.start else []), y, others["event"]])
+        return Inputs(X, y, others.get("weight"), offset, others.get("strata"))
+
+    def beside(self, y: Floats, eta: Floats, others: Mapping[str, Any]) -> Predicted:
         """Pair outcomes, in the target's own units, with their predictions."""
-        if self.loss.is_of_residuals:
-            eta = self.mean(eta)
-        classes = np.array(self.classes, dtype=object) if self.classes else None
-        return Predicted.of(self.loss, y, eta, weights=weights, classes=classes)
+        eta = self.mean(eta) if self.loss.is_of_residuals else eta
+        labels = self.classes or (0, 1) * bool(self.trials)
+        classes = np.array(labels, dtype=object) if labels else None
+        found = Predicted.of(self.loss, y, eta, weights=others.get("weight"), classes=classes)
+        if not self.event:
+            return found
+        follow_up = check_survival(self.inputs(None, y, others).y, others.get("strata"))[1]
+        return replace(found, rows=replace(found.rows, follow_up=follow_up))
 
     def _in_own_units(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):

@@ -31,7 +31,7 @@ def fit_figure(model: SavedModel) -> "Figure":
         plots.set_title(by_alpha, f"Error in predicting {facts.modelled}")
     if curves:
         classes, rates = (
-            facts.recipe.outcome.classes[-len(curves) :],
+            facts.recipe.outcome.classes[-len(curves) :] or ["success"],
             figure.add_subplot(grid[3, 1]),
         )
         plots.draw_calibration(dict(zip(classes, curves, strict=True)), rates)

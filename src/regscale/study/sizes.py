@@ -15,6 +15,7 @@ from regscale.scaling.forecast.result import Forecast
 from regscale.scaling.learning_curve import NEAR_OPTIMAL, LearningCurve
 from regscale.scaling.plan.goals import Goal
 from regscale.scaling.plan.result import Plan
+from regscale.scaling.plan.shrinkage import Shrinkage, measure_shrinkage
 from regscale.scaling.sweeps import Sweep, run_sweep, sweep_estimator, sweep_terms
 from regscale.selection.comparison import N_ALPHAS
 from regscale.selection.cross_validation import CrossValidation, cross_validate
@@ -125,6 +126,15 @@ def plan_rows(
     found = curve._plan(goal)
     rows.facts.warn_of_penalty(found.alpha_today)
     return TablePlan(**vars(found), facts=rows.facts)
+
+
+def shrinkage_goal(rows: TrainingSet, slope: float, sure: dict[str, Any]) -> Goal:
+    """Aim for a calibration slope. A category has one parameter fewer than it has levels."""
+    line, columns = rows.straight(), rows.recipe.columns
+    spare = sum(c.kind == "category" and c.baseline is None for c in columns)
+    spare += sum(len({season.partition("=")[0] for season in c.calendar}) for c in columns)
+    found = measure_shrinkage(line.data, line.model, line.validation(), rows.recipe.width - spare)
+    return Shrinkage(slope, *found, **sure)
 
 
 def sweep_sizes(rows: TrainingSet, sizes: ArrayLike | None, repeats: int) -> TableSweep:

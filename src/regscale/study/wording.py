@@ -55,7 +55,7 @@ class RiskWording:
         text = f"{percent(share)}{f' ({span})' * bool(span)} of the "
         if not self.is_squared:
             score = self.metric.complement_of
-            return text + (f"shortfall from an {score} of 1" if score else self.label)
+            return text + (f"shortfall from a perfect {score}" if score else self.label)
         return f"{text}mean squared error, which is {self.root_gain(share)} of the RMSE"
 
     def root_gain(self, share: float) -> str:
@@ -65,14 +65,19 @@ class RiskWording:
 
 def scores_sentence(scores: Mapping[str, float], outcome: Outcome) -> str:
     """State the scores that matter most for this kind of target."""
-    if outcome.classes:
-        is_pair = len(outcome.classes) == 2
-        which = repr(outcome.classes[-1]) if is_pair else "for the commonest class"
+    if outcome.event:
+        events = f"{scores['events']:,.0f} events"
+        return f"concordance {scores['concordance']:.3f}, with {events}.{_calibration(scores)}"
+    if outcome.loss.has_classes:
+        which = (
+            repr(outcome.classes[-1]) if len(outcome.classes) == 2 else "for the commonest class"
+        )
+        which, units = ("successes", "trials") if outcome.trials else (which, "rows")
         auc = "no AUC, with one class" if math.isnan(scores["auc"]) else f"AUC {scores['auc']:.3f}"
         return (
             f"log loss {figure(scores['log_loss'], 4)}, {auc}, and the wrong class for "
-            f"{percent(scores['error_rate'])} of the rows. The base rate is "
-            f"{percent(scores['base_rate'])} {which}."
+            f"{percent(scores['error_rate'])} of the {units}. The base rate is "
+            f"{percent(scores['base_rate'])} {which}.{_calibration(scores)}"
         )
     text = f"RMSE {figure(scores['rmse'], 4)}"
     text += "" if math.isnan(scores["r2"]) else f", R² {scores['r2']:z.3f}"
@@ -88,9 +93,18 @@ def scores_sentence(scores: Mapping[str, float], outcome: Outcome) -> str:
     return f"{text}."
 
 
+def _calibration(scores: Mapping[str, float]) -> str:
+    if math.isnan(slope := scores.get("calibration_slope", math.nan)):
+        return ""
+    shift = scores.get("calibration_intercept")
+    return f" The calibration slope is {slope:.2f}" + (
+        "." if shift is None else f", and its intercept {shift:z.2f}."
+    )
+
+
 def warn_of_outlier(predicted: Predicted | None) -> None:
     """Warn of an RMSE that is mostly one row's."""
-    if predicted and not predicted.loss.has_classes and predicted.rows.n_rows >= _MANY_ROWS:
+    if predicted and "mse" in predicted.loss.metrics and predicted.rows.n_rows >= _MANY_ROWS:
         outcome, prediction, share = predicted.worst_row()
         if share > 0.5:
             warn(
@@ -101,4 +115,11 @@ def warn_of_outlier(predicted: Predicted | None) -> None:
 
 def null_name(outcome: Outcome) -> str:
     """Name the fit with no columns."""
-    return "base rate" if outcome.classes else "overall rate" if outcome.exposure else "plain mean"
+    if outcome.is_amount:
+        return "overall rate" if outcome.exposure else "plain mean"
+    return "baseline hazard" if outcome.event else "base rate"
+
+
+def target_kind(outcome: Outcome) -> str:
+    """Say what the target is fitted as."""
+    return "a number" if outcome.is_amount else "a survival time" if outcome.event else "classes"

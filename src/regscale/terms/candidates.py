@@ -10,6 +10,7 @@ from scipy import sparse
 from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices, Matrix
+from regscale.penalties import Penalty
 from regscale.terms.ramps import ALONE, Ramps, Terms, dense_columns
 
 _MOST_CURVED_COLUMNS, _MOST_PAIRED_RAMPS = 200, 500
@@ -23,10 +24,14 @@ _ROUNDING = 1e-4  # of a float32 variance, in units of its two ramps'
 class Candidates:
     """``terms`` lists them. Columns with one label in ``sources``, such as levels, never pair.
 
+    Nor does a column with a bound in the ``penalty``.
     A ``gradient`` has a row for each output: the derivative in each row, times the row's share.
     """
 
-    def __init__(self, data: Dataset, sources: Indices, gradient: Floats, pairs: bool) -> None:
+    def __init__(
+        self, data: Dataset, sources: Indices, gradient: Floats, pairs: bool, penalty: Penalty
+    ) -> None:
+        self._penalty, bounds = penalty, penalty.bounds
         curves, paired, n = list[_Curves](), list[Ramps](), data.n_rows
         # Bins grow as the best number does: faster for one column than for two.
         bins, pair_bins = (2 ** int(np.clip(np.log2(n) / d - 1, 1, 6)) for d in (2, 3))
@@ -40,7 +45,7 @@ class Candidates:
                 continue
             if len(knots := _knots(rising, bins)) > 2 and len(curves) < _MOST_CURVED_COLUMNS:
                 curves.append(_Curves(column, x, knots, rising[n // 2], data.shares()))
-            if room > 0:
+            if room > 0 and (bounds is None or np.isinf(bounds[:, column]).all()):
                 knots = _knots(rising, pair_bins)
                 low, high = knots[np.transpose(_halvings(0, len(knots) - 1))]
                 centre = np.clip(x, low[:, None], high[:, None]) @ data.shares()
@@ -59,7 +64,10 @@ class Candidates:
 
     def entry_levels(self, gradient: Floats) -> Floats:
         """Return the least l1 that holds each term at zero."""
-        curves = np.abs((gradient @ self._hats) @ self._at_knots).max(axis=0)
+        pulls = -((gradient @ self._hats) @ self._at_knots).T
+        curves = np.abs(self._penalty.allowed(pulls, self.terms.ramps.column[: len(pulls)])).max(
+            axis=1
+        )
         pairs = np.max([np.abs(self._pairs.derivatives(each)) for each in gradient], axis=0)
         weights = self.terms.weight
         return np.asarray(np.append(curves, pairs) / np.where(weights > 0, weights, np.inf))

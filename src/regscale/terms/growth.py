@@ -30,9 +30,15 @@ def with_terms(rows: Dataset, terms: Terms) -> Dataset:
 
 
 def penalising(model: Model, n_columns: int, terms: Terms) -> Model:
-    """Return the model for `with_terms`. A term's penalty is always per standard deviation."""
+    """Return the model for `with_terms`. A term's penalty is always per standard deviation.
+
+    Every ramp rises, and some ramp spans each two neighbouring knots. So giving them the sign of
+    their column allows exactly the curves that keep its direction.
+    """
     weights = np.array([terms.weight, terms.weight**2])
-    return model.with_options(penalty=model.penalty.extended(n_columns, weights))
+    return model.with_options(
+        penalty=model.penalty.extended(n_columns, weights, terms.columns[:, 0])
+    )
 
 
 class TermPath:
@@ -47,7 +53,7 @@ class TermPath:
         solver = lasso.solver(self._design.measured, 1)
         self.terms, self._chosen = Terms.none(), np.empty(0, np.intp)
         self._adopt(solver.fit(solver.grid(1)))
-        self._candidates = Candidates(self._data, sources, self._gradient, pairs)
+        self._candidates = Candidates(self._data, sources, self._gradient, pairs, lasso.penalty)
         self._levels: Floats | None = self._candidates.entry_levels(self._gradient)
         self.top = max(solver.entry_penalty, self._levels.max(initial=0)) or 1.0  # a term enters
 

@@ -22,6 +22,10 @@ def heavy_tailed(n, p, seed=0):
     return X, 5 + X[:, :3] @ [3, -2, 1] + rng.standard_t(2, n)
 
 
+def signs(X, positive):
+    return np.tile([[0], [np.inf]], X.shape[1]) if positive else None
+
+
 def solve(X, y, l1=0.0, l2=0.0, delta=None, options=TIGHT, weights=None):
     solver = NewtonSolver(check_dataset(X, y, weights), HuberLoss(delta), options, 1)
     return solver.solve(np.array([l1], dtype=float), np.array([l2], dtype=float))
@@ -50,7 +54,9 @@ def test_optimality_conditions_hold_on_repeated_rows(seed, shape, form, penalty,
     factor[0] *= seed % 2
     l1, l2 = np.multiply(penalty, delta or 1)
     options = FitOptions(
-        intercept, Penalty(standardize=standardize, factor=factor, positive=positive), tol=1e-10
+        intercept,
+        Penalty(standardize=standardize, factor=factor, bounds=signs(X, positive)),
+        tol=1e-10,
     )
     fit = solve(form(X), y, l1, l2, delta, options, counts)
 
@@ -170,7 +176,9 @@ def test_weighted_median_is_the_median_of_repeated_values(pairs):
 def test_a_gap_at_the_level_of_rounding_counts_as_converged(positive, penalty, noise):
     X, y = heavy_tailed(30, 4)
     y = X @ [1, 2, 3, 4] + noise * (y - X[:, :3] @ [3, -2, 1])
-    fit = solve(X, y, *penalty, 1.0, FitOptions(penalty=Penalty(positive=positive), tol=1e-10))
+    fit = solve(
+        X, y, *penalty, 1.0, FitOptions(penalty=Penalty(bounds=signs(X, positive)), tol=1e-10)
+    )
     assert_allclose(fit.coefs, solve(X, y, delta=1.0).coefs, atol=1e-7)
     assert fit.converged.all()
 

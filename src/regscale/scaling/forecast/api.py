@@ -8,7 +8,7 @@ from regscale.data.inputs import Inputs
 from regscale.data.types import Matrix, Seed
 from regscale.data.validation import check_number
 from regscale.models.arguments import FitSettings, ModelSpec, check_alphas
-from regscale.models.table import DEFAULT_FAMILY
+from regscale.models.table import DEFAULT_FAMILY, Family
 from regscale.scaling.forecast.estimate import estimate_curve
 from regscale.scaling.forecast.result import Forecast
 from regscale.scaling.learning_curve import LearningCurve
@@ -23,7 +23,8 @@ def forecast(
     *,
     n: ArrayLike,
     model: Any = "lasso",
-    family: str = DEFAULT_FAMILY,
+    family: Family = DEFAULT_FAMILY,
+    strata: ArrayLike | None = None,
     metric: str | None = None,
     level: float = 0.9,
     cv: Any = None,
@@ -39,6 +40,7 @@ def forecast(
     offset: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
     n_jobs: int | None = None,
@@ -75,7 +77,7 @@ def forecast(
         Weights of the fit and of the error. Future rows are taken to have weights like these, and
         ``n`` still counts rows. Rows of weight zero are left out, unless ``cv`` or ``groups``
         is given.
-    family, metric, offset, l1_ratio, relax, blocks, delta
+    family, strata, bounds, metric, offset, l1_ratio, relax, blocks, delta
         As in `cv_path`. Future rows are taken to have offsets like these.
     fit_intercept, standardize, penalty_factor, positive, tol, max_iter
         As in `cv_path`.
@@ -97,11 +99,13 @@ def forecast(
     """
     check_sizes(n)  # before the work
     check_number(level, "level", 0, 1, strict=True)
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
     validate = Validation.given(cv, groups, metric, random_state, n_jobs, progress)
     curve = estimate_curve(
-        Inputs(X, y, sample_weight, offset), spec, check_alphas(alphas), validate
+        Inputs(X, y, sample_weight, offset, strata), spec, check_alphas(alphas), validate
     )
     return curve.forecast(n, level=level)
 
@@ -111,7 +115,8 @@ def learning_curve(
     y: ArrayLike | None = None,
     *,
     model: Any = "lasso",
-    family: str = DEFAULT_FAMILY,
+    family: Family = DEFAULT_FAMILY,
+    strata: ArrayLike | None = None,
     metric: str | None = None,
     cv: Any = None,
     groups: ArrayLike | None = None,
@@ -126,6 +131,7 @@ def learning_curve(
     offset: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
+    bounds: Any = None,
     tol: float = DEFAULT_TOL,
     max_iter: int = DEFAULT_MAX_ITER,
     n_jobs: int | None = None,
@@ -138,7 +144,7 @@ def learning_curve(
 
     Parameters
     ----------
-    X, y, model, family, metric, cv, groups, alphas, l1_ratio, relax, blocks, delta
+    X, y, model, family, strata, bounds, metric, cv, groups, alphas, l1_ratio, relax, blocks, delta
         As in `forecast`.
     fit_intercept, standardize, sample_weight, offset, penalty_factor, positive, tol, max_iter
         As in `forecast`.
@@ -149,7 +155,11 @@ def learning_curve(
     -------
     LearningCurve
     """
-    settings = FitSettings(fit_intercept, standardize, penalty_factor, positive, tol, max_iter)
+    settings = FitSettings(
+        fit_intercept, standardize, penalty_factor, positive, tol, max_iter, bounds
+    )
     spec = ModelSpec(model, family, l1_ratio, relax, blocks, delta, settings)
     validate = Validation.given(cv, groups, metric, random_state, n_jobs, progress)
-    return estimate_curve(Inputs(X, y, sample_weight, offset), spec, check_alphas(alphas), validate)
+    return estimate_curve(
+        Inputs(X, y, sample_weight, offset, strata), spec, check_alphas(alphas), validate
+    )

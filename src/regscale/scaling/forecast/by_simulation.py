@@ -53,6 +53,8 @@ def can_simulate(source: Data, model: Model, metric: Metric) -> bool:
     """Say whether there is an alpha, noise to model and to score, and room for the rows."""
     if model.penalty.counts_columns or not isinstance(source, Dataset):
         return not model.penalty.counts_columns
+    if model.loss.noise is None or source.has_shares or model.penalty.excludes_zero:
+        return False
     scored = model.loss.noise.scores_any_metric or metric.power != 1
     room = pool_rows(source) >= min(2 * source.n_rows, 4 * source.n_columns)
     few_outputs = prod(model.loss.outputs(source)) <= _MOST_OUTPUTS

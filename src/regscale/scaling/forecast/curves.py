@@ -96,4 +96,5 @@ def extrapolate(
     valley = depth * rise(alphas / ratio**power)
     same_strength = alphas / ratio**penalty.summed
     bias = rise(same_strength) * (same_strength > curve.alpha) * (ratio > 1)
-    return RiskCurve(size, alphas, least[:, None] + np.maximum(valley, bias))
+    # Past the measured alphas the valley is flat, and the bias must still order them.
+    return RiskCurve(size, alphas, least[:, None] + np.maximum(valley, bias) + 1e-9 * bias)

@@ -11,10 +11,12 @@ from regscale.data.centring import column_statistics
 from regscale.data.dataset import Dataset
 from regscale.data.inputs import Inputs
 from regscale.data.types import Floats
+from regscale.data.validation import check_choice
+from regscale.losses import Loss
 from regscale.losses.classes import class_weights
 from regscale.models.arguments import ModelSpec, check_problem
 from regscale.models.model import Model
-from regscale.models.table import MODELS
+from regscale.models.table import MODELS, Family, name_of
 from regscale.runtime.spelling import option
 from regscale.runtime.threads import single_threaded_blas
 from regscale.scaling.forecast.by_simulation import SimulatedLine, can_simulate
@@ -40,7 +42,7 @@ def estimate_curve(
         return estimator_curve(task, task.validation(validate))
     data, model = check_problem(inputs, spec)
     require_alpha(model.name)
-    validation = validate(model.loss)
+    validation = validate(model.loss, metric=size_metric(model.loss, validate.keywords["metric"]))
     source = line_source(data, model, None if isinstance(alphas, int) else alphas, validation)
     subject = subject_of(data, model.name, model.family, validation.metric.name, validation.groups)
     return LearningCurve(source, subject, alphas)
@@ -72,14 +74,25 @@ def line_source(
 
 
 def subject_of(
-    data: Data, model: str, family: str, metric: str, groups: ArrayLike | None
+    data: Data, model: str, family: Family, metric: str, groups: ArrayLike | None
 ) -> Subject:
     """Name what a curve is of, and count the groups and the events that come with a row."""
     events = np.nan
     if isinstance(data, Dataset) and data.classes is not None:
         events = class_weights(data).min() / data.weight
+    if isinstance(data, Dataset) and data.has_shares:
+        events = class_weights(data).min() / data.n_rows
+    if isinstance(data, Dataset) and data.follow_up is not None:
+        events = data.follow_up[1].mean()
     share = np.nan if groups is None else len(set(np.asarray(groups).tolist())) / data.n_rows
-    return Subject(model, family, metric, share, float(events))
+    return Subject(model, name_of(family), metric, share, float(events))
+
+
+def size_metric(loss: Loss, metric: str | None) -> str | None:
+    """Return the metric to forecast, and refuse one that grows with the rows that it scores."""
+    if loss.size_metric:
+        check_choice(metric, f"metric, in a {loss.label} forecast,", (None, loss.size_metric))
+    return metric or loss.size_metric
 
 
 def require_alpha(name: str) -> None:

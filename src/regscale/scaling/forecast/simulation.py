@@ -120,7 +120,7 @@ class Simulator:
     def _beyond(self, size: float) -> RiskCurve:
         """Continue the last two sizes toward the least excess that the model allows."""
         model = self.population.model
-        can_be_true = model.options.fit_intercept and not model.penalty.positive
+        can_be_true = model.options.fit_intercept and model.penalty.bounds is None
         if size == np.inf and can_be_true and self.alphas is None:
             return RiskCurve(size, np.zeros(1), np.zeros((len(self.population.floors), 1)))
         before, last = (self._rung(len(self.sizes) - back) for back in (2, 1))
@@ -208,7 +208,7 @@ class Simulator:
         model = self.population.model
         if self.population.largest_size == np.inf:
             return _STEPS_PER_DECADE
-        if model.penalty.l1_ratio > 0 or model.penalty.positive:
+        if model.penalty.l1_ratio > 0 or model.penalty.bounds is not None:
             return 1
         return _STEPS_PER_DECADE * (3 if model.loss.uses_moments else 1)
 

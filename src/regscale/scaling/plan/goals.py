@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
@@ -103,6 +103,12 @@ def _rising_sizes(size: float) -> Iterator[float]:
         yield size
 
 
+def check_sureness(level: float, assurance: float) -> dict[str, Any]:
+    """Validate the fields that every goal has."""
+    given = {"level": level, "assurance": assurance}
+    return {name: check_number(value, name, 0, 1, strict=True) for name, value in given.items()}
+
+
 def check_goal(
     gain: float | None = None,
     risk: float | None = None,
@@ -113,10 +119,7 @@ def check_goal(
     assurance: float = 0.8,
 ) -> Goal:
     """Validate the one goal that is given."""
-    sure = {
-        "level": check_number(level, "level", 0, 1, strict=True),
-        "assurance": check_number(assurance, "assurance", 0, 1, strict=True),
-    }
+    sure = check_sureness(level, assurance)
     names = ("gain", "risk", "within", "row_cost", "risk_cost")
     values = zip(names, (gain, risk, within, row_cost, risk_cost), strict=True)
     given = {name: value for name, value in values if value is not None}

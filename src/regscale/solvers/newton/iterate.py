@@ -47,10 +47,12 @@ class Iterate:
         self._usable = ((variance if options.fit_intercept else norms) > 0)[self._variables]
         if start[:, :-1].ravel()[~self._usable].any():  # as in a solution for other rows
             start = start * np.append(self._usable[: len(norms)], True)
+        if options.penalty.bounds is not None:
+            start = np.append(options.penalty.clamp(start[:, :-1]), start[:, -1:], axis=1)
         self.trial = self.point = start
         self._weights = options.penalty.weights(variance)
         self._free = (self._weights[0] == 0) | (self.l1 + self.l2 == 0)
-        penalty = options.penalty if self.l1 else Penalty(0.0, positive=options.penalty.positive)
+        penalty = options.penalty if self.l1 else Penalty(0.0, bounds=options.penalty.bounds)
         self._options = replace(options, penalty=penalty, tol=_MODEL_TOL, max_iter=_MODEL_PASSES)
 
     def judge(self, mean_loss: float) -> bool:
@@ -99,7 +101,7 @@ class Iterate:
             self._weights[0][variables],
             self._weights[1][variables],
             penalty.block_labels(variables),
-            penalty.positive,
+            penalty.bounds_of(variables),
             pearson,
             other_losses,
         )
@@ -125,7 +127,7 @@ class Iterate:
         run = descend(descent, l1, l2)
         proposal[is_slope] = run.fit.coefs[0]
         proposal[:, -1] += inverse @ minus_gradient[:, -1] - centres @ (run.fit.coefs[0] - w)
-        if len(proposal) > 1 and not options.penalty.positive:
+        if len(proposal) > 1 and options.penalty.bounds is None:
             # A shift of every class alike changes no probability.
             shifting = np.append(self._free | (self.l1 == 0), True)
             proposal[:, shifting] -= proposal[:, shifting].mean(axis=0)

@@ -25,7 +25,7 @@ def may_rotate(design: Design, options: FitOptions) -> bool:
     """Say whether the penalty allows it, and there is the memory."""
     n, p = design.data.X.shape
     fits = not design.data.is_sparse or n * p <= _DENSE_ENTRIES
-    return fits and not options.penalty.positive and bool(design.curvature.any())
+    return fits and options.penalty.bounds is None and bool(design.curvature.any())
 
 
 def rotation_pays(design: Design, n_solutions: int) -> bool:

@@ -19,7 +19,7 @@ from regscale.solvers.cosines import Cosines
 from regscale.solvers.designs import Design, design_of
 from regscale.solvers.newton.rotation import Rotation, may_rotate, rotation_pays
 from regscale.solvers.newton.subproblem import NewtonSubproblem
-from regscale.solvers.options import Fit, Start, concatenate
+from regscale.solvers.options import Fit, Start, concatenate, null_options
 from regscale.solvers.quadratic.routes import gram_pays
 from regscale.solvers.ridge.orthogonal import root_of_moments
 from regscale.solvers.signal import has_spare_rows, least_squares_fits_better, working_moments
@@ -65,11 +65,15 @@ class NewtonSolver(Solver):
         design, zero = self._design, np.zeros(1)
         subproblem = NewtonSubproblem(self._rows, design, self.loss, self.options)
         subproblem.tolerances = _NULL_TOL, _NULL_TOL
-        free = np.flatnonzero((subproblem.weights[0] == 0) & (design.curvature > 0))
-        coefs = np.zeros((1, *subproblem.outputs, self.data.n_columns))
+        weight = subproblem.weights[0]
+        subproblem.options = null_options(self.options, weight)
+        nearest = self.options.penalty.clamp(np.zeros(self.data.n_columns))
+        free = np.flatnonzero(((weight == 0) | (nearest != 0)) & (design.curvature > 0))
+        coefs = np.tile(nearest, (1, *subproblem.outputs, 1))
         with single_threaded_blas():
             run = subproblem.solve(free, free, coefs[0][..., free], zero, zero, checked=True)
         subproblem.resume(run, 0)
+        subproblem.options = self.options
         subproblem.release()  # the paths that copy it must not share a buffer
         coefs[..., free] = run.fit.coefs
         fit = replace(run.fit, coefs=coefs, intercepts=run.fit.intercepts - coefs @ design.mean)
@@ -117,6 +121,7 @@ class NewtonSolver(Solver):
         intercepts = fit.intercepts
         if intercepts.ndim == 2:  # only their differences matter
             intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
+        intercepts = intercepts if self.loss.has_intercept else np.zeros(len(l1))
         return replace(fit, intercepts=intercepts, separated=separated)
 
     def leaves_signal(self, alpha: float) -> bool:
@@ -165,7 +170,7 @@ class NewtonSolver(Solver):
         """
         design, options, null = self._design, self.options, self._null
         weight, kernel = null.subproblem.weights[1], null.subproblem.kernel
-        is_smooth = l2[-1] > 0 and weight.all() and not options.penalty.positive
+        is_smooth = l2[-1] > 0 and weight.all() and options.penalty.bounds is None
         if not (is_smooth and design.curvature.any()) or kernel.estimates_scale:
             return None
         stiffness = l2[-1] * weight / (null.curvature or 1)
@@ -173,13 +178,22 @@ class NewtonSolver(Solver):
             return None
         coef, level = null.fit.coefs[0], null.fit.intercepts[0]
         if start is not None:
-            coef = feasible_start(start.coef, design.curvature, False)
+            coef = feasible_start(start.coef, design.curvature, options.penalty)
             coef = coef - coef.mean(axis=0) if coef.ndim > 1 else coef
             if start.intercept is not None and options.fit_intercept:
                 level = start.intercept + start.coef @ design.mean
-        fit = QuasiNewton(self._rows, design, self.loss, options, budget).path(l2, coef, level)
+        solver = QuasiNewton(
+            self._rows, design, self.loss, options, budget, self._step_tol(len(l2))
+        )
+        fit = solver.path(l2, coef, level)
         scales = null.fit.scales
         return fit and replace(fit, scales=None if scales is None else scales.repeat(len(l2)))
+
+    def _step_tol(self, n_penalties: int, factor: float = 1.0) -> float:
+        """Return how short the next step must be, beside the coefficients, for a fit to end."""
+        tol = self.options.tol
+        is_small = n_penalties * self._rows.X.size < _SMALL_JOB
+        return max(min(factor * coefficient_tol(tol), tol / 10 if is_small else np.inf), _NULL_TOL)
 
     def _descend(self, l1: Floats, l2: Floats, start: Start | None) -> tuple[Fit, float]:
         """Return the fit, and the least relative pivot of its last Hessian."""
@@ -188,12 +202,10 @@ class NewtonSolver(Solver):
         if null.fit.scales is not None:
             subproblem.kernel.scale = null.fit.scales[0]
         # A coarse grid leaves the Hessian further behind, so its steps understate the error more.
-        step_tol = coefficient_tol(tol) * min(max(len(l1) / _FINE_GRID, 0.1), 1)
-        if len(l1) * design.data.X.size < _SMALL_JOB:
-            step_tol = min(step_tol, tol / 10)
-        subproblem.tolerances = tol, max(step_tol, _NULL_TOL)
+        fineness = min(max(len(l1) / _FINE_GRID, 0.1), 1)
+        subproblem.tolerances = tol, self._step_tol(len(l1), fineness)
         if start is not None:
-            coef = feasible_start(start.coef, design.curvature, self.options.penalty.positive)
+            coef = feasible_start(start.coef, design.curvature, self.options.penalty)
             if start.intercept is not None and self.options.fit_intercept:
                 subproblem.level = start.intercept + coef @ design.mean
         known = None

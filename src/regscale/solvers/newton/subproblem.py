@@ -153,6 +153,8 @@ class NewtonSubproblem(Subproblem):
         blocks = self.options.penalty.block_labels(loaded) if has_l1 else None
         if blocks is not None:
             blocks = np.append(np.tile(blocks, outputs), np.zeros(outputs, dtype=np.intp))
+        if (bounds := self.options.penalty.bounds_of(loaded)) is not None:
+            bounds = np.array([variables(bounds[0], -np.inf), variables(bounds[1], np.inf)])
         path = NewtonPath(
             self.kernel,
             columns,
@@ -163,7 +165,7 @@ class NewtonSubproblem(Subproblem):
             variables(self.weights[1][loaded], 0.0),
             variables(start, self.level - self.base - coef @ means),
             blocks=blocks,
-            positive=self.options.penalty.positive,
+            bounds=bounds,
             on_rows=on_rows,
             max_iter=self.options.max_iter,
             hardness=self.findings["hardness"],

@@ -26,7 +26,7 @@ def start_descent(
         weights[1][columns],
         start,
         blocks=options.penalty.block_labels(columns),
-        positive=options.penalty.positive,
+        bounds=options.penalty.bounds_of(columns),
         tol=options.tol,
         max_iter=options.max_iter,
         largest_factor=largest_factor,

@@ -9,7 +9,7 @@ from regscale.data.types import Floats
 from regscale.runtime.threads import single_threaded_blas
 from regscale.solvers.base import Scales
 from regscale.solvers.designs import Design, design_of
-from regscale.solvers.options import Fit, FitOptions
+from regscale.solvers.options import Fit, FitOptions, null_options
 from regscale.solvers.quadratic.descent import LeastSquaresSubproblem, descend, start_descent
 from regscale.solvers.working_set import WorkingSetPath, feasible_start
 
@@ -78,8 +78,10 @@ def entry_penalty(data: Moments | Design, options: FitOptions) -> float:
         return 0.0
     coef = np.zeros(len(weight))
     ceiling = np.max(np.sqrt(curvature[penalised]) / weight[penalised]) * np.sqrt(target_square)
-    if not penalised.all():
-        coef = solve_elastic_net(data, np.array([2 * ceiling + 1]), np.zeros(1), options).coefs[0]
+    if not penalised.all() or options.penalty.excludes_zero:
+        coef = solve_elastic_net(
+            data, np.array([2 * ceiling + 1]), np.zeros(1), null_options(options, weight)
+        ).coefs[0]
     if isinstance(data, Design):
         residuals = data.y - data.dot(coef) if coef.any() else data.y
         minus_gradient = data.minus_gradient(residuals[None])[:, :1] * (curvature > 0)[:, None]
@@ -95,12 +97,11 @@ def _solve_moments(
 ) -> Fit:
     variance, curvature, target_square, _ = scales_of(moments, options)
     second = np.ascontiguousarray(moments.second_moments(centred=options.fit_intercept))
-    positive = options.penalty.positive
     descent = start_descent(
         GramStorage(second, second[-1, :-1], target_square),
         options.penalty.weights(variance),
         slice(None),
-        np.zeros(len(variance)) if start is None else feasible_start(start, curvature, positive),
+        feasible_start(start, curvature, options.penalty),
         options,
         largest_factor=moments.n_columns,
     )

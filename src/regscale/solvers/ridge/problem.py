@@ -33,7 +33,7 @@ from regscale.solvers.ridge.orthogonal import (
 _MOMENTS_CONDITION_LIMIT = 1e11
 # Sparse input uses a dense array of this many entries, or as large as itself, without trying LSMR.
 _DENSE_ENTRIES = 2**22
-_POSITIVE_TOL = 1e-12
+_BOUNDED_TOL = 1e-12
 # Times, in BLAS's operations: of a factorisation over side³, and of one iteration of LSMR.
 _FLOPS_FOR_ONE, _FLOPS_FOR_A_PATH = 1, 4
 _FLOPS_AN_ITERATION, _FLOPS_AN_ENTRY = 4e6, 100
@@ -41,8 +41,8 @@ _FLOPS_AN_ITERATION, _FLOPS_AN_ENTRY = 4e6, 100
 
 def solve_ridge(data: Dataset | Moments, l2: Floats, options: FitOptions) -> Fit:
     """Solve for each l2. Closed-form solutions report a gap of zero and one iteration."""
-    if options.penalty.positive:
-        tight = replace(options, tol=min(options.tol, _POSITIVE_TOL))
+    if options.penalty.bounds is not None:
+        tight = replace(options, tol=min(options.tol, _BOUNDED_TOL))
         return solve_elastic_net(data, np.zeros(len(l2)), l2, tight)
     if isinstance(data, Moments):
         return _solve_moments(data, l2, options)
@@ -90,7 +90,7 @@ class RidgeProblem:
     """Rows with one or more targets, and the factorisations that they share, made on first use.
 
     ``targets`` has one column for each; the first, and by default the only one, is ``data.y``.
-    ``positive`` is not honoured.
+    Bounds are not honoured.
     """
 
     def __init__(self, data: Dataset, targets: Floats | None, options: FitOptions) -> None:

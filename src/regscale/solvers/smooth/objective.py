@@ -68,7 +68,7 @@ class MeanLoss:
                     eta += self._offset[:, rows]
                 shares = self._shares[rows]
                 values, slopes_of_rows, curvatures, _ = kernel.derivatives(eta)
-                value += shares @ values
+                value += float(shares @ values)
                 curvature += curvatures @ shares
                 slopes_of_rows *= shares
                 gradient[-1] += slopes_of_rows.sum(axis=1)
@@ -76,7 +76,7 @@ class MeanLoss:
             if not self._centres:
                 gradient[:-1] -= np.multiply.outer(self._mean, gradient[-1])
         gradient[-1] *= self._has_intercept
-        return Measured(float(value), gradient, curvature)
+        return Measured(value, gradient, curvature)
 
     def _columns(self, precision: type) -> Iterator[Matrix]:
         for rows, _ in self._blocks:

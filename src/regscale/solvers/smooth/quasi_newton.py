@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.blas import daxpy
 
-from regscale._ext.descent import coefficient_tol
 from regscale.data.dataset import Dataset
 from regscale.data.types import Floats
 from regscale.losses import Loss
@@ -33,7 +32,13 @@ class QuasiNewton:
     """Minimises the mean loss plus ``l2 Σ weight w² / 2``, for positive weights and l2."""
 
     def __init__(
-        self, data: Dataset, design: Design, loss: Loss, options: FitOptions, budget: Budget
+        self,
+        data: Dataset,
+        design: Design,
+        loss: Loss,
+        options: FitOptions,
+        budget: Budget,
+        step_tol: float,
     ) -> None:
         self._loss, self._design, self._options = MeanLoss(data, design, loss), design, options
         weight = options.penalty.weights(design.variance)[1]
@@ -42,7 +47,7 @@ class QuasiNewton:
             np.append(weight, 0),
         )
         self._dual_weight = np.append((design.curvature > 0) / weight, 0)
-        self._step_tol, self._may_be_single = coefficient_tol(options.tol), self._loss.single
+        self._step_tol, self._may_be_single = step_tol, self._loss.single
         self._budget = 2 * budget.passes
         self._pairs, self.passes = deque[_Pair](maxlen=_MEMORY), 0
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from regscale.data.base import Data
-from regscale.data.inputs import Inputs
 from regscale.data.summary_file import SLOTS
 from regscale.data.types import Floats, Matrix
 from regscale.encoding.doubts import FENCED
 from regscale.models.arguments import check_data
 from regscale.models.streams import survey_stream
-from regscale.models.table import DEFAULT_FAMILY, FAMILIES, MODELS
+from regscale.models.table import DEFAULT_FAMILY, MODELS
 from regscale.readers.names import listing
 from regscale.readers.options import ReadOptions
 from regscale.readers.table import Mapper, Table
@@ -29,8 +28,10 @@ from regscale.study.rows.cluster import Cluster, ClusterTable, connect
 from regscale.study.rows.encoded import EncodedTable
 from regscale.study.rows.methods import Budget, Method, Task, check_streaming
 from regscale.study.rows.training_set import TrainingSet
+from regscale.study.table.parameter import with_parameter
 from regscale.study.table.recipe import Recipe, TrainingRows
 from regscale.study.table.training import learn_recipe, require_varied_target
+from regscale.study.wording import target_kind
 
 
 @contextmanager
@@ -42,7 +43,8 @@ def open_training_set(source: Source, choices: Choices, task: Task) -> Iterator[
         mapper = cluster.map if cluster else map
         table = stack.enter_context(reading.open(source, _read_options(choices), mapper))
         budget = _learn(choices, table, task, mapper)
-        method, recipe = budget.method(), budget.recipe
+        method, recipe = budget.method(), with_parameter(budget.recipe, table)
+        budget = replace(budget, recipe=recipe)
         if method is not Method.LOADED and not choices.modelling.is_linear:
             method = Method.SAMPLE  # to choose the terms on
         rows = _read(budget, method, table, cluster)
@@ -77,11 +79,8 @@ def _raw(table: Table, rows: TrainingSet) -> Any:
 
 def _read_options(choices: Choices) -> ReadOptions:
     """Let the reader convert all but the columns that are named as labels."""
-    roles = choices.roles
-    labels = [*roles.categorical, roles.group or ""]
-    if roles.family and FAMILIES[roles.family].has_classes:
-        labels.append(roles.target)
-    verbatim = (*labels, *",".join(labels).split(",")) if any(labels) else ()
+    roles, labels = choices.roles, choices.roles.labels
+    verbatim = (*labels, *",".join(labels).split(",")) if labels else ()
     # Temporary files may be held in memory.
     scratch = choices.resources.memory / 2
     return ReadOptions(wanted=roles.target or None, verbatim=verbatim, scratch_bytes=scratch)
@@ -120,7 +119,7 @@ def _check_outcome(choices: Choices, recipe: Recipe) -> None:
     metrics = (modelling.kind.loss or outcome.loss).metrics
     if modelling.metric not in (None, *metrics):
         raise ValueError(
-            f"{recipe.target.name!r} is fitted as {'classes' if outcome.classes else 'a number'}, "
+            f"{recipe.target.name!r} is fitted as {target_kind(outcome)}, "
             f"so its metric cannot be {modelling.metric}; use one of {listing(metrics)}, "
             f"or another {option('family')}"
         )
@@ -148,8 +147,7 @@ def _read(budget: Budget, method: Method, table: Table, cluster: Cluster | None)
     def in_memory(pieces: Iterable[TrainingRows], most_rows: int) -> TrainingSet:
         X, y, others = _join(recipe, pieces, most_rows)
         require_varied_target(recipe, encoded.audit)
-        offset = np.log(others["exposure"]) if "exposure" in others else None
-        return of(check_data(Inputs(X, y, others.get("weight"), offset), loss), others=others)
+        return of(check_data(recipe.outcome.inputs(X, y, others), loss), others=others)
 
     def sample() -> TrainingSet:
         pieces = encoded.sample(key, budget.sampled_share)

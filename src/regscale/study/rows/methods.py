@@ -118,7 +118,7 @@ class Budget:
         return (
             f"{subject} need {' or '.join(needs)}, and the limit is {size(self._memory)}; raise "
             f"{option('memory')}, or {option('drop')} some columns"
-            + (f", or stream the table by leaving out {obstacle}" if obstacle else "")
+            + (f"; {obstacle} needs the rows in memory" if obstacle else "")
             + f"; at most {room:,} can be streamed" * (not obstacle and method is Method.PASSES)
         )
 
@@ -152,6 +152,10 @@ class Budget:
 
 
 def _model_needing_rows(choices: Choices) -> str | None:
+    if choices.roles.event:
+        return f"a Cox model ({option('event')}) cannot be streamed: it"
+    if choices.roles.trials:
+        return option("trials")
     loss = choices.modelling.kind.loss
     return option("model", choices.modelling.model) if loss and not loss.uses_moments else None
 

@@ -62,11 +62,16 @@ class TrainingSet:
     @cached_property
     def model(self) -> Model:
         """The validated model."""
-        chosen, family = self.choices.modelling, self.recipe.outcome.family
+        chosen, family = self.choices.modelling, self.recipe.outcome.as_family
         blocks = None
         if chosen.kind.needs_blocks:
             blocks = self.recipe.blocks if self.recipe.width else np.zeros(1)
-        settings = FitSettings(standardize=chosen.standardize)
+        columns, imposed = self.recipe.columns, self.recipe.constraints
+        settings = FitSettings(
+            standardize=chosen.standardize,
+            penalty_factor=imposed.penalty_factor(columns),
+            bounds=imposed.bounds(columns),
+        )
         spec = ModelSpec(chosen.model, family, chosen.l1_ratio, blocks=blocks, settings=settings)
         return spec.check(max(self.recipe.width, 1))
 

@@ -20,6 +20,7 @@ from regscale.readers.cells import cells_of
 from regscale.study.dependence.split import DefaultSplit
 from regscale.study.outcome import Outcome
 from regscale.study.table import diagnostics
+from regscale.study.table.constraints import Constraints
 from regscale.study.table.required import Required
 from regscale.terms.ramps import Terms
 
@@ -81,6 +82,7 @@ class Recipe:
     leaks: dict[str, float]
     table_rows: int
     texts: tuple[Column, ...] = ()  # their words follow the encoded columns
+    constraints: Constraints = field(default_factory=Constraints)
     terms: Terms = field(default_factory=Terms.none)  # which follow those, in a pass
 
     @property

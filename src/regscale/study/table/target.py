@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +13,18 @@ from regscale.encoding.inference import check_spellings, first_row
 from regscale.encoding.recognition import FEW
 from regscale.encoding.values import read_values
 from regscale.losses.base import LogLinkLoss
-from regscale.models.table import DEFAULT_FAMILY
+from regscale.models.table import DEFAULT_FAMILY, TWO_CLASSES
 from regscale.readers.amounts import parse_amount
 from regscale.readers.cells import Cells
 from regscale.readers.names import listing
 from regscale.runtime.spelling import option
-from regscale.study.outcome import Outcome, is_label, sorted_classes
+from regscale.study.outcome import COMPANIONS, Outcome, is_label, sorted_classes
 from regscale.study.table.required import Required
 from regscale.study.table.roles import Roles
 
 MOST_CLASSES = 100
 _FEWEST_IN_A_CLASS = 5  # one for each fold
-_TWO_CLASSES, _MANY_CLASSES, _RATES = "binomial", "multinomial", "poisson"
+_MANY_CLASSES, _RATES = "multinomial", "poisson"
 
 
 def find_required(
@@ -35,26 +36,32 @@ def find_required(
         None if name is None else columns[name]
         for name in (roles.exposure, roles.weight, roles.time, roles.group)
     )
-    for role, column in ("exposure", exposure), ("weight", weight):
-        _require_kind(column, cells, ["number"], f"{option(role)} needs numbers")
+    for role, name in roles.single.items():
+        if role in ("exposure", "weight", "trials", "start"):
+            _require_kind(columns[name], cells, ["number"], f"{option(role)} needs numbers")
     _require_kind(
         time, cells, ["number", "date", "time"], f"{option('time')} needs dates or numbers"
     )
     is_text = target.kind == "category" and not roles.log_target
     family = roles.family or (_RATES if exposure else _MANY_CLASSES if is_text else DEFAULT_FAMILY)
-    outcome = Outcome(family, exposure=exposure, log_target=roles.log_target)
+    companions: dict[str, Any] = {r: name for r, name in roles.single.items() if r in COMPANIONS}
+    outcome = Outcome(
+        family, (), exposure, roles.log_target, parameter=roles.parameter, **companions
+    )
     loss, logged = outcome.loss, option("log_target", True)
     if exposure and (roles.log_target or not isinstance(loss, LogLinkLoss)):
         raise ValueError(
-            f"{option('exposure')} needs {option('family', _RATES)} or gamma, and no {logged}"
+            f"{option('exposure')} needs {option('family', _RATES)} or another family with a log "
+            f"link, and no {logged}"
         )
     if roles.log_target and not loss.is_of_residuals:
         raise ValueError(f"{logged} is for least squares, so leave out {option('family', family)}")
-    if loss.has_classes:
+    if outcome.has_labels:
         target = Column(target.name, "category")
     else:
         _require_kind(target, cells, ["number"], "the target must hold numbers")
-    return Required(target, outcome, weight, time, group)
+    beside = {role: columns[name] for role, name in companions.items()}
+    return Required(target, outcome, weight, time, group, beside)
 
 
 def learn_classes(required: Required, roles: Roles, cells: Cells | None, tally: Tally) -> Required:
@@ -74,7 +81,7 @@ def learn_classes(required: Required, roles: Roles, cells: Cells | None, tally: 
         )
     if len(classes) == 1:
         raise ValueError(f"the target {name!r} is constant: {classes[0]!r} in every row")
-    family = roles.family or (_TWO_CLASSES if len(classes) == 2 else _MANY_CLASSES)
+    family = roles.family or (TWO_CLASSES if len(classes) == 2 else _MANY_CLASSES)
     outcome = replace(required.outcome, family=family, classes=classes)
     if len(classes) > 2 and not outcome.outputs:
         rarest = min(classes, key=counts.__getitem__)
@@ -102,7 +109,7 @@ def as_two_classes(required: Required, cells: Cells | None) -> Required | None:
         return None
     classes = tuple(cells.distinct.texts[code] for code in cells.distinct.codes[first[:2]])
     target = Column(required.target.name, "category")
-    return replace(required, target=target, outcome=Outcome(_TWO_CLASSES, classes))
+    return replace(required, target=target, outcome=Outcome(TWO_CLASSES, classes))
 
 
 def hints(roles: Roles, outcome: Outcome, y: Floats) -> list[str]:

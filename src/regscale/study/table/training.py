@@ -15,7 +15,6 @@ from regscale.encoding.conventions import Conventions
 from regscale.encoding.doubts import Tally
 from regscale.encoding.inference import EncodingOptions, learn_encoding, read_as
 from regscale.encoding.values import read_values
-from regscale.models.table import FAMILIES
 from regscale.readers.ahead import read_ahead
 from regscale.readers.batch import Batch
 from regscale.readers.cells import Cells, cells_of
@@ -29,6 +28,7 @@ from regscale.study.dependence.split import DefaultSplit
 from regscale.study.dependence.subjects import find_subject, possible_subject
 from regscale.study.outcome import Outcome
 from regscale.study.table import diagnostics
+from regscale.study.table.constraints import Constraints
 from regscale.study.table.fences import admit_real_extremes, fence_target, with_ceiling
 from regscale.study.table.recipe import Audit, Recipe
 from regscale.study.table.required import Required
@@ -53,13 +53,11 @@ def learn_recipe(
     """
     roles = roles.in_table(table)
     _require_enough_rows(table.n_rows, f"{table.label} has {table.n_rows} rows of data")
-    groups, dropped = [] if roles.group is None else [roles.group], roles.left_out
-    needed = {roles.target, roles.group, roles.time, roles.exposure, roles.weight}
+    dropped, needed = roles.left_out, {roles.target, *roles.single.values()}
     names = [name for name in table.names if name not in dropped or name in needed]
     inputs = [name for name in names if name != roles.target and name not in dropped]
-    quantities = {*roles.keep, *filter(None, needed)}
-    labels = [roles.target] if roles.family and FAMILIES[roles.family].has_classes else []
-    options = replace(options, categorical={*roles.categorical, *groups, *labels}, keep=roles.keep)
+    quantities = {*roles.keep, *roles.increasing, *roles.decreasing, *needed}
+    options = replace(options, categorical=set(roles.labels), keep=roles.keep)
     reading = partial(read_as, conventions=conventions, options=replace(options, keep=quantities))
     chooses_split = not (roles.shuffle or roles.group or roles.time)
     # A column that the model may not use still says whose a row is, or when.
@@ -88,7 +86,8 @@ def learn_recipe(
         cells = cells_of(sample.select(names))
 
     witnesses = [columns[name] for name in inputs] + _legible(sample, unused, conventions)
-    split, free = None, [c for c in witnesses if c.name not in {*roles.keep, *roles.categorical}]
+    claimed = {*roles.keep, *roles.categorical, *roles.constrained}
+    split, free = None, [c for c in witnesses if c.name not in claimed]
     if chooses_split and (found := find_subject(free, cells_of(sample) | cells, y)):
         subject, is_code = found
         split = DefaultSplit("subjects", (subject,))
@@ -106,9 +105,7 @@ def learn_recipe(
             used = [columns[name] for name in inputs]
             encoding = learn_encoding(used, evidence, table.n_rows, options)
 
-    if (
-        not (encoding.columns or encoding.texts) and split
-    ):  # the subjects are all there is to learn from
+    if split and not (encoding.columns or encoding.texts):  # there are only the subjects
         return learn_recipe(table, replace(roles, shuffle=True), conventions, options, mapper)
     dropped |= encoding.dropped
     if not (encoding.columns or encoding.texts):
@@ -124,15 +121,21 @@ def learn_recipe(
         encoding.columns,
     )
     exposure, target = others.get("exposure"), required.target
-    if not outcome.classes:
+    constraints = Constraints.of(roles, predictors, dropped, outcome)
+    if outcome.is_amount:
         if roles.target not in roles.keep:
             target = replace(target, fence=fence_target(outcome, y, exposure))
         target, predictors = admit_real_extremes(target, predictors, cells, y)
         y = target.fence.hold(y) if target.fence else y
         if roles.target not in roles.keep:
             outcome = with_ceiling(outcome, y, exposure)
+    if constraints.directed:  # as for their fences
+        outcome = replace(outcome, ceiling=outcome.ceiling[1:] * 2)
+        predictors = [constraints.holding(column) for column in predictors]
     if chooses_split and split is None and predictors:
-        split = split_rows(predictors, witnesses, sample, outcome, y, exposure, bool(roles.weight))
+        # Rows that entered later were followed for less time, whatever their errors.
+        clocks = [] if outcome.event else witnesses
+        split = split_rows(predictors, clocks, sample, outcome, y, exposure, bool(roles.weight))
     is_settled = roles.group or roles.shuffle or (split and split.reason == "subjects")
     return Recipe(
         replace(required, target=target, outcome=outcome),
@@ -146,6 +149,7 @@ def learn_recipe(
         diagnostics.leaks(predictors, cells, y),
         table.n_rows,
         tuple(encoding.texts),
+        constraints,
     )
 
 
@@ -160,7 +164,7 @@ def _learn_outcome(
 ) -> Required:
     """Find the classes of a target of labels, or of two numbers."""
     is_open = not (roles.family or roles.as_number) and required.outcome == Outcome()
-    if not (required.outcome.loss.has_classes or (is_open and len(np.unique(y)) <= 2)):
+    if not (required.outcome.has_labels or (is_open and len(np.unique(y)) <= 2)):
         return required
     if not table.reservoir.is_whole:
         cells = _census(table, required, [roles.target], mapper)

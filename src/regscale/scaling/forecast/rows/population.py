@@ -190,6 +190,7 @@ def row_population(
     pilot = _as_pilot(data, rng)
     indicators = Indicators.of(pilot.X)
     design = Standardised(pilot, indicators)
+    assert model.loss.noise is not None
     noise = model.loss.noise(pilot, design.norms())
     offset = 0.0 if pilot.offset is None else pilot.offset
     work = (design.Z.size + _FIT_OVERHEAD) * (1 if model.loss.uses_moments else _NEWTON_COST)
@@ -309,10 +310,11 @@ def _floor(
 
 
 def _with_unseen_levels(model: Model, indicators: Indicators) -> Model:
-    """Give the columns of unseen levels the penalty factors and the blocks of their twins."""
+    """Give the columns of unseen levels the factors, bounds and blocks of their twins."""
     given = {"factor": model.penalty.factor, "blocks": model.penalty.block_labels(slice(None))}
+    given["bounds"] = model.penalty.bounds
     longer: dict[str, Any] = {
-        name: np.append(values, values[indicators.twins])
+        name: np.append(values, values[..., indicators.twins], axis=-1)
         for name, values in given.items()
         if values is not None
     }
