@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import sparse
-from workloads import autoregressive, load, logistic, scattered
+from workloads import autoregressive, load, logistic, scaled_signal, scattered
 
 import regscale as rs
 
@@ -23,7 +23,7 @@ def test_huber_cv_beside_lasso_cv(compare):
 
 def test_huber_path_beside_lasso_path(compare):
     tall = load("tall")
-    y = tall.y + 2 * np.random.default_rng(0).standard_t(2, len(tall.y))
+    y = tall.y + tall.y.std() * np.random.default_rng(0).standard_t(2, len(tall.y))
     compare(
         lambda: rs.huber_path(tall.X, y, l1_ratio=1),
         lambda: rs.lasso_path(tall.X, y),
@@ -32,13 +32,8 @@ def test_huber_path_beside_lasso_path(compare):
     )
 
 
-@pytest.mark.parametrize(
-    ("design", "n", "p", "shape"),
-    [(autoregressive, 50_000, 100, {}), (scattered, 20_000, 1000, {"density": 0.01})],
-    ids=["dense", "sparse"],
-)
-def test_logistic_time_grows_no_faster_than_the_rows(compare, design, n, p, shape):
-    small, large = (logistic(design, rows, p, 20, **shape) for rows in (n, 10 * n))
+def test_sparse_logistic_time_grows_no_faster_than_the_rows(compare):
+    small, large = (logistic(scattered, rows, 1000, 20, density=0.01) for rows in (20_000, 200_000))
     compare(
         lambda: rs.lasso_path(large.X, large.y, family="binomial"),
         lambda: rs.lasso_path(small.X, small.y, family="binomial"),
@@ -47,8 +42,44 @@ def test_logistic_time_grows_no_faster_than_the_rows(compare, design, n, p, shap
     )
 
 
-def test_hashed_columns_beside_those_in_use(compare):
-    small = logistic(scattered, 2000, 3000, 30, density=0.01)
+TARGETS = {
+    "gaussian": lambda rng, eta: rng.normal(eta),
+    "binomial": lambda rng, eta: rng.logistic(eta) > 0,
+    "multinomial": lambda rng, eta: np.digitize(rng.logistic(eta), [-1, 0, 1]),
+    "poisson": lambda rng, eta: rng.poisson(np.exp(eta)),
+    "gamma": lambda rng, eta: rng.gamma(2, np.exp(eta)),
+    "tweedie": lambda rng, eta: rng.gamma(rng.poisson(np.exp(eta / 2)), np.exp(eta / 2)),
+    "negative_binomial": lambda rng, eta: rng.poisson(rng.exponential(np.exp(eta))),
+    "cox": lambda rng, eta: np.column_stack(
+        [rng.exponential(np.exp(-eta)), rng.random(len(eta)) < 0.7]
+    ),
+}
+
+
+@pytest.mark.parametrize("family", TARGETS)
+def test_ten_times_the_rows(compare, family):
+    """A path's time, and the memory of a single fit beside an X of 240 MB."""
+    rng = np.random.default_rng(0)
+    X = np.ascontiguousarray(autoregressive(rng, 300_000, 100))
+    y = TARGETS[family](rng, scaled_signal(rng, X, 20, 0.8))
+    compare(
+        lambda: rs.lasso_path(X, y, family=family),
+        lambda: rs.lasso_path(X[:30_000], y[:30_000], family=family),
+        at_least=1 / 15,
+        rounds=2,
+    )
+    for path, alpha in (rs.lasso_path, 0.003), (rs.ridge_path, 1):
+        tracemalloc.start()
+        path(X, y, family=family, alphas=[alpha])
+        share = tracemalloc.get_traced_memory()[1] / X.nbytes
+        tracemalloc.stop()
+        print(f"\n{family} {path.__name__}: {share:.2f} times X")
+        assert share <= 0.5
+
+
+@pytest.mark.parametrize(("n", "density"), [(2000, 0.01), (400, 0.005)])
+def test_hashed_columns_beside_those_in_use(compare, n, density):
+    small = logistic(scattered, n, 3000, 30, density=density)
     X = small.X.tocsr()
     places = np.sort(np.random.default_rng(0).choice(2**20, X.shape[1], replace=False))
     hashed = sparse.csr_array((X.data, places[X.indices], X.indptr), (X.shape[0], 2**20))

@@ -42,21 +42,23 @@ def test_tall_sweep_against_lasso_cv(compare, order):
                 fit = LassoCV(alphas=alphas, cv=FOLDS).fit(X[shuffled[:count]], y[shuffled[:count]])
             least.append(fit.mse_path_.mean(axis=1).min())
 
-    compare(ours, peer, at_least=50)
+    compare(ours, peer, at_least=70)
     assert ours().risk[-1].min() == pytest.approx(np.mean(least), rel=1e-3)
     extra = peak_bytes(ours) / X.nbytes
     print(f"\npeak extra memory: {extra:.2f} x the size of X")
     assert extra <= 2
 
 
-@pytest.mark.parametrize(("function", "name"), [(rs.sweep, "tall"), (rs.cv_path, "wide")])
+@pytest.mark.parametrize(
+    ("function", "name"), [(rs.sweep, "tall"), (rs.cv_path, "wide"), (rs.cv_path, "logistic tall")]
+)
 def test_two_threads_against_one(compare, function, name):
     data = load(name)
 
     def on(threads):
-        return lambda: function(data.X, data.y, n_jobs=threads, random_state=0)
+        return lambda: function(data.X, data.y, family=data.family, n_jobs=threads, random_state=0)
 
-    compare(on(2), on(1), at_least=1.6, rounds=7, peer_rounds=7)
+    compare(on(2), on(1), at_least=1.7, rounds=7, peer_rounds=7)
 
 
 @pytest.mark.parametrize(

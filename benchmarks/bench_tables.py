@@ -88,7 +88,7 @@ SHAPES = {
 def test_streamed_fit_beside_read_csv(show, shape):
     save(SHAPES[shape]())
     reading = "import pandas; pandas.read_csv('t.csv')"
-    (ours, peak), (peer, _) = measure(command(f"{FIT} --stream"), reading)
+    (ours, peak), (peer, _) = measure(command(f"{FIT} --stream --terms linear"), reading)
     show(f"{ours:.2f} s and {peak / 1e6:.0f} MB, peer {peer:.2f} s: {ours / peer:.2f} times")
     assert ours <= 1.5 * peer
 

@@ -1,6 +1,6 @@
 """Race the lasso path against its peers at equal accuracy, on one thread.
 
-``--race`` chooses squared error, the other families, blocks, Cox or Tweedie. ``--write`` replaces that race's
+``--race`` chooses the loss or the penalty. ``--write`` replaces that race's
 table in docs/performance.md.
 """
 

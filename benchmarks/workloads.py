@@ -1,4 +1,4 @@
-"""The path problems: eight for the lasso, eight for other families, and those of blocks, Cox and Tweedie."""
+"""The path problems: for the lasso, for the other families, and with blocks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

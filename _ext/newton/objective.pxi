@@ -134,6 +134,8 @@ cdef class Objective:
         for k in range(self.outputs):
             for j in range(size):
                 self.minus_gradient[k * size + j] -= self.columns.shift[j] * sums[k]
+        # Such a loss only compares rows, so its intercept would follow mere rounding without end.
+        sums[0] *= not self.loss.spans_rows
         for j in range(self.size):
             self.minus_gradient[j] = -self.minus_gradient[j] if self.norm[j] > 0 else 0
         return 0

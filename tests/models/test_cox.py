@@ -86,3 +86,11 @@ def test_bad_targets_are_refused(change, message):
     X, y = survival_problem(0)
     with pytest.raises(ValueError, match=message):
         rs.lasso_path(X, change(y), family="cox")
+
+
+@pytest.mark.parametrize("path", [rs.lasso_path, rs.ridge_path])
+def test_rounding_in_long_risk_sets_does_not_stop_a_fit(path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300_000, 1))
+    y = np.column_stack([rng.exponential(np.exp(-X[:, 0] / 2)), rng.random(len(X)) < 0.7])
+    assert path(X, y, family="cox", alphas=[1e-4]).coefs.item() == pytest.approx(0.5, abs=0.01)

@@ -89,12 +89,12 @@ class Dataset(Data):
 
     def select(self, columns: Indices) -> "Dataset":
         """Copy the given columns."""
-        return replace(self, X=self.X[:, columns], columns=None)
+        return replace(self, X=_columns_of(self.X, columns), columns=None)
 
     def take(self, rows: Indices, columns: Indices | None = None) -> "Dataset":
         """Copy the given rows, of the given columns or of all."""
         if self.is_sparse:
-            X = self.X[rows] if columns is None else self.X[rows][:, columns]
+            X = self.X[rows] if columns is None else _columns_of(self.X[rows], columns)
         elif self.X.flags.f_contiguous:
             X = _take_by_columns(self.X, rows, columns)
         else:
@@ -126,6 +126,17 @@ def join_rows(parts: Sequence[Dataset]) -> Dataset:
         offset=joined([each.offset for each in parts]),
         follow_up=joined([each.follow_up for each in parts]),
     )
+
+
+def _columns_of(X: Matrix, columns: Indices) -> Matrix:
+    """Copy some columns. SciPy would visit every one, and hashed columns outnumber the entries."""
+    is_hashed = sparse.issparse(X) and X.format == "csr" and X.nnz < X.shape[1]
+    if not (is_hashed and len(columns) and (np.diff(columns) > 0).all()):
+        return X[:, columns]
+    places = np.searchsorted(columns[:-1], X.indices)
+    kept = np.flatnonzero(columns[places] == X.indices)
+    indices = (each.astype(X.indices.dtype) for each in (places[kept], kept.searchsorted(X.indptr)))
+    return sparse.csr_array((X.data[kept], *indices), (X.shape[0], len(columns)))
 
 
 def _take_by_columns(X: Matrix, rows: Indices, columns: Indices | None) -> Matrix:

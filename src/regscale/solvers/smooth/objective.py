@@ -36,7 +36,7 @@ class MeanLoss:
         X, outputs = data.X, prod(loss.outputs(data))
         self._X, self._mean, self._shares = X, design.mean, data.shares()
         self._offset = None if data.offset is None else np.atleast_2d(data.offset)
-        self._has_intercept = design.fit_intercept
+        self._has_intercept = design.fit_intercept and loss.has_intercept
         self._centres = not data.is_sparse and design.has_large_mean
         norms = design.norms[design.norms > 0]
         is_in_range = norms.min() * _SINGLE_RANGE > 1 and norms.max() < _SINGLE_RANGE
