@@ -1,4 +1,4 @@
-"""Times of day and their zones."""
+"""Times of day with their zones, and durations."""
 
 import math
 import re
@@ -20,6 +20,16 @@ _ZONES = {
     **{"BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9},
     **{"AKDT": -8, "AKST": -9, "HST": -10, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
 }
+
+
+_DAYS_FIRST = re.compile(r"(-?\d{1,6})(?: ?d(?:ays?)?,? \+?|\.|[-:](?=\d+:\d+:))(\d+:.*)")
+_AMOUNT = r"(\d{1,9}(?:\.\d+)?)"
+_SPELLED_OUT = re.compile(  # 1d 3h 10m, 2 hours 5 min, and ISO's P1DT3H10M
+    rf"P?(?:{_AMOUNT} ?d(?:ays?)?,? ?)?(?(1)T?|(?:(?<=P)T|(?<!P)))"
+    rf"(?:{_AMOUNT} ?h(?:rs?|ours?)?,? ?)?(?:{_AMOUNT} ?m(?:ins?|inutes?)?,? ?)?"
+    rf"(?:{_AMOUNT} ?s(?:ecs?|econds?)?)?",
+    re.IGNORECASE,
+)
 
 
 class AfterHour(NamedTuple):
@@ -48,9 +58,18 @@ def parse_after_hour(text: str) -> AfterHour | None:
 
 def read_clock(text: str) -> float:
     """Convert a time of day or a duration to hours, or give NaN."""
+    if (match := _SPELLED_OUT.fullmatch(text)) and match.lastindex:
+        days, hours, minutes, seconds = map(float, match.groups("0"))
+        return 24 * days + hours + minutes / 60 + seconds / 3600
+    if match := _DAYS_FIRST.fullmatch(text):
+        return 24 * int(match[1]) + _read_hours(match[2])
+    return -_read_hours(text[1:]) if text.startswith("-") else _read_hours(text)
+
+
+def _read_hours(text: str) -> float:
     hour, _, rest = text.partition(":")
     after = parse_after_hour(rest)
-    if after is None or not after.known_zone or not re.fullmatch(r"[0-9]{1,3}", hour):
+    if after is None or not after.known_zone or not re.fullmatch(r"[0-9]{1,5}", hour):
         return math.nan
     hours = int(hour) % 12 + 12 * (after.half - 1) if after.half else int(hour)
     return hours + after.microseconds / HOUR

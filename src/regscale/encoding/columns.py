@@ -37,6 +37,8 @@ class Column:
     fence: Fence | None = None
     runs_on: bool = False  # whether new rows are expected beyond the bulk, as later dates are
     idf: tuple[float, ...] = ()  # of each word
+    shares: bool = False  # whether 45% is 0.45, as it is in a workbook
+    missing_codes: tuple[float, ...] = ()  # such as -999
     # These two are not in the model file.
     decimal_assumed: bool = False  # no cell of the column had a mark
     rare: tuple[str, ...] = ()  # the pooled levels

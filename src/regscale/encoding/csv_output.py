@@ -14,7 +14,7 @@ from regscale.encoding import numbers
 from regscale.encoding.columns import Column
 from regscale.encoding.values import typed_kind
 from regscale.readers.amounts import CURRENCIES, parse_amount
-from regscale.readers.batch import MIXED, as_text, is_numeric
+from regscale.readers.batch import MIXED, as_text, is_numeric, spell_timestamps
 from regscale.readers.cells import MISSING, cells_of, factorize, raw_text
 from regscale.readers.conversion import Array
 from regscale.readers.table import Table
@@ -59,8 +59,8 @@ class CsvDialect:
 
     def _cells(self, array: Array) -> Array:
         if pa.types.is_timestamp(array.type):
-            spelled = array.to_pandas().astype(str).where(array.is_valid().to_pandas(), "")
-            return self._quoted(pa.array(spelled.tolist(), pa.string()))
+            spelled = spell_timestamps(array, lambda moments: map(str, moments.astype(str)))
+            return self._quoted(spelled.fill_null(""))
         if is_numeric(array):
             return self._numbers(array)
         return self._text(array.field("text") if array.type == MIXED else as_text(array))
@@ -130,4 +130,5 @@ def _inert(text: str) -> str:
     if not _FORMULA.match(text) or text.lower() in MISSING:
         return text
     amount = parse_amount(text.strip(" "))
-    return text if amount and _HARMLESS_UNIT.fullmatch(amount.unit) else f"'{text}"
+    is_number = amount and not amount.remark and _HARMLESS_UNIT.fullmatch(amount.unit)
+    return text if is_number else f"'{text}"

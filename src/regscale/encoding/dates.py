@@ -6,7 +6,7 @@ three, and each distinct piece is parsed once.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from regscale.encoding.clock import HOUR, AfterHour, parse_after_hour
 from regscale.encoding.columns import Column
 from regscale.encoding.days import Day, parse_day
 from regscale.encoding.doubts import AmbiguousCellError, Doubt, Tally
+from regscale.encoding.numbers import plain_mark, plain_values
 from regscale.readers.batch import as_text
 from regscale.readers.cells import Cells, factorize
 from regscale.readers.conversion import Array, from_numpy, from_texts, to_numpy
@@ -25,7 +26,13 @@ from regscale.readers.conversion import Array, from_numpy, from_texts, to_numpy
 Piece = TypeVar("Piece")
 
 _BEFORE_HOUR = re.compile(r"(?:T|,?\s+(?:at\s)?)$")
-_YEAR_AFTER_TIME = r"^(.*?) (\d\d?:\d\d.*) (\d{4})$"  # as the date command writes it
+_RESPELLINGS = [  # of a cell that is not a day and then a time
+    (r"^(.*?) (\d\d?:\d\d.*) (\d{4})$", r"\1 \3 \2"),  # the date command
+    (r"^(\d\d?[-/]?[A-Za-z]{3}[-/]?\d{2,4}):(\d\d?:)", r"\1 \2"),  # SAS, and web servers
+    (r"^(\d{8})[T _]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
+    (r"^(\d{8})[T _]?(\d\d)(\d\d)(?:\.0)?(Z?)$", r"\1 \2:\3\4"),
+]
+SERIAL_DAYS, _SERIAL_1970 = (10_000, 80_000), 25_569  # a spreadsheet's numbers for days
 _PLAUSIBLE_DAYS = (-719_000, 375_000)  # from late in the year 1 to the year 2996
 
 
@@ -42,6 +49,23 @@ class Stamps:
     def of(cls, texts: Array) -> "Stamps":
         """Take a column of text apart."""
         texts = texts.fill_null(from_texts([""])[0])
+        found = cls._parse(texts)
+        failed = np.flatnonzero(~found.rows(lambda day: True) | found.unknown_zone)
+        others = written = texts.take(from_numpy(failed))
+        for pattern, plain in _RESPELLINGS if len(failed) else ():
+            others = pc.replace_substring_regex(others, pattern, plain)
+        if others.equals(written):
+            return found
+        more = cls._parse(others)
+        found.codes[failed] = np.where(more.codes < 0, -1, len(found.days) + more.codes)
+        found.microseconds[failed], found.unknown_zone[failed] = (
+            more.microseconds,
+            more.unknown_zone,
+        )
+        return replace(found, days=found.days + more.days)
+
+    @classmethod
+    def _parse(cls, texts: Array) -> "Stamps":
         halves = pc.split_pattern(texts, ":", max_splits=1)
         starts, pieces = to_numpy(halves.offsets), halves.values
         timed = np.flatnonzero(np.diff(starts) == 2)
@@ -51,10 +75,6 @@ class Stamps:
         days, codes[untimed] = _parse_distinct(texts.take(from_numpy(untimed)), parse_day)
         if len(timed):
             heads, tails = (pieces.take(from_numpy(starts[timed] + half)) for half in (0, 1))
-            if pc.any(pc.match_substring_regex(tails[:100], r" \d{4}$")).as_py():
-                turned = pc.replace_substring_regex(texts, _YEAR_AFTER_TIME, r"\1 \3 \2")
-                if not turned.equals(texts):
-                    return cls.of(turned)
             stems = pc.ascii_rtrim(heads, "0123456789")
             more, places = _parse_distinct(stems, _parse_day_before_hour)
             microseconds[timed], valid, unknown_zone[timed] = _times(heads, stems, tails)
@@ -91,7 +111,11 @@ def read_dates(column: Column, cells: Cells, tally: Tally) -> tuple[Floats, Mask
             raise AmbiguousCellError(f"{where} could have the day or the month first", "order")
         values = stamps.since_1970(column.dayfirst, column.century)
         if len(gaps := np.flatnonzero(np.isnan(values))):
-            unreadable[gaps] = cells.take(gaps).distinct.without_missing().codes >= 0
+            others = cells.take(gaps)
+            serials = plain_values(others, plain_mark(others))
+            is_serial = (SERIAL_DAYS[0] < serials) & (serials < SERIAL_DAYS[1])
+            values[gaps[is_serial]] = serials[is_serial] - _SERIAL_1970
+            unreadable[gaps] = (others.distinct.without_missing().codes >= 0) & ~is_serial
         remedy = "write its offset, such as +05:30, or fit with {drop}"
         doubt = Doubt("zone", "has a time zone that is not known", "read as UTC", remedy)
         tally.add(doubt, cells, stamps.unknown_zone & ~np.isnan(values))

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ MONTHS = (
 )
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 _YEAR, _LONG_YEAR = r"'?(?P<year>\d{4}|\d\d)", r"(?P<year>\d{4})"
+_OUR_YEAR = r"(?P<year>(?:18|19|20|21)\d\d)"
 _MONTH = r"(?P<name>[a-z]{3,9})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
@@ -28,6 +30,12 @@ _SPELLINGS = [
         rf"{_LONG_YEAR}[ /-]{_MONTH}(?:[ /-]{_DAY})?",
         rf"{_MONTH}(?:[/-]| ?(?=')|,? (?=\d{{4}})){_YEAR}",
         r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
+        rf"{_OUR_YEAR}(?P<month>0[1-9]|1[0-2])(?P<day>\d\d)?(?:\.0)?",
+        rf"(?P<a>\d\d?)(?P<b>\d\d){_OUR_YEAR}(?:\.0)?",
+        rf"{_LONG_YEAR}[ -]?Q(?P<quarter>[1-4])",
+        rf"Q(?P<quarter>[1-4])[ /-]{_LONG_YEAR}",
+        rf"{_LONG_YEAR}-?W(?P<week>\d\d)",
+        rf"{_LONG_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)/\d{{4}}-\d\d-\d\d",  # a span, by its start
     )
 ]
 
@@ -74,7 +82,14 @@ def parse_day(text: str) -> Day | None:
     if match is None:
         return None
     parts = match.groupdict()
+    if week := parts.get("week"):
+        with suppress(ValueError):
+            monday = datetime.date.fromisocalendar(int(parts["year"]), int(week), 1)
+            return Day(*monday.timetuple()[:3], False, False, True)
+        return None
     month = parts.get("month") or parts.get("a")
+    if quarter := parts.get("quarter"):
+        month = 3 * int(quarter) - 2
     if month is None:
         name = parts["name"].lower()
         month = next((n for n, full in enumerate(MONTHS, 1) if full.startswith(name)), None)

@@ -21,6 +21,7 @@ from regscale.encoding.matrix import encode
 from regscale.estimators.base import Estimator
 from regscale.readers.cells import cells_of
 from regscale.readers.frames import as_frame, column_labels, read_frame
+from regscale.readers.headings import without_headings
 from regscale.readers.names import find_names, listing, unique_names
 from regscale.runtime.warnings import warn
 
@@ -101,7 +102,7 @@ class TableEncoder(TransformerMixin, Estimator):  # type: ignore[misc]
             raise ValueError(f"X must have rows and columns, got shape {frame.shape}")
         names, n_rows = self._input_names(), len(frame)
         options, doubts = self._options(names, n_rows), Tally()
-        cells = cells_of(read_frame(frame, range(len(names)), names))
+        cells = cells_of(without_headings(read_frame(frame, range(len(names)), names))[0])
         with _naming_the_option():
             columns = read_as(cells, conventions, options, doubts)
             encoding = learn_encoding(list(columns.values()), cells, n_rows, options)

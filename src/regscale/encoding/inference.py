@@ -12,7 +12,8 @@ from regscale.encoding.columns import Column, width
 from regscale.encoding.conventions import Conventions, learn_century, settle_spelling
 from regscale.encoding.doubts import Doubt, Tally
 from regscale.encoding.fence import learn_fences
-from regscale.encoding.recognition import CODE_NAME, FEW, recognise
+from regscale.encoding.missing_codes import learn_codes
+from regscale.encoding.recognition import CODE_NAME, FEW, Intent, recognise
 from regscale.encoding.seasons import learn_calendar
 from regscale.encoding.values import read_values
 from regscale.encoding.words import learn_words, words_recur
@@ -43,6 +44,17 @@ class EncodingOptions:
     calendar: bool = True
     words: bool = False  # whether free text is used
     max_width: int = 10_000  # past it, levels are pooled unless max_levels is given
+    quantities: Collection[str] = ()  # whose digits are no codes, as those of kept columns are not
+    target: str | None = None
+
+    def intent(self, name: str) -> Intent:
+        """Return what these say of one column."""
+        is_number = name in self.keep or name == self.target
+        return Intent(is_number or name in self.quantities, is_number)
+
+    def is_exact(self, name: str) -> bool:
+        """Whether levels that differ only in case stay apart."""
+        return name in self.keep or name in self.categorical
 
 
 @dataclass
@@ -63,15 +75,18 @@ def read_as(
     columns = [
         Column(name, "category")
         if name in options.categorical
-        else recognise(own, tally, is_quantity=name in options.keep)
+        else recognise(own, tally, options.intent(name))
         for name, own in cells.items()
     ]
-    return {
-        column.name: learn_century(column, cells[column.name], tally)
-        if column.kind == "date" and conventions.century is None
-        else column
-        for column in settle_spelling(columns, cells, conventions)
-    }
+    found = {}
+    for column in settle_spelling(columns, cells, conventions):
+        own = cells[column.name]
+        if column.kind == "date" and conventions.century is None:
+            column = learn_century(column, own, tally)
+        elif column.kind == "number" and column.name not in options.keep:
+            column = learn_codes(column, read_values(column, own, Tally()), own.counts)
+        found[column.name] = column
+    return found
 
 
 def learn_encoding(
@@ -86,7 +101,7 @@ def learn_encoding(
         else:
             result.columns.append(learnt)
     counts = {
-        column.name: levels.count_levels(cells[column.name])[0]
+        column.name: levels.count_levels(cells[column.name], options.is_exact(column.name))[0]
         for column in result.columns
         if column.kind == "category"
     }
@@ -179,7 +194,7 @@ def _counts_rows(name: str, values: Floats, n_rows: int) -> bool:
 
 def _learn_category(cells: Cells, options: EncodingOptions, tally: Tally) -> Column | str:
     name = cells.name
-    counts, gaps = levels.count_levels(cells)
+    counts, gaps = levels.count_levels(cells, options.is_exact(name))
     if not counts:
         return "empty"
     if len(counts) == 1 and not gaps:
@@ -237,7 +252,13 @@ def _check_totals(cells: Cells, counts: Mapping[str, int], tally: Tally) -> None
 
 
 def check_spellings(cells: Cells, counts: Mapping[str, int], tally: Tally) -> None:
-    """Doubt two levels that differ only as one typed twice might."""
+    """Doubt two levels that differ only as one typed twice might, and note those merged."""
+    merged = {text.casefold(): text for text in counts}
+    for text in (t for t in cells.distinct.texts if t not in counts and t.casefold() in merged):
+        other, remedy = merged[text.casefold()], "{keep} keeps them apart"
+        doubt = Doubt("case", f"is {other[:40]!r} but for its case", "they are one level", remedy)
+        tally.note(doubt, cells, first_row(cells, text))
+        break
     for key in levels.repeated_keys(counts)[:1]:
         alike = [text for text in counts if levels.loose_key(text) == key]
         rarer, *_, usual = sorted(alike, key=lambda text: (counts[text], text))

@@ -16,10 +16,12 @@ from regscale.readers.cells import Cells, is_missing
 
 FEWEST_UNDER_LIMIT = 100  # levels that a column keeps however wide the table is
 _NUMERAL = re.compile(r"[-+]?[0-9]{1,25}(?:\.[0-9]{0,25})?")
+_FEW_LETTERS = 5
+_BYTES = re.compile(r"b'(.*)'")  # as Python prints them
 _BASELINE, _GAP = -1, -2
 
 
-def count_levels(cells: Cells) -> tuple[dict[str, int], int]:
+def count_levels(cells: Cells, exact: bool = False) -> tuple[dict[str, int], int]:
     """Return the rows of each level, and the number of gaps.
 
     A word such as NA marks a gap only if the column has no other way to write one. Beside an empty
@@ -31,7 +33,30 @@ def count_levels(cells: Cells) -> tuple[dict[str, int], int]:
     words = [text for text in counts if is_missing(text) and text.lower() != "none"]
     if len(words) == 1 and not gaps:
         gaps = counts.pop(words[0])
-    return counts, gaps
+    return counts if exact else merge_cases(counts), gaps
+
+
+def merge_cases(counts: dict[str, int]) -> dict[str, int]:
+    """Count "YORK" and "york" under the commoner spelling, unless the column uses case to mean.
+
+    It does if it has nothing else, as with "aa", "Aa" and "AA", if one word has two odd spellings,
+    or if many single letters come in both cases.
+    """
+    spellings: dict[str, list[str]] = {}
+    for text in counts:
+        spellings.setdefault(text.casefold(), []).append(text)
+    if len(spellings) in (1, len(counts)):
+        return counts
+    shared = [texts for texts in spellings.values() if len(texts) > 1]
+    odd = (
+        sum(t not in (t.lower(), t.upper(), t.title(), t.capitalize()) for t in ts) for ts in shared
+    )
+    if max(odd) > 1 or sum(len(texts[0]) == 1 for texts in shared) > _FEW_LETTERS:
+        return counts
+    return {
+        max(texts, key=lambda text: (counts[text], text)): sum(map(counts.__getitem__, texts))
+        for texts in spellings.values()
+    }
 
 
 def choose_levels(column: Column, counts: Mapping[str, int], min_count: int, most: int) -> Column:
@@ -84,6 +109,7 @@ def level_places(column: Column, cells: Cells, tally: Tally) -> tuple[Indices, M
 
 def loose_key(text: str) -> str:
     """Reduce a level to what stays when it is typed again or goes through a spreadsheet."""
+    text = match[1] if (match := _BYTES.fullmatch(text)) else text
     text = unicodedata.normalize("NFKC", text).removeprefix("'").casefold()
     if _NUMERAL.fullmatch(text):
         return f"{Decimal(text).normalize():f}"

@@ -13,7 +13,7 @@ from regscale.encoding.columns import Column, width
 from regscale.encoding.doubts import MISSING, Tally
 from regscale.encoding.levels import level_places
 from regscale.encoding.seasons import season_places
-from regscale.encoding.values import read_values, within_fence
+from regscale.encoding.values import read_values, within_fence, without_far_codes
 from regscale.encoding.words import word_scores
 from regscale.readers.cells import Cells
 
@@ -108,6 +108,7 @@ def encode(
             rows.ones.append(np.where(places < 0, -1, start + places))
         else:
             values = read_values(column, cells[column.name], tally)
+            values = without_far_codes(column, cells[column.name], values, tally)
             missing = np.isnan(values)
             held = within_fence(column, cells[column.name], values, tally)
             rows.values[start] = np.where(missing, column.fill, held) if missing.any() else held

@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 from regscale.data.types import Floats, Mask
 from regscale.encoding.columns import Column
 from regscale.encoding.doubts import AmbiguousCellError, Doubt, Tally
-from regscale.readers.amounts import CURRENCIES, Amount, is_currency, parse_amount
+from regscale.readers.amounts import (
+    CURRENCIES,
+    FLAG,
+    LIMIT,
+    Amount,
+    has_lettered_flag,
+    is_currency,
+    parse_amount,
+)
 from regscale.readers.batch import MIXED, cast_plain, nulled
 from regscale.readers.cells import Cells, Distinct, raw_text
 from regscale.readers.conversion import Array, from_numpy, to_numpy
@@ -20,6 +28,10 @@ MULTIPLIERS = {"k": 3, "K": 3, "m": 6, "M": 6, "mn": 6, "b": 9, "B": 9, "bn": 9}
 _TRUTH = {"true": 1.0, "false": 0.0}
 _PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_REMARKS = {
+    LIMIT: Doubt(LIMIT, "is beyond a limit", "read as that limit"),
+    FLAG: Doubt(FLAG, "has a flag", "read as its number"),
+}
 _NAMES = {".": "point", ",": "comma"}
 
 
@@ -63,6 +75,8 @@ def read_numbers(column: Column, cells: Cells, tally: Tally) -> tuple[Floats, Ma
         _require_one_reading(cells, _plain_two_ways(cells) & ~np.isnan(values))
     _, texts, rows = other_texts(cells, mark)
     bare, unreadable = ~rows, np.zeros(len(cells), dtype=bool)
+    if column.unit == "%" and (shown := shown_as_percent(cells)).any():
+        values, bare = np.where(shown, 100 * values, values), bare & ~shown
     if texts.texts:
         codes = np.full(len(cells), -1)
         codes[rows] = texts.codes
@@ -75,9 +89,30 @@ def read_numbers(column: Column, cells: Cells, tally: Tally) -> tuple[Floats, Ma
             for text, value in zip(texts.texts, read, strict=False)
         ]
         _check_agreement(column, cells, texts, amounts, tally)
+        remarks = [
+            a and remark_of(text, column) for text, a in zip(texts.texts, amounts, strict=True)
+        ]
+        for remark, doubt in _REMARKS.items():
+            tally.add(doubt, cells, texts.rows([each == remark for each in remarks]))
         bare |= texts.rows([amount is not None and not amount.after for amount in amounts])
     check_unit(column, cells, bare & (values != 0), tally)
     return values, unreadable
+
+
+def shown_as_percent(cells: Cells) -> Mask:
+    """Mark the typed numbers that a workbook shows in hundredths."""
+    if cells.array.type != MIXED:
+        return np.zeros(len(cells), dtype=bool)
+    has_sign = to_numpy(pc.ends_with(cells.array.field("text"), "%"), False)
+    return np.asarray(has_sign & to_numpy(cells.array.field("number").is_valid()))
+
+
+def remark_of(text: str, column: Column) -> str:
+    """Say whether a text is a limit or has a flag. Letters are a flag only among bare numbers."""
+    if (amount := parse_amount(text)) is None:
+        return ""
+    is_lettered = not (column.unit or column.multipliers) and has_lettered_flag(text)
+    return amount.remark or FLAG * is_lettered
 
 
 def check_unit(column: Column, cells: Cells, bare: Mask, tally: Tally) -> None:
@@ -97,7 +132,9 @@ def read_text(text: str, column: Column) -> float:
     if amount is None:
         return _TRUTH.get(text, math.nan)
     power = MULTIPLIERS.get(amount.after, 0) if column.multipliers else 0
-    unit = amount.before if power else amount.unit
+    power = -2 if column.shares and amount.after == "%" else power
+    is_flag = amount.after and not amount.remark and remark_of(text, column)
+    unit = amount.before if power or is_flag else amount.unit
     if unit not in ("", column.unit) and (column.unit or unit not in tuple(CURRENCIES)):
         return math.nan
     value = amount.values[amount.mark or column.decimal or "."]

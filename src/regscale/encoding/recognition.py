@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from regscale.data.types import Indices, Mask
-from regscale.encoding import numbers
+from regscale.encoding import numbers, vocabulary
 from regscale.encoding.clock import read_clock
 from regscale.encoding.columns import POSIX_CENTURY, Column
-from regscale.encoding.dates import Stamps
+from regscale.encoding.dates import SERIAL_DAYS, Stamps
 from regscale.encoding.doubts import Doubt, Tally
 from regscale.encoding.values import typed_kind
-from regscale.readers.amounts import Amount, parse_amount
+from regscale.readers.amounts import Amount, has_lettered_flag, parse_amount
+from regscale.readers.batch import as_text
 from regscale.readers.cells import Cells
 from regscale.readers.conversion import from_texts, to_numpy
 
@@ -27,30 +29,85 @@ _LETTERED_CODE = re.compile(r"0[0-9]+[A-Za-z]")
 _MOSTLY = 0.8
 _TRIAL_TEXTS = 2000
 _MANY_TIMES = 100
+_GLANCE = 50  # cells
+_DIGITS = re.compile(r"[0-9]{6,14}(?:\.0|T[0-9]+Z?)?")
+_LEAST_SERIAL = 27_000
 
 
-def recognise(cells: Cells, tally: Tally, *, is_quantity: bool = False) -> Column:
-    """Choose the reading that nearly all cells agree with. The others are reported when read.
+class Intent(NamedTuple):
+    """What the user's options say of a column."""
 
-    With ``is_quantity``, digits are never taken for codes.
-    """
-    name = cells.name
-    if kind := typed_kind(cells):
-        return Column(name, kind)
-    if not is_quantity and _holds_codes(cells, tally):
-        return Column(name, "category")
-    if column := _as_numbers(cells):
-        return column
-    distinct = cells.distinct.without_missing()
-    texts, counts = distinct.texts, cells.count(distinct)
-    trial = _trial(texts)
-    if _are_dates(trial).mean() > 0.2 and _agree(_are_dates(texts), counts):
-        return Column(name, "date")
-    is_varied = len(texts) > max(FEW, min(_MANY_TIMES, counts.sum() / 4))
-    if is_varied and _are_times(trial).mean() > 0.2 and _agree(_are_times(texts), counts):
-        _check_durations(cells, tally)
-        return Column(name, "time")
-    return Column(name, "category")
+    is_quantity: bool = False  # its digits are no codes
+    is_number: bool = False  # nor are they dates
+
+
+def recognise(cells: Cells, tally: Tally, intent: Intent = Intent()) -> Column:  # noqa: B008
+    """Choose the first reading that nearly all cells agree with. Others are reported when read."""
+    readings = (read(cells, tally, intent) for read in _READINGS)
+    return next(filter(None, readings), Column(cells.name, "category"))
+
+
+def _as_digit_dates(cells: Cells, tally: Tally, intent: Intent) -> Column | None:
+    """Know 20240131, and under a date's name a spreadsheet's 45321, for what they are."""
+    name, kind = cells.name, typed_kind(cells)
+    if intent.is_number or kind not in (None, "number") or CODE_NAME.search(name):
+        return None
+    first = [
+        text for text in as_text(cells.array[:_GLANCE]).to_pylist() if _DIGITS.fullmatch(text or "")
+    ]
+    is_named = vocabulary.names_date(name)
+    if not (first or is_named):
+        return None
+    if first and 2 * _are_dates(first).sum() > len(first):
+        distinct = cells.distinct.without_missing()
+        is_date, is_varied = _are_dates(distinct.texts), len(distinct.texts) > FEW
+        if is_named or vocabulary.names_calendar(name):
+            return Column(name, "date") if _agree(is_date, cells.count(distinct)) else None
+        return Column(name, "date") if is_varied and (~is_date).sum() <= 1 else None
+    if not is_named:
+        return None
+    values = numbers.plain_values(cells, numbers.plain_mark(cells))
+    rows = np.flatnonzero(~np.isnan(values))
+    is_serial = (SERIAL_DAYS[0] < values[rows]) & (values[rows] < SERIAL_DAYS[1])
+    # Other programs count days from 1960 or 1970, and have not yet come this far.
+    if not (len(rows) and is_serial.mean() > _MOSTLY and np.median(values[rows]) > _LEAST_SERIAL):
+        return None
+    doubt = Doubt(
+        "serial",
+        "is a spreadsheet's number for a day",
+        "read as a date",
+        "{keep} reads it as a number",
+    )
+    tally.note(doubt, cells, int(rows[is_serial.argmax()]))
+    return Column(name, "date")
+
+
+def _as_typed(cells: Cells, tally: Tally, intent: Intent) -> Column | None:
+    return Column(cells.name, kind) if (kind := typed_kind(cells)) else None
+
+
+def _as_codes(cells: Cells, tally: Tally, intent: Intent) -> Column | None:
+    is_code = not intent.is_quantity and _holds_codes(cells, tally)
+    return Column(cells.name, "category") if is_code else None
+
+
+def _as_dates(cells: Cells, tally: Tally, intent: Intent) -> Column | None:
+    return Column(cells.name, "date") if _all_are(_are_dates, cells) else None
+
+
+def _as_times(cells: Cells, tally: Tally, intent: Intent) -> Column | None:
+    texts = cells.distinct.without_missing()
+    fewest = max(FEW, min(_MANY_TIMES, cells.count(texts).sum() / 4))
+    is_duration = intent.is_quantity or any("day" in t and ":" in t for t in texts.texts[:_GLANCE])
+    if not ((is_duration or len(texts.texts) > fewest) and _all_are(_are_times, cells)):
+        return None
+    _check_durations(cells, tally)
+    return Column(cells.name, "time")
+
+
+def _all_are(test: Callable[[Sequence[str]], Mask], cells: Cells) -> bool:
+    texts = cells.distinct.without_missing()
+    return test(_trial(texts.texts)).mean() > 0.2 and _agree(test(texts.texts), cells.count(texts))
 
 
 def _agree(readable: Mask, counts: Indices, plain_values: int = 0, plain_rows: int = 0) -> bool:
@@ -67,11 +124,12 @@ def _trial(texts: Sequence[str]) -> Sequence[str]:
     return texts if len(texts) <= _TRIAL_TEXTS else sorted(texts)[:: len(texts) // _TRIAL_TEXTS]
 
 
-def _as_numbers(cells: Cells) -> Column | None:
+def _as_numbers(cells: Cells, tally: Tally, intent: Intent) -> Column | None:
+    shares = bool(numbers.shown_as_percent(cells).any())
     mark = numbers.plain_mark(cells)
     others, distinct, rows = numbers.other_texts(cells, mark)
     if not distinct.texts:
-        return Column(cells.name, "number")
+        return Column(cells.name, "number", shares=shares)
     texts, counts = distinct.texts, others.count(distinct)
     plain = np.unique(numbers.plain_values(cells, mark)[~rows])
     is_hopeless = len(texts) > _TRIAL_TEXTS and not any(map(parse_amount, _trial(texts)))
@@ -82,8 +140,13 @@ def _as_numbers(cells: Cells) -> Column | None:
     units = Counter(amount.before if multipliers else amount.unit for amount in amounts)
     units[""] += len(plain)
     unit = min(units, key=lambda unit: (-units[unit], unit))
-    column = Column(cells.name, "number", unit=unit, multipliers=multipliers)
+    if shares or (len(plain) > FEW and has_lettered_flag(f"0 {unit}") and len(units) > 2):
+        unit = ""
+    column = Column(cells.name, "number", unit=unit, multipliers=multipliers, shares=shares)
     readable = ~np.isnan([numbers.read_text(text, column) for text in texts])
+    # Among a few values, ">3" is a level of its own.
+    if len(plain) + len(texts) <= FEW and not intent.is_quantity:
+        readable &= [not numbers.remark_of(text, column) for text in texts]
     return column if _agree(readable, counts, len(plain), cells.n_rows - others.n_rows) else None
 
 
@@ -140,3 +203,6 @@ def _check_durations(cells: Cells, tally: Tally) -> None:
             remedy = "write every cell as h:mm:ss, or fit with {drop}"
             doubt = Doubt("duration", "may be minutes and seconds", "read as hours", remedy)
             tally.note(doubt, cells, int(rows.argmax()))
+
+
+_READINGS = _as_digit_dates, _as_typed, _as_codes, _as_numbers, _as_dates, _as_times

@@ -9,6 +9,7 @@ from regscale.encoding import dates, numbers
 from regscale.encoding.clock import read_clock
 from regscale.encoding.columns import Column, Kind
 from regscale.encoding.doubts import FENCED, UNREADABLE, Doubt, Tally
+from regscale.encoding.missing_codes import look_like_codes
 from regscale.readers.batch import as_floats, is_numeric
 from regscale.readers.cells import Cells
 from regscale.readers.conversion import Array, to_numpy
@@ -30,17 +31,9 @@ def typed_kind(cells: Cells) -> Kind | None:
 
 def read_values(column: Column, cells: Cells, tally: Tally) -> Floats:
     """Return a column as floats, NaN where missing or unreadable."""
-    if column.kind == "date":
-        values, unreadable = dates.read_dates(column, cells, tally)
-    elif column.kind == "time":
-        values, unreadable = _read_times(cells)
-    elif typed_kind(cells) == "number":
-        values = _typed_numbers(cells.array)
-        unreadable = np.isinf(values)
-        if column.unit:
-            numbers.check_unit(column, cells, np.isfinite(values) & (values != 0), tally)
-    else:
-        values, unreadable = numbers.read_numbers(column, cells, tally)
+    values, unreadable = _READERS.get(column.kind, _read_numbers)(column, cells, tally)
+    if column.missing_codes:
+        values = _without_codes(cells, values, np.isin(values, column.missing_codes), tally)
     if unreadable.any():
         remedy = "correct it, or fit with {categorical}"
         doubt = Doubt(UNREADABLE, f"is not a {column.kind}", "treated as missing", remedy)
@@ -52,6 +45,26 @@ def read_values(column: Column, cells: Cells, tally: Tally) -> Floats:
             "empty the cell if it stands for a missing value"
         )
     return values
+
+
+def without_far_codes(column: Column, cells: Cells, values: Floats, tally: Tally) -> Floats:
+    """Blank the values beyond the fence that look like codes which training did not show."""
+    if (
+        column.kind != "number"
+        or not column.fence
+        or not (far := column.fence.excludes(values)).any()
+    ):
+        return values
+    far[far] = look_like_codes(values[far])
+    return _without_codes(cells, values, far, tally)
+
+
+def _without_codes(cells: Cells, values: Floats, codes: Mask, tally: Tally) -> Floats:
+    remedy = "fit with {keep} if it is a real value"
+    tally.add(
+        Doubt("code", "is a code for a missing value", "treated as missing", remedy), cells, codes
+    )
+    return np.where(codes, np.nan, values)
 
 
 def within_fence(column: Column, cells: Cells, values: Floats, tally: Tally) -> Floats:
@@ -73,6 +86,15 @@ def label_hashes(cells: Cells) -> tuple[NDArray[np.uint64], Mask]:
     return hashes[labels.codes], labels.codes >= 0
 
 
+def _read_numbers(column: Column, cells: Cells, tally: Tally) -> tuple[Floats, Mask]:
+    if typed_kind(cells) != "number":
+        return numbers.read_numbers(column, cells, tally)
+    values = _typed_numbers(cells.array)
+    if column.unit:
+        numbers.check_unit(column, cells, np.isfinite(values) & (values != 0), tally)
+    return values, np.isinf(values)
+
+
 def _typed_numbers(array: Array) -> Floats:
     if pa.types.is_duration(array.type):
         seconds = array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
@@ -80,7 +102,11 @@ def _typed_numbers(array: Array) -> Floats:
     return to_numpy(as_floats(array))
 
 
-def _read_times(cells: Cells) -> tuple[Floats, Mask]:
+def _read_times(column: Column, cells: Cells, tally: Tally) -> tuple[Floats, Mask]:
     texts = cells.distinct.without_missing()
     values = np.array([*map(read_clock, texts.texts), np.nan])[texts.codes]
     return values, np.isnan(values) & (texts.codes >= 0)
+
+
+# Each gives the values, and which cells are not of its kind.
+_READERS = {"number": _read_numbers, "date": dates.read_dates, "time": _read_times}

@@ -48,6 +48,13 @@ def names_calendar(name: str) -> bool:
     return _has_word(_CALENDAR, name) or name == "t"
 
 
+def names_date(name: str) -> bool:
+    """Whether a name has a word for a whole date."""
+    return _has_word(
+        "dates?|datetime|timestamp|dt|datum|fecha|dob|birthdate|(?:start|end)date", name
+    )
+
+
 def names_birth(name: str) -> bool:
     """Whether a name is of when something began, which tells its age and not when it was seen."""
     return _has_word(_BIRTH, name)

@@ -23,6 +23,16 @@ _LEDGER = [
     (re.compile(r"\N{EN DASH}(.*)"), r"-\1"),
     (re.compile(r"'(.*)"), r"\1"),  # how a spreadsheet is told to keep a cell as text
 ]
+LIMIT, FLAG = "limit", "flag"
+_REMARKS = [
+    (re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)"), LIMIT),
+    (re.compile(r"(.*\d) ?\+"), LIMIT),
+    (re.compile(r"(?:[~≈]|ca?\. ) ?(.+)"), FLAG),
+    (re.compile(r"(.*[\d%)]) ?(?:[*†‡]{1,3}|\([A-Za-z]{1,2}\)|\[\w{1,2}\]|[ᵃᵇᶜᵉᵖʳ])"), FLAG),
+]
+# As Eurostat and others write them. They could be units, so their column decides.
+_LETTERED_FLAG = re.compile(r".*\d (?:[bcdefnprsuz]{1,3}|[AEFPRX])")
+_LONGEST = 400  # characters
 # Whole digits, in threes or in the Indian twos, then perhaps a fraction.
 _DIGITS = {
     mark: re.compile(
@@ -42,6 +52,7 @@ class Amount(NamedTuple):
     before: str
     after: str
     ledger: bool = False
+    remark: str = ""  # whether it is a limit, or has a flag
 
     @property
     def unit(self) -> str:
@@ -62,10 +73,24 @@ class Amount(NamedTuple):
 @lru_cache(maxsize=2**16)
 def parse_amount(text: str) -> Amount | None:
     """Take a tidy text apart, or return None if it is no number."""
+    if len(text) > _LONGEST:
+        return None
     if not text.isascii():
         text = text.replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
         # Full-width forms only: NFKC would also turn a superscript into a digit.
         text = "".join(unicodedata.normalize("NFKC", c) if c > "\uff00" else c for c in text)
+    for pattern, remark in _REMARKS:
+        if (match := pattern.fullmatch(text)) and (found := _parse_signed(match[1])):
+            return found._replace(remark=remark)
+    return _parse_signed(text)
+
+
+def has_lettered_flag(text: str) -> bool:
+    """Whether a number is followed by letters that may be a flag, as in ``12.2 p``."""
+    return _LETTERED_FLAG.fullmatch(text) is not None
+
+
+def _parse_signed(text: str) -> Amount | None:
     if (amount := _parse(text)) and not amount.after.endswith("-"):
         return amount
     for pattern, plain in _LEDGER:
@@ -82,7 +107,9 @@ def is_currency(unit: str) -> bool:
 def is_number(text: str) -> bool:
     """Whether a text is a number with at most a sign of currency."""
     amount = parse_amount(text)
-    return text in ("true", "false") if amount is None else amount.unit in ("", *CURRENCIES)
+    if amount is None or amount.remark:
+        return text in ("true", "false")
+    return amount.unit in ("", *CURRENCIES)
 
 
 def _parse(text: str) -> Amount | None:

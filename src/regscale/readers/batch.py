@@ -1,6 +1,7 @@
 """Some rows of a table as Arrow columns, each row knowing where it came from."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +16,7 @@ from regscale.readers.conversion import Array, from_numpy, from_texts, to_numpy
 # A column in which some cells are typed numbers and others text, as a workbook allows. A typed
 # number keeps its value beside its text, so that no decimal mark is ever guessed for it.
 MIXED = pa.struct([("text", pa.string()), ("number", pa.float64())])
+_CALENDAR = -9 * 10**9, 9 * 10**9  # seconds from 1970 that every version of pandas can hold
 USUAL_GAPS = ["", "NA"]
 
 
@@ -135,9 +137,21 @@ def as_text(array: Array) -> Array:
         return array.field("text")
     if pa.types.is_dictionary(array.type):
         return as_text(array.dictionary).take(array.indices)
-    temporal = pa.types.is_timestamp(array.type) or pa.types.is_duration(array.type)
-    values = array.to_pandas().tolist() if temporal else array.to_pylist()
+    if pa.types.is_integer(array.type) or pa.types.is_date(array.type):
+        return array.cast(pa.string())
+    if pa.types.is_timestamp(array.type):
+        return spell_timestamps(array, lambda moments: map(str, moments.tolist()))
+    values = array.to_pandas().tolist() if pa.types.is_duration(array.type) else array.to_pylist()
     return nulled(from_texts(map(str, values)), array.is_null(nan_is_null=True))
+
+
+def spell_timestamps(array: Array, spell: Callable[[Any], Iterable[str]]) -> Array:
+    """Spell a pandas series of them. Those that a zone could push off the calendar are in UTC."""
+    universal = array.cast(pa.timestamp(array.type.unit)).cast(pa.timestamp("s"), safe=False)
+    seconds = to_numpy(universal.cast(pa.int64()), 0)
+    far = from_numpy((seconds < _CALENDAR[0]) | (seconds > _CALENDAR[1]))
+    texts = from_texts(spell(nulled(array, far).to_pandas()))
+    return nulled(pc.if_else(far, universal.cast(pa.string()), texts), array.is_null())
 
 
 def mixed(texts: Array, numbers: Array) -> Array:
@@ -145,10 +159,19 @@ def mixed(texts: Array, numbers: Array) -> Array:
     return pa.StructArray.from_arrays([texts, numbers], fields=list(MIXED))
 
 
-def with_usual_type(array: Array) -> Array:
+def with_usual_type(array: Array, field: Any = None) -> Array:
     """Put a column from Parquet or a frame into one of the types that the encoding knows."""
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    # Arrow knows pandas' periods only once pandas has told it of them.
+    about = getattr(field, "metadata", None) or {}
+    if isinstance(array.type, pa.ExtensionType) and array.type.extension_name == "pandas.period":
+        return _period_starts(array.storage, array.type.freq)
+    if about.get(b"ARROW:extension:name") == b"pandas.period":
+        return _period_starts(array, json.loads(about[b"ARROW:extension:metadata"])["freq"])
+    if str(array.type).startswith(("binary", "large_binary", "fixed_size_binary")):
+        with suppress(pa.ArrowInvalid):  # bytes that are not text are spelled out
+            return array.cast(pa.binary()).cast(pa.string())
     if str(array.type) in ("large_string", "string_view", "null"):
         return array.cast(pa.string())
     if array.type == MIXED:
@@ -160,6 +183,15 @@ def with_usual_type(array: Array) -> Array:
         return pa.DictionaryArray.from_arrays(array.indices.cast(pa.int32()), texts)
     typed = is_numeric(array) or pa.types.is_boolean(array.type) or pa.types.is_temporal(array.type)
     return array if typed and not pa.types.is_time(array.type) else as_text(array)
+
+
+def _period_starts(ordinals: Array, frequency: str) -> Array:
+    import pandas as pd  # slow to import
+
+    periods = pd.PeriodIndex.from_ordinals(
+        to_numpy(ordinals, np.iinfo(np.int64).min), freq=frequency
+    )
+    return pa.array(periods.to_timestamp())
 
 
 def blank_rows(arrays: Sequence[Array]) -> Indices:

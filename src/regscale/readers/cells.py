@@ -1,5 +1,6 @@
 """The cells of one column, with each distinct text held once."""
 
+import string
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +14,8 @@ from regscale.readers.conversion import Array, to_numpy
 
 _NO_VALUE = ("", "?", ".", "..", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n")
 _NOT_KNOWN = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing")
-MISSING = frozenset(_NO_VALUE + _NOT_KNOWN)
+_LETTERED = tuple(f".{letter}" for letter in f"{string.ascii_lowercase}_")  # of Stata and SAS
+MISSING = frozenset(_NO_VALUE + _NOT_KNOWN + _LETTERED)
 
 
 @dataclass(frozen=True, eq=False)

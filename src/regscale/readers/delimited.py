@@ -18,7 +18,8 @@ from regscale.readers.ahead import map_ahead
 from regscale.readers.batch import Batch, blank_rows, cast_plain, concatenate
 from regscale.readers.conversion import Array, from_texts
 from regscale.readers.footers import FOOTER_ROWS, find_footers
-from regscale.readers.layout import HEAD_ROWS, Layout, find_layout
+from regscale.readers.headings import HEAD_ROWS, repeats_of
+from regscale.readers.layout import Layout, find_layout
 from regscale.readers.names import has_name, unique_names
 from regscale.readers.options import ReadOptions
 from regscale.readers.records import OpenQuoteError, Parsed, Record, parse, split_records
@@ -27,6 +28,7 @@ from regscale.runtime.spelling import option
 
 _FEWEST_HEAD_ROWS, _HEAD_CHARACTERS = 30, 2**18
 _POINTED = re.compile(r"-?(?:(?:0|[0-9]{4,})\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
+_REPEAT = "was skipped as the header again, with any like it"
 _LONGEST_CELL = 2**24
 _STRETCH_CHARACTERS = 2**22
 _CHARACTERS_PER_COLUMN = 2**17  # a wide file needs longer stretches to pay for each column's work
@@ -47,7 +49,7 @@ class DelimitedFile:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The column names."""
-        return unique_names(self.layout.header)
+        return unique_names(self.layout.header.names)
 
     @property
     def separator(self) -> str:
@@ -72,8 +74,17 @@ class DelimitedFile:
             if last_lines is not None:
                 end = self._parse_end((left + last_lines).decode(), line, recent, notes)
                 batch = concatenate([batch, end])
-            if len(batch):
+            if len(batch := self._without_headers(batch, notes)):
                 yield batch
+
+    def _without_headers(self, batch: Batch, notes: list[str]) -> Batch:
+        arrays = list(map(batch.column, batch.names))
+        if not len(rows := repeats_of([cells for _, cells in self.layout.header.rows], arrays)):
+            return batch
+        if not any(_REPEAT in note for note in notes):
+            notes.append(f"line {batch.numbers[rows[0]]} {_REPEAT}")
+        batch = batch.take(np.delete(np.arange(len(batch)), rows))
+        return self._batch(list(map(batch.column, batch.names)), batch.numbers)
 
     def _stretches(self) -> Iterator[tuple[bytearray, bytes | None]]:
         """Yield whole lines. The last few, which may be footers, come apart from the others."""
@@ -181,9 +192,9 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> DelimitedFil
     if "\0" in head[0].rstrip("\0\n"):
         raise not_text(label, options.encoding or "UTF-8")
     head = [line.replace("\0", "") for line in head]
-    layout = find_layout(head, label, options.separator, options.header_line)
+    layout = find_layout(head, label, options)
     notes = ["not UTF-8, so read as Windows-1252"] * (encoding == WINDOWS and not options.encoding)
-    notes += [f"the header is on line {layout.header_line}"] * (layout.header_line > 1)
+    notes += [note.format("line").replace(" in line", " on line") for note in layout.header.notes]
     pointed = _pointed_columns(head, layout, options.verbatim)
     return DelimitedFile(path, label, encoding, layout, options, tuple(notes), pointed)
 
@@ -202,9 +213,9 @@ def _pointed_columns(
     return frozenset(
         place
         for place, (name, *cells) in enumerate(
-            zip(unique_names(layout.header), *rows, strict=False)
+            zip(unique_names(layout.header.names), *rows, strict=False)
         )
         if any(map(_POINTED.fullmatch, cells))
-        and not "".join(cells).strip("0123456789.-+eNA")
+        and not "".join(cell for cell in cells if cell != name).strip("0123456789.-+eNA")
         and not (verbatim and has_name(name, verbatim))
     )

@@ -2,7 +2,9 @@
 
 import decimal
 import numbers
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,27 +33,32 @@ def column_labels(frame: Any) -> list[Any]:
     return list(frame.columns if isinstance(frame, pd.DataFrame) else frame.column_names)
 
 
-def hold_frame(data: Any, label: str = "the frame") -> HeldTable:
-    """Take a data frame as a table. Messages count its rows from zero."""
+def hold_frame(data: Any, label: str = "the frame", first_row: int = 0) -> HeldTable:
+    """Take a data frame as a table. Messages count its rows from ``first_row``."""
     if (frame := as_frame(data)) is None:
         raise TypeError(
             "data must be a pandas, Polars or Arrow data frame, or the path of a table; "
             f"got {type(data).__name__}"
         )
-    if not (names := unique_names(column_labels(frame))):
+    if not (names := unique_names(map(_flat, column_labels(frame)))):
         raise ValueError(f"{label} has no columns")
-    return HeldTable(label, read_frame(frame, range(len(names)), names, label))
+    rows = read_frame(frame, range(len(names)), names, label)
+    return HeldTable(label, replace(rows, numbers=rows.numbers + first_row))
+
+
+def _flat(label: object) -> str:
+    """Join the parts of a name that pandas read from several rows."""
+    parts = map(str, label) if isinstance(label, tuple) else [str(label)]
+    return " ".join(part for part in parts if not re.fullmatch(r"Unnamed: \d+_level_\d+", part))
 
 
 def read_frame(frame: Any, places: Sequence[int], names: Sequence[str], label: str = "X") -> Batch:
     """Return the columns at ``places`` under the given names."""
     if isinstance(frame, pd.DataFrame):
-        arrays = [_from_pandas(column) for _, column in frame.iloc[:, list(places)].items()]
+        arrays = [with_usual_type(_from_pandas(c)) for _, c in frame.iloc[:, list(places)].items()]
     else:
-        arrays = [frame.column(place) for place in places]
-    return Batch.of(
-        list(map(with_usual_type, arrays)), names, f"{label}, row", np.arange(len(frame))
-    )
+        arrays = [with_usual_type(frame.column(place), frame.field(place)) for place in places]
+    return Batch.of(arrays, names, f"{label}, row", np.arange(len(frame)))
 
 
 def _from_pandas(column: "pd.Series[Any]") -> Array:
@@ -66,7 +73,7 @@ def _from_pandas(column: "pd.Series[Any]") -> Array:
         return _from_pandas(pd.Series(np.asarray(column)))
     if dtype.kind == "f":
         return pa.array(column.to_numpy(np.float64, na_value=np.nan), from_pandas=True)
-    if dtype.kind in "biumM" or isinstance(dtype, pd.ArrowDtype):
+    if dtype.kind in "biumM" or isinstance(dtype, pd.ArrowDtype | pd.PeriodDtype):
         return pa.array(column, from_pandas=True)
     try:
         codes, distinct = pd.factorize(column)
@@ -85,4 +92,7 @@ def _is_typed_number(value: object) -> bool:
 
 
 def _texts(values: Sequence[object]) -> Array:
-    return pa.array([str(value).encode(errors="replace") for value in values], pa.string())
+    texts = (
+        v.decode(errors="backslashreplace") if isinstance(v, bytes) else str(v) for v in values
+    )
+    return pa.array([text.encode(errors="replace") for text in texts], pa.string())

@@ -5,16 +5,26 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from regscale.readers.amounts import is_number
 from regscale.readers.cells import is_missing
+from regscale.readers.headings import count_captions, joined_names
+from regscale.readers.options import ReadOptions
 from regscale.readers.records import OpenQuoteError, Record, split_records
 from regscale.runtime.spelling import option
 
-HEAD_ROWS = 200
 # A comma comes last because it also turns up in the cells of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",")
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)  # Excel's hint
+
+
+class Header(NamedTuple):
+    """The column names, and the rows that hold them and any units or questions."""
+
+    names: list[str]
+    rows: list[Record]
+    notes: list[str]  # with {} for the word "line" or "row"
 
 
 @dataclass(frozen=True)
@@ -22,16 +32,14 @@ class Layout:
     """Where the names are, and what separates the cells."""
 
     separator: str
-    header_line: int
-    header: tuple[str, ...]
+    header: Header
     first_row_line: int
     n_cells: int  # in most records: trailing separators make it more than the header has
 
 
-def find_layout(
-    lines: Sequence[str], source: str, separator: str | None, header_line: int | None
-) -> Layout:
+def find_layout(lines: Sequence[str], source: str, options: ReadOptions) -> Layout:
     """Choose the separator that gives the most regular table, and find that table's header."""
+    separator, header_line = options.separator, options.header_line
     if declared := _DECLARED.fullmatch(lines[0]):
         separator, lines = separator or declared[1], ["\n", *lines[1:]]
     if header_line is not None:
@@ -44,22 +52,35 @@ def find_layout(
     if not rows:
         where = "" if header_line is None else f" from line {header_line} on"
         raise ValueError(f"{source} has no table{where}: it is empty, or a quote is not closed")
-    number, header = find_header(rows, source, given=header_line is not None)
+    header = find_header(rows, source, options)
+    number = header.rows[-1].line
     as_written = next(split_records(lines[number - 1 :], mark, source)).cells
     first_row_line = number + 1 + "".join(as_written).count("\n")
-    n_cells = max(_usual_length(rows), len(header))
-    return Layout(mark, number, tuple(header), first_row_line, n_cells)
+    n_cells = max(_usual_length(rows), len(header.names))
+    return Layout(mark, header, first_row_line, n_cells)
 
 
-def find_header(rows: Sequence[Record], source: str, *, given: bool) -> Record:
-    """Return the names among the first rows that are not empty: the first row, if ``given``."""
-    start = 0 if given else _header_place(rows)
-    if not given:
+def find_header(rows: Sequence[Record], source: str, options: ReadOptions) -> Header:
+    """Find the names among the first rows that are not empty, unless their line is given."""
+    start = end = 0 if options.header_line else _header_place(rows)
+    names, notes = rows[start].cells, []
+    if not options.header_line:
         _require_names(rows, start, source)
-    number, header = rows[start]
+        for top in range(max(start - 1, 0), min(start + 1, len(rows) - 2)):
+            (line, upper), (next_line, lower) = rows[top : top + 2]
+            is_pair = next_line == line + 1 and (top < start or not _has_numbers(lower))
+            if is_pair and _has_numbers(rows[-1].cells) and (both := joined_names(upper, lower)):
+                start, end, names = top, top + 1, both
+                notes.append(f"the names are in {{0}}s {line} and {next_line}")
+                break
+    if not notes and rows[start].line > 1:
+        notes.append(f"the header is in {{0}} {rows[start].line}")
+    captions = count_captions([cells for _, cells in rows[end + 1 :]], options.every_row)
+    for line, _ in rows[end + 1 :][:captions]:
+        notes.append(f"{{0}} {line} was skipped as units or questions")
     # Nameless columns at the end are real only if they hold something.
-    used = max(_used(cells) for _, cells in rows[start:] if len(cells) <= len(header))
-    return Record(number, header[:used])
+    used = max(_used(cells) for _, cells in rows[start:] if len(cells) <= len(names))
+    return Header(names[:used], list(rows[start : end + 1 + captions]), notes)
 
 
 def _rows(lines: Sequence[str], separator: str) -> list[Record]:

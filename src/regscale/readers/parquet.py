@@ -44,7 +44,7 @@ class ParquetFile:
                 if stop <= rows.start or start >= rows.stop:
                     continue
                 for part in file.iter_batches(size, [group], stored, use_threads=False):
-                    arrays = [with_usual_type(part.column(name)) for name in stored]
+                    arrays = [with_usual_type(part.column(n), part.schema.field(n)) for n in stored]
                     positions = start + np.arange(len(part))
                     batch = Batch.of(arrays, self.names, f"{self.label}, row", positions + 1)
                     yield batch.take(
@@ -80,7 +80,9 @@ def _open(path: Path, label: str) -> Iterator[Any]:
     from pyarrow import parquet  # slow to import
 
     try:
-        with parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        # In nanoseconds, a date outside 1677 to 2262 would wrap round.
+        options = {"buffer_size": 2**20, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+        with parquet.ParquetFile(path, **options) as file:
             yield file
     except MemoryError:
         raise

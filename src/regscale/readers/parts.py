@@ -3,24 +3,18 @@
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from regscale.readers.batch import Batch
-from regscale.readers.delimited import DelimitedFile, open_delimited
-from regscale.readers.held import HeldTable
+from regscale.readers.conversion import from_numpy, from_texts
+from regscale.readers.formats import TableFile
 from regscale.readers.names import find_names
-from regscale.readers.options import ReadOptions
-from regscale.readers.parquet import ParquetFile, is_parquet, open_parquet
+from regscale.readers.parquet import ParquetFile
 from regscale.readers.progress import progress_bar
 from regscale.readers.sampling import Reservoir
-from regscale.readers.workbook import is_workbook, open_workbook
-from regscale.runtime.spelling import option
-
-TableFile: TypeAlias = DelimitedFile | ParquetFile | HeldTable
 
 
 @dataclass
@@ -61,9 +55,22 @@ class FilePart:
 
     file: TableFile
     number: int
-    rows: range
-    notes: tuple[str, ...]
+    keys: dict[str, str]  # the columns that the file's folders stand for, with their values
     copy: ScratchCopy | None = None
+    rows: range = range(0)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The column names."""
+        return *self.file.names, *self.keys
+
+    def with_keys(self, batch: Batch) -> Batch:
+        """Add the columns that the folders stand for."""
+        for name, value in self.keys.items():
+            column = from_texts([value]).take(from_numpy(np.zeros(len(batch), dtype=np.intp)))
+            batch = replace(batch, table=batch.table.append_column(name, column))
+        return batch
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         """Yield the rows with the given columns, whatever their order or case in this file."""
@@ -71,13 +78,13 @@ class FilePart:
         for batch in self._read():
             n_rows += len(batch)
             if len(batch):
-                yield batch.select(own, names)
+                yield self.with_keys(batch).select(own, names)
         if n_rows != len(self.rows):
             raise ValueError(f"{self.file.label} changed while it was being read")
 
     def own_names(self, names: Sequence[str]) -> list[str]:
         """Return this file's spelling of each name."""
-        return find_names(names, self.file.names, self.file.label)
+        return find_names(names, self.names, self.file.label)
 
     def _read(self) -> Iterator[Batch]:
         if isinstance(self.file, ParquetFile):
@@ -91,27 +98,14 @@ class FilePart:
                 break
 
 
-def open_file(options: ReadOptions, named: tuple[Path, str]) -> TableFile:
-    """Find a file's format and its names."""
-    path, label = named
-    if is_workbook(path):
-        return open_workbook(path, label, options)
-    if options.sheet is not None:
-        raise ValueError(f"{option('sheet')} needs a workbook, and {label} is not one")
-    return open_parquet(path, label) if is_parquet(path) else open_delimited(path, label, options)
-
-
-def survey(
-    n_columns: int, progress: bool, job: tuple[int, TableFile, ScratchCopy | None]
-) -> tuple[FilePart, Reservoir]:
-    """Count, check and sample a file's rows in one pass."""
-    number, file, copy = job
-    sample, notes = Reservoir(n_columns), list(file.notes)
+def survey(n_columns: int, progress: bool, part: FilePart) -> tuple[FilePart, Reservoir]:
+    """Count, check and sample a whole file's rows in one pass."""
+    sample, notes, copy = Reservoir(n_columns), list(part.file.notes), part.copy
     with progress_bar("scanning", progress) as bar:
-        for batch in file.batches(notes):
-            sample.add(number, batch)
+        for batch in part.file.batches(notes):
+            sample.add(part.number, part.with_keys(batch))
             if copy:
                 copy.add(batch)
             bar.update(len(batch))
     copy = copy if copy and copy.complete and copy.n_batches else None
-    return FilePart(file, number, range(sample.n_rows), tuple(notes), copy), sample
+    return replace(part, rows=range(sample.n_rows), notes=tuple(notes), copy=copy), sample

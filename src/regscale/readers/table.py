@@ -14,10 +14,12 @@ from typing import Any, TypeAlias
 from regscale.readers.batch import Batch, concatenate
 from regscale.readers.delimited import DelimitedFile
 from regscale.readers.folders import data_files
+from regscale.readers.formats import TableFile, open_file
+from regscale.readers.headings import without_headings
 from regscale.readers.held import HeldTable
-from regscale.readers.names import find_names, match_names
+from regscale.readers.names import find_names, has_name, match_names
 from regscale.readers.options import ReadOptions
-from regscale.readers.parts import FilePart, ScratchCopy, TableFile, open_file, survey
+from regscale.readers.parts import FilePart, ScratchCopy, survey
 from regscale.readers.sampling import Reservoir
 from regscale.runtime.spelling import option
 
@@ -39,7 +41,7 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         """The column names."""
-        return self.parts[0].file.names
+        return self.parts[0].names
 
     @property
     def n_rows(self) -> int:
@@ -72,7 +74,7 @@ class Table:
 
     def has_everywhere(self, name: str) -> bool:
         """Whether every file with rows has this column."""
-        return all(match_names([name], part.file.names) for part in self.parts if part.rows)
+        return all(match_names([name], part.names) for part in self.parts if part.rows)
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         """Yield every row, with the given columns."""
@@ -105,14 +107,20 @@ def open_table(
     with ExitStack() as stack:
         files: list[TableFile]
         if isinstance(source, HeldTable):
-            label, files = source.label, [source]
+            label, keys = source.label, [dict[str, str]()]
+            files = [source if options.every_row else _without_headings(source)]
         else:
             label = "standard input" if source == "-" else source
-            files = list(mapper(partial(open_file, options), _paths(source, label, stack)))
-        n_columns = len(files[0].names)
-        require_few_columns(n_columns, f"{label} has", "save fewer")
+            paths, keys = _paths(source, label, stack)
+            files = list(mapper(partial(open_file, options), paths))
         copies = _scratch_copies(files, options.scratch_bytes if mapper is map else 0, stack)
-        jobs = [(number, file, copies.get(number)) for number, file in enumerate(files)]
+        jobs = [
+            FilePart(
+                file, n, {k: own[k] for k in own if not has_name(k, file.names)}, copies.get(n)
+            )
+            for n, (file, own) in enumerate(zip(files, keys, strict=True))
+        ]
+        require_few_columns(n_columns := len(jobs[0].names), f"{label} has", "save fewer")
         parts, reservoir = [], Reservoir(n_columns)
         for part, sample in mapper(partial(survey, n_columns, options.progress), jobs):
             parts.append(part)
@@ -129,14 +137,22 @@ def require_few_columns(count: int, subject: str, remedy: str) -> None:
         )
 
 
-def _paths(source: str, label: str, stack: ExitStack) -> list[tuple[Path, str]]:
-    """List the files to read, with what messages call each."""
+def _without_headings(frame: HeldTable) -> HeldTable:
+    rows, count = without_headings(frame.rows)
+    note = f"{count:,} of its rows held names, units or questions, and were skipped"
+    return replace(frame, rows=rows, notes=(note,) * bool(count))
+
+
+def _paths(
+    source: str, label: str, stack: ExitStack
+) -> tuple[list[tuple[Path, str]], list[dict[str, str]]]:
+    """List the files to read, with what messages call each, and then their partitions' keys."""
     if os.path.isdir(source):
         if not (paths := data_files(Path(source))):
             raise ValueError(f"{label} holds no CSV, TSV, Parquet or Excel file")
-        return [(path.resolve(), str(path)) for path in paths]
+        return [(path.resolve(), str(path)) for path in paths], list(paths.values())
     is_file = source != "-" and os.path.isfile(source)
-    return [(Path(source).resolve() if is_file else _save_pipe(source, stack), label)]
+    return [(Path(source).resolve() if is_file else _save_pipe(source, stack), label)], [{}]
 
 
 def _save_pipe(source: str, stack: ExitStack) -> Path:

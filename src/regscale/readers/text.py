@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Literal, TypeAlias
 
 from charset_normalizer import from_bytes
 from xopen import xopen
@@ -48,9 +48,15 @@ def open_bytes(path: Path, label: str) -> Iterator[io.BufferedReader]:
     with (
         path.open("rb") as named,
         open(named.fileno(), "rb", closefd=False) as nameless,  # or xopen would trust the suffix
-        xopen(nameless, "rb", threads=0) as stream,
+        xopen(nameless, "rb", threads=0, format=_skipping(path)) as stream,
     ):
         yield io.BufferedReader(_Stream(stream, label), _BUFFER_BYTES)
+
+
+def _skipping(path: Path) -> Literal["zst"] | None:
+    """Name the format of a file that starts with a skippable frame, which xopen does not know."""
+    with path.open("rb") as file:
+        return "zst" if file.read(4)[1:] == b"\x2a\x4d\x18" else None
 
 
 @contextmanager

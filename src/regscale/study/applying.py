@@ -115,7 +115,7 @@ def _find_outcome(predictor: Predictor, table: Table, roles: Roles, reading: Rea
     roles = replace(roles, **given).in_table(table)
     names = [roles.target, *roles.single.values()]
     cells = cells_of(table.sample(list(dict.fromkeys(names))))
-    options = EncodingOptions(roles.labels, keep=names)
+    options = EncodingOptions(roles.labels, keep=names[1:], target=roles.target)
     columns = read_as(cells, reading.conventions(table), options, Tally())
     if exposure:
         columns[exposure] = replace(predictor.columns[-1], name=exposure)

@@ -157,6 +157,8 @@ class _Encoding(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     fence: tuple[Finite, Finite, Finite, Finite] | None = None
     runs_on: bool = False
     idf: tuple[Finite, ...] = ()
+    shares: bool = False
+    missing_codes: tuple[Finite, ...] = ()
 
     def column(self) -> Column:
         fields = {name: getattr(self, name) for name in _Encoding.__struct_fields__}

@@ -10,6 +10,7 @@ from regscale.data.types import Floats
 from regscale.encoding.columns import Column
 from regscale.encoding.doubts import UNREADABLE, Doubt, Tally
 from regscale.encoding.inference import check_spellings, first_row
+from regscale.encoding.levels import merge_cases
 from regscale.encoding.recognition import FEW
 from regscale.encoding.values import read_values
 from regscale.losses.base import LogLinkLoss
@@ -59,7 +60,7 @@ def find_required(
     if outcome.has_labels:
         target = Column(target.name, "category")
     else:
-        _require_kind(target, cells, ["number"], "the target must hold numbers")
+        _require_kind(target, cells, ["number", "time"], "the target must hold numbers")
     beside = {role: columns[name] for role, name in companions.items()}
     return Required(target, outcome, weight, time, group, beside)
 
@@ -69,6 +70,7 @@ def learn_classes(required: Required, roles: Roles, cells: Cells | None, tally: 
     name, texts = required.target.name, [] if cells is None else cells.distinct.texts
     rows = [] if cells is None else cells.count(cells.distinct).tolist()
     counts = {text: n for text, n in zip(texts, rows, strict=True) if is_label(text)}
+    counts = counts if name in roles.keep else merge_cases(counts)
     classes = sorted_classes(counts)
     is_numeric = not roles.family and sum(map(bool, map(parse_amount, classes[:1000]))) > FEW
     if cells is None or is_numeric or len(classes) > min(MOST_CLASSES, sum(rows) / 2):

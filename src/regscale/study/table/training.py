@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from regscale.data.types import Floats
 from regscale.encoding.census import Census
 from regscale.encoding.columns import Column, width
 from regscale.encoding.conventions import Conventions
-from regscale.encoding.doubts import Tally
+from regscale.encoding.doubts import Doubt, Tally
 from regscale.encoding.inference import EncodingOptions, learn_encoding, read_as
 from regscale.encoding.values import read_values
 from regscale.readers.ahead import read_ahead
@@ -56,9 +57,11 @@ def learn_recipe(
     dropped, needed = roles.left_out, {roles.target, *roles.single.values()}
     names = [name for name in table.names if name not in dropped or name in needed]
     inputs = [name for name in names if name != roles.target and name not in dropped]
-    quantities = {*roles.keep, *roles.increasing, *roles.decreasing, *needed}
     options = replace(options, categorical=set(roles.labels), keep=roles.keep)
-    reading = partial(read_as, conventions=conventions, options=replace(options, keep=quantities))
+    options = replace(options, quantities={*roles.increasing, *roles.decreasing, *needed})
+    as_given = {*roles.keep, *(name for role, name in roles.single.items() if role != "time")}
+    own = replace(options, keep=as_given, target=roles.target)
+    reading = partial(read_as, conventions=conventions, options=own)
     chooses_split = not (roles.shuffle or roles.group or roles.time)
     # A column that the model may not use still says whose a row is, or when.
     unused = [
@@ -79,6 +82,9 @@ def learn_recipe(
         sample = sample.take(complete)
         cells = cells_of(sample.select(names))
     target_doubts = Tally()
+    if unit := _unit_of_time(required.target, cells[roles.target]):
+        doubt = Doubt("duration", "is a duration", f"the target and its predictions are in {unit}")
+        target_doubts.note(doubt, cells[roles.target], 0)
     required = _learn_outcome(table, roles, required, cells, y, target_doubts, mapper)
     complete, y, others = required.read(sample, Tally())
     if len(complete) < len(sample):
@@ -171,6 +177,10 @@ def _learn_outcome(
     if is_open:
         return as_two_classes(required, cells.get(roles.target)) or required
     return learn_classes(required, roles, cells.get(roles.target), doubts)
+
+
+def _unit_of_time(column: Column, cells: Cells) -> str:
+    return "hours" if column.kind == "time" else "days" * pa.types.is_duration(cells.array.type)
 
 
 def _legible(sample: Batch, names: Sequence[str], conventions: Conventions) -> list[Column]:
