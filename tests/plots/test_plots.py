@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -31,7 +29,7 @@ def test_user_text_is_never_markup(ax):
 
 
 def test_axis_labels_are_never_markup(ax):
-    plots.draw_risk(ALPHAS, [3, 2, 2.5], xlabel="$^^$", ylabel="$__$", ax=ax)
+    plots.draw_risk(ALPHAS, [3, 2, 2.5], xlabel="$^^$", units=plots.Units("$__$"), ax=ax)
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("$^^$", "$__$")
 
 
@@ -89,7 +87,13 @@ def test_saving_follows_the_suffix_and_keeps_the_old_file_on_failure(ax, tmp_pat
     assert (tmp_path / "a.csv").read_text() == "data"
 
 
-def test_missing_matplotlib_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
-        plots.draw_risk(ALPHAS, ALPHAS)
+def test_risks_are_drawn_in_the_units_of_the_text(ax):
+    plots.draw_risk(ALPHAS, [9, 4, 16], units=plots.Units("RMSE", np.sqrt), ax=ax)
+    assert (ax.get_ylabel(), ax.lines[0].get_ydata().tolist()) == ("RMSE", [3, 2, 4])
+
+
+def test_a_legend_is_off_the_data_and_lines_differ_without_colour(ax):
+    plots.draw_risk(ALPHAS, np.arange(1, 19).reshape(6, 3), sizes=np.arange(6), ax=ax)
+    ax.figure.draw_without_rendering()
+    assert not ax.get_legend().get_window_extent().overlaps(ax.get_window_extent())
+    assert len({(line.get_linestyle(), line.get_marker()) for line in ax.lines}) == 6

@@ -14,7 +14,7 @@ from regscale.selection.metrics import METRICS
 from regscale.terms import AUTO, KINDS
 
 _DEFAULT_MODEL = "lasso"
-_DATA = "a CSV, TSV, Parquet or Excel file, a folder of them, or - for standard input"
+_DATA = "a CSV, Parquet, Excel, Stata, SPSS or SAS file, a folder, or - for standard input"
 _COUNT = values.checked(int, lambda value: value > 0, "a whole number above zero")
 _POSITIVE = values.checked(float, lambda value: value > 0, "a number above zero")
 _NON_NEGATIVE = values.checked(float, lambda value: value >= 0, "a number of at least zero")
@@ -36,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="regscale",
         description="Which penalty to use, what more rows would buy, and how many you need.",
-        epilog="To try it: regscale forecast --example diabetes",
+        epilog="To try it: regscale report --example diabetes --out report.html",
     )
     parser.add_argument("--version", action="version", version=f"regscale {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, title="commands")
@@ -44,12 +44,6 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         add_flags(command)
         command.add_argument("--json", action="store_true", help="print one JSON object")
-    return parser
-
-
-def command_parser(name: str) -> argparse.ArgumentParser:
-    """Describe one command's own flags."""
-    _COMMANDS[name][1](parser := _Parser())
     return parser
 
 
@@ -70,7 +64,22 @@ def _forecast(parser: argparse.ArgumentParser) -> None:
 
 def _plan(parser: argparse.ArgumentParser) -> None:
     _training(parser, "draw the learning curve with its floor, the goal and the size")
-    group = parser.add_argument_group("goal", "Give one, or none for a table of sizes.")
+    _goal(parser, "Give one, or none for a table of sizes.")
+    _curve(parser)
+
+
+def _report(parser: argparse.ArgumentParser) -> None:
+    _table(parser)
+    _model(parser)
+    _rule(parser)
+    parser.add_argument("--out", required=True, metavar="FILE", help="where to write the page")
+    _size(parser, "10x", "the larger size: a number of rows, or a multiple (default: 10x)")
+    _goal(parser, "Give one, or none for a round gain that the larger size would buy.")
+    _level(parser)
+
+
+def _goal(parser: argparse.ArgumentParser, advice: str) -> None:
+    group = parser.add_argument_group("goal", advice)
     goals = group.add_mutually_exclusive_group()
     auc = values.checked(float, lambda value: 0.5 < value < 1, "between 0.5 and 1")
     for flag, read, metavar, purpose in (
@@ -92,7 +101,6 @@ def _plan(parser: argparse.ArgumentParser) -> None:
         default=0.8,
         help="chance that the assured size is enough (default: 0.8)",
     )
-    _curve(parser)
 
 
 def _size(parser: argparse.ArgumentParser, default: str | None, purpose: str) -> None:
@@ -104,6 +112,10 @@ def _curve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--points", metavar="FILE", help="in place of DATA: sizes and risks measured elsewhere"
     )
+    _level(parser)
+
+
+def _level(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--level", type=values.share, default=0.9, help="coverage of the intervals (default: 0.9)"
     )
@@ -122,7 +134,7 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
 
 
 def _fit(parser: argparse.ArgumentParser) -> None:
-    _training(parser, "draw the error and the coefficients against alpha")
+    _training(parser, "draw the effects, the error against alpha and the calibration")
     parser.add_argument("--out", required=True, metavar="FILE", help="where to save the model")
     choice = parser.add_mutually_exclusive_group()
     _rule(choice)
@@ -366,6 +378,7 @@ def _resources(parser: argparse.ArgumentParser) -> None:
 
 
 _COMMANDS = {
+    "report": ("write one page with all the answers", _report),
     "forecast": ("find the best alpha for more rows, and what they would buy", _forecast),
     "plan": ("find how many rows a goal needs", _plan),
     "sweep": ("cross-validate at several training sizes", _sweep),

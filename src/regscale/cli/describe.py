@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from regscale.cli.output import Report, paragraph
-from regscale.encoding.columns import Column, Kind
+from regscale.encoding.columns import Kind
 from regscale.encoding.doubts import INCOMPLETE, MISSING
 from regscale.readers.names import listing
 from regscale.runtime.figures import count, percent
@@ -15,13 +15,6 @@ from regscale.study.table.recipe import Recipe
 _LABEL_WIDTH = 17
 _FEW = 3
 _ALWAYS = ("file", "classes", "rows dropped", "left out", "words", "gaps filled")
-_SPLITS = {
-    "subjects": "Held out whole subjects: {} has several rows for each",
-    "time": "Held out later rows: neighbours in {} share their errors",
-    "copies": "Held out copies together: rows repeat beyond chance",
-    "counts": "Held out equal rows together: weights count them",
-}
-_ORDERS = {True: " (day first)", False: " (month first)", None: ""}
 
 
 def finish(data: Facts, fields: Mapping[str, Any], lines: Sequence[str], verbose: bool) -> Report:
@@ -52,7 +45,9 @@ def finish(data: Facts, fields: Mapping[str, Any], lines: Sequence[str], verbose
         "hints": recipe.hints,
     }
     hints = (paragraph(f"Hint: {hint}") for hint in recipe.hints)
-    text = sections(lines, _splitting(data), _sampling(data), *hints, _handling(data, verbose))
+    text = sections(
+        lines, paragraph(data.why_split), _sampling(data), *hints, _handling(data, verbose)
+    )
     return Report({**shared, **fields, **handling}, text)
 
 
@@ -65,13 +60,6 @@ def base_rate(data: Facts) -> str:
     """Give, as a further sentence, the share of the class that a reader would compare with."""
     label, share = data.base_rate or ("", 0)
     return f" The base rate is {percent(share)} {label!r}." if data.base_rate else ""
-
-
-def _splitting(data: Facts) -> list[str]:
-    if (split := data.recipe.split) is None:
-        return []
-    reason = _SPLITS[split.reason].format(", ".join(split.names))
-    return paragraph(f"{reason} (--shuffle does not).")
 
 
 def _split_fields(recipe: Recipe) -> dict[str, Any]:
@@ -123,7 +111,7 @@ def _entries(data: Facts) -> dict[str, list[str]]:
         for c in recipe.columns
         if c.name in gaps
     ]
-    spelled = [f"{c.name} ({how})" for c in (recipe.target, *numbers) if (how := _spelling(c))]
+    spelled = [f"{c.name} ({how})" for c in (recipe.target, *numbers) if (how := c.spelling())]
     return {
         "file": list(data.origin.notes),
         "classes": list(recipe.outcome.classes),
@@ -131,19 +119,10 @@ def _entries(data: Facts) -> dict[str, list[str]]:
         "left out": [f"{name} ({why})" for name, why in recipe.left_out.items()],
         "numbers": [column.name for column in numbers],
         "read as": spelled,
-        "dates to days": [column.name + _ORDERS[column.dayfirst] for column in dates],
+        "dates to days": [c.name + f" ({c.spelling()})" * bool(c.spelling()) for c in dates],
         "times to hours": [column.name for column in times],
-        "calendar": [f"{c.name} ({_cycles(c)})" for c in recipe.columns if c.calendar],
+        "calendar": [f"{c.name} ({', '.join(c.cycles())})" for c in recipe.columns if c.calendar],
         "gaps filled": filled,
         "words": [f"{column.name} ({column.width:,})" for column in recipe.texts],
         "one-hot": [column.name + "*" * column.pooled for column in categories],
     }
-
-
-def _spelling(column: Column) -> str:
-    notes = ["decimal comma"] * (column.decimal == ",") + [f"in {column.unit}"] * bool(column.unit)
-    return ", ".join(notes + ["k as thousands"] * column.multipliers)
-
-
-def _cycles(column: Column) -> str:
-    return ", ".join(dict.fromkeys(season.partition("=")[0] for season in column.calendar))

@@ -1,15 +1,13 @@
 """From parsed flags to the keywords of the same names."""
 
-import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
-from regscale.cli.arguments import command_parser
-from regscale.cli.files import check_outputs
 from regscale.study.api import Study
+from regscale.study.outputs import check_outputs
 
 
 def keywords(receiver: Callable[..., Any], arguments: Namespace) -> dict[str, Any]:
@@ -29,16 +27,3 @@ def study_of(arguments: Namespace) -> Study:
     outputs = {f"--{name}": vars(arguments).get(name) for name in ("out", "plot")}
     check_outputs(outputs, [arguments.data])
     return study
-
-
-def command_line(command: str, arguments: Namespace, **changes: Any) -> str:
-    """Spell a command with each flag that it shares with these and that is not at its default."""
-    parser = command_parser(command)
-    words, given = ["regscale", command], vars(arguments) | changes
-    for action in parser._actions:
-        value = given.get(action.dest, action.default)
-        if value == action.default or action.dest in ("plot", "json", "verbose"):
-            continue
-        values = [] if action.nargs == 0 else value if isinstance(value, list) else [value]
-        words += [*action.option_strings[:1], *map(str, values)]
-    return shlex.join(words)

@@ -9,10 +9,11 @@ import numpy as np
 
 from regscale import plots
 from regscale.cli import describe
-from regscale.cli.flags import command_line, study_of
+from regscale.cli.flags import study_of
 from regscale.cli.output import Report, paragraph, table
 from regscale.runtime.figures import percent
 from regscale.scaling.learning_curve import NEAR_OPTIMAL
+from regscale.study.api import Study
 from regscale.study.equivalents import equivalents
 from regscale.study.pictures import plan_figure, sizes_figure
 from regscale.study.sizes import Answer, TableForecast, TablePlan
@@ -29,7 +30,7 @@ def run(arguments: Namespace) -> Report:
         is_line = {each.terms for each in result.by_size} == {KINDS[0]}
         picture = sizes_figure(study.sweep(), result) if is_line else plan_figure(result)
         plots.save_figure(picture, arguments.plot)
-    same_fields, same_lines = next_steps(result, arguments)
+    same_fields, same_lines = next_steps(result, study)
     measured = result.cross_validation
     found = {
         **{name: getattr(result, name) for name in (*(f.name for f in fields(Answer)), *TODAY)},
@@ -47,14 +48,12 @@ def run(arguments: Namespace) -> Report:
     return describe.finish(result.facts, found, lines, arguments.verbose)
 
 
-def next_steps(
-    result: TableForecast | TablePlan, arguments: Namespace
-) -> tuple[dict[str, Any], list[str]]:
+def next_steps(result: TableForecast | TablePlan, study: Study) -> tuple[dict[str, Any], list[str]]:
     """Give the command that fits the forecast model, and for a line the same in other libraries."""
     if not result.terms:
         return {}, []
     chosen = {"terms": result.terms, "alpha": f"{result.alpha:.3g}", "out": "model.json"}
-    command = command_line("fit", arguments, **chosen)
+    command = study.command_line("fit", **chosen)
     is_line = result.terms == KINDS[0]
     same, lines = equivalents(result.facts, result.alpha, result.n) if is_line else ({}, [])
     return same | {"fit_command": command}, [f"  {command}", *lines]

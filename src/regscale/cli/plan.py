@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> Report:
     else:
         fields = {name: getattr(result, name) for name in _FIELDS}
         more, steps = (
-            next_steps(result, arguments) if result.n_today < result.n < math.inf else ({}, [])
+            next_steps(result, study) if result.n_today < result.n < math.inf else ({}, [])
         )
         fields |= more
         lines = describe.sections(

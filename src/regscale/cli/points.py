@@ -6,7 +6,6 @@ from argparse import Namespace
 import numpy as np
 
 from regscale import plots
-from regscale.cli.files import check_outputs
 from regscale.cli.flags import keywords
 from regscale.cli.output import Report, paragraph, table
 from regscale.runtime.figures import figure, percent
@@ -15,6 +14,7 @@ from regscale.scaling.forecast.result import Forecast
 from regscale.scaling.learning_curve import LearningCurve
 from regscale.scaling.plan.result import Plan
 from regscale.study.choices import Reading
+from regscale.study.outputs import check_outputs
 from regscale.study.points import read_points
 from regscale.study.sizes import PLAN_MULTIPLES
 

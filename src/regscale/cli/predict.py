@@ -11,7 +11,6 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from regscale.cli.files import check_outputs
 from regscale.cli.flags import keywords
 from regscale.cli.output import Report
 from regscale.data.types import Floats
@@ -23,6 +22,7 @@ from regscale.runtime.atomic import atomic_write
 from regscale.study.choices import Reading
 from regscale.study.model import load_model
 from regscale.study.outcome import Outcome
+from regscale.study.outputs import check_outputs
 
 Results: TypeAlias = dict[str, NDArray[Any]]
 

@@ -6,9 +6,9 @@ from argparse import Namespace
 import numpy as np
 
 from regscale import plots, theory
-from regscale.cli.files import check_outputs
 from regscale.cli.output import Report, paragraph, table
 from regscale.data.types import Floats
+from regscale.study.outputs import check_outputs
 
 
 def run(arguments: Namespace) -> Report:

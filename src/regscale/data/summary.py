@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regscale.data.base import Data
 from regscale.data.moments import Moments, merge
-from regscale.data.results import describe
+from regscale.data.results import Result, describe
 from regscale.data.summary_file import Levels, read_summary, write_summary
 from regscale.data.types import Floats
 from regscale.runtime.warnings import warn
@@ -18,9 +19,12 @@ from regscale.runtime.warnings import warn
 # The smallest level of `Summary.blocks` holds this many rows, or this share of a small table.
 _FIRST_LEVEL_ROWS, _FIRST_LEVEL_SHARE = 100, 1 / 8
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Data):
+class Summary(Data, Result):
     """All that squared-loss work needs to know about some rows. Made by `summarize`.
 
     Pass it in place of ``X, y`` to `lasso_path`, `enet_path`, `ridge_path`, `cv_path`, `sweep` or
@@ -101,6 +105,14 @@ class Summary(Data):
     def load(cls, path: str | os.PathLike[str]) -> "Summary":
         """Read a file written by `save`. It holds no code. A damaged one raises `ValueError`."""
         return cls(*read_summary(path))
+
+    def to_frame(self) -> "DataFrame":
+        """Return the standard deviation of each column, and last that of y."""
+        from pandas import DataFrame
+
+        names = [f"x{j}" for j in range(self.n_columns)] if self.columns is None else self.columns
+        spread = self.deviations() if self.weight else np.nan
+        return DataFrame({"column": [*names, "y"], "standard deviation": spread})
 
     def __repr__(self) -> str:
         return describe("Summary", n_rows=self.n_rows, n_columns=self.n_columns)

@@ -59,6 +59,22 @@ class Column:
         extras = ["(other)"] * self.pooled + ["(missing)"] * self.indicator
         return names + [f"{self.name} {extra}" for extra in extras]
 
+    def cycles(self) -> list[str]:
+        """Name the cycles of its calendar."""
+        return list(dict.fromkeys(season.partition("=")[0] for season in self.calendar))
+
+    def spelling(self) -> str:
+        """Say what is particular in how its cells are read."""
+        notes = {
+            "decimal comma": self.decimal == "," and self.kind == "number",
+            f"in {self.unit}": self.unit,
+            "k as thousands": self.multipliers,
+            "45% as 0.45": self.shares,
+            f"{' and '.join(f'{c:g}' for c in self.missing_codes)} as missing": self.missing_codes,
+            "day first" if self.dayfirst else "month first": self.dayfirst is not None,
+        }
+        return ", ".join(note for note, holds in notes.items() if holds)
+
     def parts(self) -> list[str]:
         """Name what each encoded column describes. The levels of one category share a name."""
         if self.kind in ("category", "text"):

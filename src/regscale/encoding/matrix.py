@@ -125,7 +125,7 @@ def encode(
 
 def row_entries(columns: Sequence[Column]) -> int:
     """Return the most entries of a row that are not zero."""
-    cycles = sum(len({season.partition("=")[0] for season in c.calendar}) for c in columns)
+    cycles = sum(len(c.cycles()) for c in columns)
     indicators = sum(column.indicator and column.kind != "category" for column in columns)
     return len(columns) + cycles + indicators
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats
-from regscale.plots.canvas import RISK_LABEL, add_legend, prepare, use_log_scale
+from regscale.plots.canvas import MSE, Units, add_legend, prepare, style, use_log_scale
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -46,9 +46,10 @@ def draw_paths(
         broken = np.vstack([paths[:, rest], np.full(rest.size, np.nan)]).ravel(order="F")
         ax.plot(np.tile(np.append(grid, np.nan), rest.size), broken, "0.8", lw=0.7, marker=marker)
     entries: dict[Artist, object] = {
-        ax.plot(grid, paths[:, j], marker=marker)[0]: labels[j] for j in named
+        ax.plot(grid, paths[:, j], markevery=[-1], **style(k))[0]: labels[j]
+        for k, j in enumerate(named)
     }
-    add_legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    add_legend(ax, entries)
     ax.axhline(0, color="0.3", lw=0.6)
     use_log_scale(ax, "x", grid)
     return ax
@@ -61,7 +62,7 @@ def draw_risk(
     risk_se: ArrayLike | None = None,
     sizes: ArrayLike | None = None,
     xlabel: str = "alpha",
-    ylabel: str = RISK_LABEL,
+    units: Units = MSE,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw risk against alpha, with a dot at each minimum and a band of one standard error.
@@ -69,7 +70,7 @@ def draw_risk(
     ``risk`` is one curve, or one row for each of ``sizes``. ``alphas`` is one grid for all, or
     one row for each.
     """
-    ax = prepare(ax, xlabel, ylabel)
+    ax = prepare(ax, xlabel, units.label)
     from matplotlib import colormaps
 
     curves = np.atleast_2d(np.asarray(risk, dtype=float))
@@ -79,19 +80,19 @@ def draw_risk(
     lines: list[Artist] = []
     for row, (grid, curve, colour) in enumerate(zip(grids, curves, colours, strict=True)):
         best = [] if np.isnan(curve).all() else [int(np.nanargmin(curve))]
-        lines += ax.plot(grid, curve, color=colour, marker="o", markevery=best)
+        lines += ax.plot(grid, units.restate(curve), color=colour, markevery=best, **style(row))
         if errors is not None:
-            low, high = curve - errors[row], curve + errors[row]
+            low, high = units.restate(np.array([curve - errors[row], curve + errors[row]]))
             ax.fill_between(grid, low, high, color=colour, alpha=0.15, lw=0)
     if sizes is not None:
         labels = [f"{size:,.0f}" for size in np.atleast_1d(sizes)]
         add_legend(ax, dict(zip(lines, labels, strict=True)), title="training rows")
     use_log_scale(ax, "x", grids)
-    _focus_on_minima(ax, curves)
+    _focus_on_minima(ax, curves, units)
     return ax
 
 
-def _focus_on_minima(ax: Axes, curves: Floats) -> None:
+def _focus_on_minima(ax: Axes, curves: Floats, units: Units) -> None:
     """Crop the top, where an underfitted or overfitted end would flatten every minimum."""
     minima = np.fmin.reduce(curves, axis=1)
     minima = minima[np.isfinite(minima)]
@@ -99,4 +100,5 @@ def _focus_on_minima(ax: Axes, curves: Floats) -> None:
         return
     top = 2 * minima.max()
     if np.nanmax(curves) > top:
-        ax.set_ylim(minima.min() - 0.08 * (top - minima.min()), top)
+        ends = np.array([minima.min() - 0.08 * (top - minima.min()), top])
+        ax.set_ylim(*np.sort(units.restate(ends)))

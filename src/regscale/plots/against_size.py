@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regscale.data.types import Floats
-from regscale.plots.canvas import RISK_LABEL, add_legend, prepare, use_log_scale
+from regscale.plots.canvas import MSE, Units, add_legend, prepare, style, use_log_scale
+from regscale.runtime.figures import figure
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -44,9 +45,9 @@ def draw_best_alpha(
     if rules is not None and sizes.min() < sizes.max():
         size, value = tables[0][:2, 0 if measured is None else -1]
         span = np.geomspace(sizes.min(), sizes.max())
-        for label, power, style in (("1/n rule", -1.0, "--"), ("1/√n rule", -0.5, ":")):
+        for label, power, dashes in (("1/n rule", -1.0, "--"), ("1/√n rule", -0.5, ":")):
             rule = value * (span / size) ** (power + (rules == "summed"))
-            entries[ax.plot(span, rule, style, color="0.45", lw=1.2, zorder=1)[0]] = label
+            entries[ax.plot(span, rule, dashes, color="0.45", lw=1.2, zorder=1)[0]] = label
     use_log_scale(ax, "y", values)
     add_legend(ax, entries)
     return ax
@@ -56,12 +57,12 @@ def draw_learning_curve(
     measured: Series | None = None,
     forecast: Series | None = None,
     *,
-    ylabel: str = RISK_LABEL,
+    units: Units = MSE,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the risk at the best alpha against size, with its bands."""
-    ax = prepare(ax, "training rows", ylabel)
-    add_legend(ax, _draw_series(ax, measured, forecast)[0])
+    ax = prepare(ax, "training rows", units.label)
+    add_legend(ax, _draw_series(ax, measured, forecast, units)[0])
     return ax
 
 
@@ -73,7 +74,7 @@ def draw_plan(
     floor: Floats | None = None,
     goal: float | None = None,
     size: Floats | None = None,
-    ylabel: str = RISK_LABEL,
+    units: Units = MSE,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the learning curve with its floor, a goal, and the size that reaches it.
@@ -82,32 +83,41 @@ def draw_plan(
     the ends of one or two intervals. ``marked`` lists points on it. ``floor`` and ``size`` are
     each an estimate and the ends of its interval.
     """
-    ax = prepare(ax, "training rows", ylabel)
+    ax, shown = prepare(ax, "training rows", units.label), units.restate
     entries: dict[Artist, str] = {}
     if measured is not None:
-        line = ax.errorbar(*measured, color="C0", marker="o", ms=4.5, elinewidth=0.8)[0]
+        rows, risks, errors = measured
+        (line,) = ax.plot(rows, shown(risks), "o", color="C0", ms=4.5)
+        ax.vlines(rows, shown(risks - errors), shown(risks + errors), color="C0", lw=0.8)
         entries[line] = "cross-validated"
-    sizes, risks, low, high, *inner = _by_size(*forecast)
+    sizes, risks, low, high, *inner = _by_size(forecast[0], *shown(forecast[1:]))
     entries[ax.plot(sizes, risks, color="C1", lw=2)[0]] = "forecast"
     if inner:
         band = ax.fill_between(sizes, inner[0], inner[1], color="C1", alpha=0.3, lw=0)
         entries[band] = "interval of the gain"
-    entries[ax.fill_between(sizes, low, high, color="C1", alpha=0.1, lw=0)] = "interval of the risk"
+    entries[ax.fill_between(sizes, low, high, color="C1", alpha=0.12, lw=0)] = (
+        "interval of the risk"
+    )
     if marked is not None:
-        ax.plot(*marked.T, "s", color="C1", ms=4.5)
+        ax.plot(marked[:, 0], shown(marked[:, 1]), "s", color="C1", ms=4.5)
     if floor is not None:
+        floor = shown(floor)
         entries[ax.axhline(floor[0], color="0.35", ls=":")] = "floor: unlimited rows"
-        ax.vlines(1.15 * sizes[-1], floor[1], floor[2], color="0.35", alpha=0.5, lw=3)
+        # Its interval may run off the axes, or it would flatten the curve.
+        from matplotlib.lines import Line2D
+
+        ax.add_artist(Line2D([sizes[-1]] * 2, floor[1:], color="0.35", alpha=0.5, lw=3))
     if goal is not None:
+        goal = float(shown(np.array(goal)))
         out_of_reach = size is not None and np.isinf(size[0])
         label = "goal: likely out of reach" if out_of_reach else "goal"
         entries[ax.axhline(goal, color="C2", ls="--", lw=1.2)] = label
         if size is not None:
             ax.plot(np.minimum(size[1:], sizes[-1]), [goal, goal], color="C2", alpha=0.4, lw=6)
             if not out_of_reach:
-                entries[ax.plot(size[0], goal, "D", color="C2")[0]] = f"{size[0]:,.0f} rows"
+                entries[ax.plot(size[0], goal, "D", color="C2")[0]] = f"{figure(size[0])} rows"
     _use_size_scale(ax)
-    add_legend(ax, entries, loc="best")
+    add_legend(ax, entries)
     return ax
 
 
@@ -125,10 +135,10 @@ def draw_theory(
     ax = prepare(ax, "n", ylabel)
     entries: dict[Artist, str] = {}
     peaks, bottom = [], np.inf
-    for label, curve in curves.items():
+    for number, (label, curve) in enumerate(curves.items()):
         table = _by_size(sizes, curve)
         n, values = table[:, np.isfinite(table[1]) & (table[1] > 0)]
-        entries[ax.plot(n, values, marker="o" if table.shape[1] < 20 else None)[0]] = label
+        entries[ax.plot(n, values, markevery=1 + len(n) // 20, **style(number))[0]] = label
         if values.size:
             peaks.append(values.max())
             bottom = min(bottom, values.min())
@@ -142,7 +152,7 @@ def draw_theory(
 
 
 def _draw_series(
-    ax: Axes, measured: Series | None, forecast: Series | None
+    ax: Axes, measured: Series | None, forecast: Series | None, units: Units = MSE
 ) -> tuple[dict[Artist, str], list[Floats]]:
     """Return the legend's entries, and each series as a table sorted by size."""
     entries: dict[Artist, str] = {}
@@ -154,6 +164,7 @@ def _draw_series(
         if series is None:
             continue
         table = _by_size(*(column for column in series if column is not None))
+        table[1:] = units.restate(table[1:])
         sizes, values, *band = table
         entries[ax.plot(sizes, values, color=colour, marker=marker, ms=4.5)[0]] = label
         if band and len(sizes) > 1:
@@ -173,9 +184,10 @@ def _use_size_scale(ax: Axes) -> None:
 
     ax.set_xscale("log")
     low, high = ax.get_xlim()
-    if high < 200 * low and high < 1e7:
+    if high < 1e7:
+        steps = (1, 2, 5) if high < 40 * low else (1, 3) if high < 400 * low else (1,)
         few = high < 5 * low
-        locator = ticker.MaxNLocator(5, integer=True) if few else ticker.LogLocator(subs=(1, 2, 5))
+        locator = ticker.MaxNLocator(5, integer=True) if few else ticker.LogLocator(subs=steps)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter("{x:,.10g}")
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())

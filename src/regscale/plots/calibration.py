@@ -1,4 +1,4 @@
-"""Observed rates against predicted probabilities."""
+"""Outcomes against their predictions."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from regscale.data.types import Floats
-from regscale.plots.canvas import add_legend, prepare
+from regscale.plots.canvas import add_legend, prepare, style
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -16,13 +16,24 @@ if TYPE_CHECKING:
 _MOST_CURVES = 10  # the length of the default colour cycle
 
 
-def draw_calibration(curves: Mapping[str, Floats], ax: Axes | None = None) -> Axes:
-    """Draw each class's bins, given as rows of predictions, rates and their standard errors."""
-    ax = prepare(ax, "predicted probability", "observed rate, with one standard error")
+def draw_calibration(curves: Mapping[str, Floats], quantity: str, ax: Axes | None = None) -> Axes:
+    """Draw each class's bins, given as rows of predictions, outcomes and their standard errors."""
+    ax = prepare(ax, f"predicted {quantity}", "observed, with one standard error")
     entries: dict[Artist, str] = {
-        ax.errorbar(*curve, marker="o", ms=4, elinewidth=0.8).lines[0]: label
-        for label, curve in islice(curves.items(), _MOST_CURVES)
+        ax.errorbar(*curve, elinewidth=0.8, **style(k)).lines[0]: label
+        for k, (label, curve) in enumerate(islice(curves.items(), _MOST_CURVES))
     }
-    ax.axline((0, 0), slope=1, color="0.3", ls="--", lw=1)
+    middle = float(next(iter(curves.values()))[0].mean())
+    entries[ax.axline((middle, middle), slope=1, color="0.3", lw=0.7)] = "perfect"
     add_legend(ax, entries)
+    return ax
+
+
+def draw_residuals(
+    predictions: Floats, residuals: Floats, target: str, ax: Axes | None = None
+) -> Axes:
+    """Draw a dot for each row."""
+    ax = prepare(ax, f"predicted {target}", "observed less predicted")
+    ax.plot(predictions, residuals, ".", ms=3.5, alpha=0.5)
+    ax.axhline(0, color="0.3", lw=0.7)
     return ax

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from regscale.data.types import Floats
-from regscale.plots.canvas import add_legend, name_rows, name_ticks, prepare, set_title
+from regscale.plots.canvas import add_legend, name_rows, name_ticks, prepare, set_title, style
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-_STYLES = ("-", "--", ":", "-.")
-_MARKERS = "osD^v"
 _MOST_OUTPUTS = 5
 
 
@@ -47,32 +45,45 @@ def draw_shapes(
     if is_new:
         ax.figure.set(size_inches=(3.4 * across, 2.8 * down))
     set_title(ax, f"Effects on {scale}" if shapes else "The model predicts a constant")
+    entries: dict[str, Artist] = {}
     for place, shape in enumerate(shapes):
         row, column = divmod(place, across)
         box = (column + 0.27) / across, (down - row - 0.72) / down, 0.68 / across, 0.66 / down
-        draw_shape(shape, outputs, ax.inset_axes(box))
+        entries |= _draw_panel(shape, outputs, ax.inset_axes(box))
+    add_legend(ax, {line: label for label, line in entries.items()})
     return ax
 
 
 def draw_shape(shape: Shape, outputs: Sequence[str], ax: Axes) -> Axes:
     """Draw a curve, a dot for each level, or for a pair a map of contours or cells."""
+    add_legend(ax, {line: label for label, line in _draw_panel(shape, outputs, ax).items()})
+    return ax
+
+
+def _draw_panel(shape: Shape, outputs: Sequence[str], ax: Axes) -> dict[str, Artist]:
+    """Return the line of each output, if there are several."""
     (first, *others), effect = shape
     ax.tick_params(labelsize="small")
     if others:
-        return _draw_pair(first, others[0], effect[np.abs(effect).sum(axis=(1, 2)).argmax()], ax)
-    entries: dict[Artist, object] = {}
+        largest = int(np.abs(effect).sum(axis=(1, 2)).argmax())
+        _draw_pair(first, others[0], effect[largest], ax)
+        set_title(ax, outputs[largest] if len(effect) > 1 else "")
+        return {}
+    entries: dict[str, Artist] = {}
     for k, own in enumerate(effect[:_MOST_OUTPUTS]):
         if first.labels is None:
-            (line,) = ax.plot(_positions(first), own, ls=_STYLES[k % len(_STYLES)])
+            (line,) = ax.plot(
+                _positions(first), own, markevery=[-1] * (len(effect) > 1), **style(k)
+            )
         else:
-            (line,) = ax.plot(own, range(len(own)), _MARKERS[k], ms=4)
-        entries |= {line: outputs[k]} if len(effect) > 1 else {}
+            (line,) = ax.plot(own, range(len(own)), **style(k, ls=""))
+        entries |= {outputs[k]: line} if len(effect) > 1 else {}
     if first.labels is not None:
         name_rows(ax, first.labels)
-    add_legend(ax, entries)
     ax.locator_params(axis="y" if first.labels is None else "x", nbins=4)
     _thin_ticks(ax, first)
-    return prepare(ax, first.name, "")
+    prepare(ax, first.name, "")
+    return entries
 
 
 def _draw_pair(across: Ticks, up: Ticks, effect: Floats, ax: Axes) -> Axes:

@@ -1,5 +1,6 @@
 """Cross-validation at several training sizes."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from regscale import plots
 from regscale.data.base import Data
 from regscale.data.inputs import Inputs
 from regscale.data.limits import require_room
-from regscale.data.results import Result, describe
+from regscale.data.results import describe
 from regscale.data.types import Floats, Indices, Matrix, Seed
 from regscale.data.validation import check_count, finite_array
 from regscale.models.arguments import (
@@ -28,8 +29,8 @@ from regscale.selection.cross_validation import repeated_error
 from regscale.selection.folds import Folds, make_folds, union
 from regscale.selection.grid import search_grid
 from regscale.selection.learner import Learner, Validation
-from regscale.selection.metrics import METRICS
 from regscale.selection.path_learner import PathLearner
+from regscale.selection.risk_result import RiskResult
 from regscale.selection.subsamples import Step, exact_steps, nearest_steps
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
@@ -47,7 +48,7 @@ _FEWEST_SUMMARY_ROWS = 100  # a summary's sizes go on halving down to this
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep(Result):
+class Sweep(RiskResult):
     """Held-out risk, by training size and alpha.
 
     Attributes
@@ -105,13 +106,12 @@ class Sweep(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the risk against alpha at each size, or without an alpha against size."""
-        label = METRICS[self.metric].label
         if np.isnan(self.alphas).all():
             risk, error = self.risk[:, 0], self.risk_se[:, 0]
             series = plots.Series(self.sizes, risk, risk - error, risk + error)
-            return plots.draw_learning_curve(series, ylabel=label, ax=ax)
+            return plots.draw_learning_curve(series, units=self._units, ax=ax)
         return plots.draw_risk(
-            self.alphas, self.risk, risk_se=self.risk_se, sizes=self.sizes, ylabel=label, ax=ax
+            self.alphas, self.risk, risk_se=self.risk_se, sizes=self.sizes, units=self._units, ax=ax
         )
 
 
@@ -297,11 +297,20 @@ def sweep_estimator(
 def searches_by_size(
     search: "TermSearch", sizes: ArrayLike | None, repeats: int, most: int | None = None
 ) -> tuple[Indices, list["TermSearch"]]:
-    """Return rising sizes, and for each a search whose folds train on so many rows."""
-    plan = _subsamples(search.data, search.validation, sizes, repeats, most)
-    by_size = zip(*Learner(plan.folds).listed_fits(plan.steps), strict=True)
-    listed = (replace(search.validation, cv=pairs, groups=None) for pairs in by_size)
-    return plan.sizes, [replace(search, validation=each) for each in listed]
+    """Return rising sizes, and for each a search whose folds train on so many rows.
+
+    They are kept, and draw from a copy of the generator, so no question changes another's answer.
+    """
+    if (
+        key := (None if sizes is None else tuple(np.ravel(sizes)), repeats, most)
+    ) not in search.by_size:
+        validation = replace(search.validation, rng=deepcopy(search.line.validation.rng))
+        plan = _subsamples(search.data, validation, sizes, repeats, most)
+        by_size = zip(*Learner(plan.folds).listed_fits(plan.steps), strict=True)
+        listed = (replace(validation, cv=pairs, groups=None) for pairs in by_size)
+        search.by_size[key] = plan.sizes, [replace(search, validation=each) for each in listed]
+    rising, searches = search.by_size[key]
+    return rising, searches
 
 
 def sweep_terms(search: "TermSearch", kind: str, sizes: ArrayLike | None, repeats: int) -> Sweep:

@@ -92,27 +92,37 @@ class Predicted:
         return float(self.rows.y[row]), float(mean[row]), float(errors[row] / (errors.sum() or 1))
 
     def calibration(self) -> list[Floats]:
-        """Return, for each modelled class, bins of equal size by predicted probability.
+        """Return bins of equal size by prediction: a set for each modelled class, or else one.
 
-        The rows of each array are the mean prediction, the observed rate and its standard error.
+        The rows of each array are the mean prediction, the mean outcome and its standard error.
+        Events are counted against those that the rows would have if all had the same hazard.
         """
-        chances, shares = np.atleast_2d(self.loss.mean(self.eta)), self.rows.shares()
-        n_bins = int(np.clip(self.rows.n_rows // _FEWEST_IN_A_BIN, 1, _BINS))
-        curves = []
-        for code, chance in enumerate(chances, start=self.eta.ndim == 1):
-            edges = np.quantile(chance, np.arange(1, n_bins) / n_bins)
-            bins = np.unique(np.searchsorted(edges, chance), return_inverse=True)[1]
-            weight = np.bincount(bins, shares)
-            predicted = np.bincount(bins, shares * chance) / weight
-            observed = (
-                np.bincount(
-                    bins, shares * (self.rows.y if self.eta.ndim == 1 else self.rows.y == code)
-                )
-                / weight
+        means, shares, y = self.loss.mean(self.eta), self.rows.shares(), self.rows.y
+        outcomes = np.arange(len(means))[:, None] == y if self.eta.ndim > 1 else y[None]
+        order, exposure = np.atleast_2d(means), np.ones(len(y))
+        if (follow_up := self.rows.follow_up) is not None:
+            expected = self.loss.kernel(self.rows).derivatives
+            means, exposure = (expected(eta[None])[2][0] for eta in (self.eta, 0 * self.eta))
+            folds = np.split(self.eta, self.fold_starts)
+            order, outcomes = (
+                np.concatenate([eta - eta.mean() for eta in folds])[None],
+                follow_up[1:2],
             )
-            variance = np.abs(observed * (1 - observed)) * np.bincount(bins, shares**2) / weight**2
-            curves.append(np.array([predicted, observed, np.sqrt(variance)]))
+        n_bins, curves = int(np.clip(len(y) // _FEWEST_IN_A_BIN, 1, _BINS)), []
+        for scores, mean, outcome in zip(order, np.atleast_2d(means), outcomes, strict=True):
+            edges = np.quantile(scores, np.arange(1, n_bins) / n_bins)
+            bins = np.unique(np.searchsorted(edges, scores), return_inverse=True)[1]
+            weight = np.bincount(bins, shares * exposure) + 1e-300
+            predicted, observed = (np.bincount(bins, shares * v) / weight for v in (mean, outcome))
+            spread = np.bincount(bins, (shares * (outcome - observed[bins] * exposure)) ** 2)
+            curves.append(np.array([predicted, observed, np.sqrt(spread) / weight]))
         return curves
+
+    def residuals(self, most: int) -> Floats:
+        """Return rows of predictions and residuals, for evenly spaced rows."""
+        some = slice(None, None, -(-self.rows.n_rows // most))
+        means = self.loss.mean(self.eta[some])
+        return np.array([means, self.rows.y[some] - means])
 
     def _calibration_line(self) -> dict[str, float]:
         """Regress the outcomes on ``eta`` for the slope. The intercept is that at a slope of 1."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from regscale import plots
 from regscale.data.base import Data
 from regscale.data.inputs import Inputs
-from regscale.data.results import Result, describe
+from regscale.data.results import describe
 from regscale.data.types import Floats, Matrix, Seed
 from regscale.data.validation import check_count
 from regscale.models.arguments import (
@@ -25,8 +25,9 @@ from regscale.models.streams import check_stream, reducer_of
 from regscale.models.table import DEFAULT_FAMILY, Family
 from regscale.selection.grid import search_grid
 from regscale.selection.learner import Validation
-from regscale.selection.metrics import METRICS, Metric
+from regscale.selection.metrics import Metric
 from regscale.selection.path_learner import PathLearner
+from regscale.selection.risk_result import RiskResult
 from regscale.selection.stream_learner import path_learner
 from regscale.solvers.options import DEFAULT_MAX_ITER, DEFAULT_TOL
 
@@ -38,7 +39,7 @@ _MOST_STREAMED_FOLDS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Result):
+class CrossValidation(RiskResult):
     """Held-out risk along a path.
 
     Attributes
@@ -85,8 +86,9 @@ class CrossValidation(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the risk against alpha."""
-        label = METRICS[self.metric].label
-        return plots.draw_risk(self.alphas, self.risk, risk_se=self.risk_se, ylabel=label, ax=ax)
+        return plots.draw_risk(
+            self.alphas, self.risk, risk_se=self.risk_se, units=self._units, ax=ax
+        )
 
 
 def cv_path(

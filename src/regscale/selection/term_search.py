@@ -7,6 +7,7 @@ fitted to each fold's terms.
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -87,6 +88,7 @@ class TermSearch:
     rule: str = "min"
     most_terms: int = MOST_TERMS
     _tuned: dict[str, Tuned] = field(default_factory=dict, init=False)
+    by_size: dict[Any, Any] = field(default_factory=dict, init=False)  # see `searches_by_size`
 
     @cached_property
     def line(self) -> PathLearner:

@@ -1,7 +1,10 @@
 """`Study`: everything that the command does, from Python."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from inspect import signature
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,11 +23,14 @@ from regscale.encoding.inference import EncodingOptions
 from regscale.models.arguments import ModelSpec
 from regscale.models.table import DEFAULT_FAMILY, FAMILIES, loss_of
 from regscale.runtime import quantities
+from regscale.runtime.atomic import atomic_write
 from regscale.runtime.spelling import option
 from regscale.selection.comparison import RULES
 from regscale.study.choices import Choices, Modelling, Reading, Resources, Source, check_source
+from regscale.study.command import command_line
 from regscale.study.fitting import fit_table
 from regscale.study.model import SavedModel
+from regscale.study.outputs import check_outputs
 from regscale.study.rows.loading import open_training_set
 from regscale.study.rows.methods import Method, Task, check_streaming
 from regscale.study.rows.training_set import TrainingSet
@@ -34,11 +40,12 @@ from regscale.terms import AUTO, KINDS
 if TYPE_CHECKING:  # forecasts are slow to import, and a fit does without them
     from regscale.scaling.learning_curve import LearningCurve
     from regscale.study.comparison import Comparison
+    from regscale.study.report.gathering import TableReport
     from regscale.study.sizes import TableForecast, TablePlan, TableSweep
 
 
 class Study:
-    """A raw table and your choices about it, to fit, forecast, plan, sweep and compare.
+    """A raw table and your choices about it, to fit, forecast, plan, compare and report.
 
     Each keyword is the command's flag of the same name, and the same seed gives the command's
     numbers. A file is read when it is first needed. Risks are in the units of ``metric``: for a
@@ -47,7 +54,7 @@ class Study:
     Parameters
     ----------
     data : pandas, Polars or Arrow table, or path
-        A path is of a CSV, TSV, Parquet or Excel file, or of a folder of them.
+        A path is of a CSV, TSV, Parquet, Excel, Stata, SPSS or SAS file, or of a folder.
     target : str
         The column to predict.
     example : {"diabetes"}, optional
@@ -210,7 +217,7 @@ class Study:
             raise ValueError(
                 f"{option('scheduler')} needs a file or a folder that the workers can read"
             )
-        self._terms = terms
+        self._terms, self._example = terms, example
         self._loaded: TrainingSet | None = None
         self._curve: tuple[LearningCurve, TrainingSet] | None = None
 
@@ -334,7 +341,9 @@ class Study:
         with self._open(Task.SIZES, choices) as rows:
             return sweep_sizes(rows, sizes, check_count(repeats, "repeats"))
 
-    def compare(self, n: str | int | None = None, *, rule: str | None = None) -> "Comparison":
+    def compare(
+        self, n: str | int | None = None, *, rule: str | None = None, brief: bool = False
+    ) -> "Comparison":
         """Rank the models that suit the target by their held-out risk, on the same folds.
 
         Parameters
@@ -343,6 +352,8 @@ class Study:
             Also forecast each model at so many rows, or at a multiple of today's such as "8x".
         rule : {"min", "1se"}, optional
             As in `fit`.
+        brief : bool, default False
+            Save time: leave out the lines with other penalties, and test boosting at fewer sizes.
 
         Returns
         -------
@@ -354,7 +365,56 @@ class Study:
         size = None if n is None else _target_size(n)
         asked = (Task.SIZES, _for_sizes(self._choices)) if size else (Task.COMPARE, self._choices)
         with self._open(*asked) as rows:
-            return compare_table(rows, rule, size)
+            return compare_table(rows, rule, size, check_flag(brief, "brief"))
+
+    def report(
+        self, path: str | os.PathLike[str], *, n: str | int = "10x", **goal: float
+    ) -> "TableReport":
+        """Write one self-contained page: how good `fit` is, what more rows buy, and how many.
+
+        The file is replaced only once the page is complete.
+
+        Parameters
+        ----------
+        path : str or path
+        n : int or str, default "10x"
+            The larger size to forecast, and to compare the models at.
+        **goal
+            As in `plan`. By default, a round ``gain``, up to 20%, that ``n`` rows would buy.
+
+        Returns
+        -------
+        Report
+            The three ``answers``, with the ``model``, ``forecast``, ``plan`` and ``comparison``.
+        """
+        from regscale.study.report.gathering import gather
+        from regscale.study.report.page import render
+
+        source, path = self._source if isinstance(self._source, str) else None, os.fspath(path)
+        if source == "-" or (source and Path(source).is_fifo()):
+            raise ValueError("a report may read its table several times, so give it a file")
+        check_outputs({"the report": path}, [source])
+        _target_size(n)
+        signature(self.plan).bind(**goal)
+        given = {"rule": self._rule, "n": n, **goal, "out": os.path.basename(path)}
+        found = gather(
+            self, n, goal, self.command_line("report", **given), self._choices.reading.progress
+        )
+        page = render(found)
+        with atomic_write(path) as file:
+            file.write(page.encode(errors="replace"))
+        return found
+
+    def command_line(self, command: str, **flags: Any) -> str:
+        """Spell the command that makes this study's choices, with any further ``flags``.
+
+        A data frame is called ``table.parquet``.
+        """
+        table = [self._source if isinstance(self._source, str) else "table.parquet"]
+        if self._example:
+            table = ["--example", self._example]
+            flags |= {"target": None} if self._choices.roles.target == "target" else {}
+        return command_line(command, table, self._choices, **flags)
 
     def __repr__(self) -> str:
         label = self._source if isinstance(self._source, str) else self._source.label

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from regscale import plots
 from regscale.data.results import Result, describe
+from regscale.data.types import Floats
 from regscale.models.table import BOOSTING, DEFAULT_FAMILY, MODELS
 from regscale.penalties.blocks import LARGEST_BLOCK
 from regscale.runtime.quantities import TargetSize
 from regscale.runtime.warnings import warn
+from regscale.scaling.forecast.by_sweep import power_laws
 from regscale.scaling.forecast.by_terms import GrowingTerms
 from regscale.scaling.race import Prospect, race
+from regscale.scaling.sweeps import sweep_estimator
 from regscale.selection.comparison import Trial, compare_models
 from regscale.selection.folds import make_folds
 from regscale.study.curves import estimator_curve, line_curve, predicting
@@ -29,8 +32,10 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from regscale.scaling.forecast.source import Source
+    from regscale.selection.predicting_learner import Predicting
 
 _LASSO = "lasso"  # which chooses the terms
+_FEWEST_BRIEF = 2400  # training rows, whose twelfth an estimator can still learn from
 NULL = "mean"  # the fit with no columns
 
 
@@ -89,8 +94,13 @@ class Comparison(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each model's risk, with the standard error of its excess over the best."""
-        risks, errors = ([each[key] for each in self.models] for key in ("risk", "difference_se"))
-        return plots.draw_ranking(list(self.trials), risks, errors, self.facts.metric.label, ax)
+        risks, errors = np.transpose([[m["risk"], m["difference_se"]] for m in self.models])
+        series = {"today": np.array([risks, risks - errors, risks + errors])}
+        if self.n:
+            ahead = (self.prospects.get(name) for name in self.trials)
+            rows = [[p.risk_at_n, *p.interval_at_n] if p else [np.nan] * 3 for p in ahead]
+            series[f"{self.n:,} rows, 90% interval"] = np.transpose(rows)
+        return plots.draw_ranking(list(self.trials), series, self.facts.wording.units, ax)
 
     def __repr__(self) -> str:
         risk = self.trials[self.best].risk
@@ -105,8 +115,13 @@ class _Entry(NamedTuple):
     curve: "Callable[[], Source]"
 
 
-def compare_table(rows: TrainingSet, rule: str, size: TargetSize | None = None) -> Comparison:
-    """Rank the tuned models and the fit with no columns, today and at any other size."""
+def compare_table(
+    rows: TrainingSet, rule: str, size: TargetSize | None = None, brief: bool = False
+) -> Comparison:
+    """Rank the tuned models and the fit with no columns, today and at any other size.
+
+    A ``brief`` one has the user's straight line alone among the lines, and fewer sizes.
+    """
     if not rows.recipe.width:
         raise ValueError("the table has only text, so there is no straight line to compare")
     entries, own = dict[str, _Entry](), rows.choices.modelling.estimator
@@ -114,20 +129,21 @@ def compare_table(rows: TrainingSet, rule: str, size: TargetSize | None = None) 
     rows = replace(rows.for_terms(), read_all=None) if is_rich else rows
     straight = rows.straight().with_modelling(estimator=None)
     rivals = {rival.model.name: rival for rival in _suitable(straight)}
-    lines = {name: cache(partial(line_curve, each)) for name, each in rivals.items()}
+    lasso_line = partial(line_curve, rivals[_LASSO])
+    rivals = {straight.model.name: straight} if brief else rivals
     models = [rival.model for rival in rivals.values()]
     trials, null = compare_models(straight.data, models, straight.validation(), rule)
     for name, trial in zip(rivals, trials, strict=True):
-        entries[name] = _Entry(trial, lines[name])
+        entries[name] = _Entry(trial, partial(line_curve, rivals[name]))
         rivals[name].facts.warn_of_penalty(trial.alpha or 0.0)
     if is_rich:
-        entries |= _with_terms(rows, rule, lines[_LASSO])
+        entries |= _with_terms(rows, rule, lasso_line)
     is_plain = not (rows.recipe.outcome.companions or rows.choices.roles.constrained)
     estimators = {BOOSTING: BOOSTING} if is_rich and is_plain else {}
     estimators |= {} if own is None else {rows.choices.modelling.name: own}
     for name, estimator in estimators.items():
         try:
-            entries[name] = _of_estimator(straight, estimator)
+            entries[name] = _of_estimator(straight, estimator, brief)
         except ValueError as error:  # as for a class of one row
             if estimator is own:
                 raise
@@ -152,13 +168,26 @@ def _with_terms(rows: TrainingSet, rule: str, line: "Callable[[], Source]") -> d
     }
 
 
-def _of_estimator(rows: TrainingSet, estimator: Any) -> _Entry:
+def _of_estimator(rows: TrainingSet, estimator: Any, brief: bool) -> _Entry:
     from regscale.selection.predicting_learner import PredictingLearner  # slow to import
 
-    validation = rows.validation()
+    validation, task = rows.validation(), predicting(rows, estimator)
     folds = make_folds(rows.data, validation.cv, validation.groups, validation.rng)
-    risks = PredictingLearner(predicting(rows, estimator), folds, validation).risks(np.empty(0))
-    return _Entry(Trial(None, risks[:, 0, 0]), partial(estimator_curve, rows, estimator))
+    risks = PredictingLearner(task, folds, validation).risks(np.empty(0))[:, 0, 0]
+    curve = partial(estimator_curve, rows, estimator)
+    if brief and not rows.recipe.has_own_splits and folds.most_training_rows >= _FEWEST_BRIEF:
+        curve = partial(_brief_curve, rows, task, folds.most_training_rows, risks)
+    return _Entry(Trial(None, risks), curve)
+
+
+def _brief_curve(rows: TrainingSet, task: "Predicting", size: int, risks: Floats) -> "Source":
+    """Add two small sizes to today's folds, since an estimator's fits are the dear part."""
+    sweep = sweep_estimator(task, rows.validation(), [size // 12, size // 4], 1)
+    sizes, fold_risk = (
+        np.append(sweep.sizes, size),
+        np.column_stack([sweep.fold_risk[..., 0], risks]),
+    )
+    return power_laws(sizes, fold_risk, rows.data.n_rows, 1, rows.n_rows)
 
 
 def _suitable(rows: TrainingSet) -> Iterator[TrainingSet]:

@@ -44,7 +44,8 @@ def table_curve(rows: TrainingSet) -> tuple[LearningCurve, TrainingSet]:
 
 def line_curve(rows: TrainingSet) -> Source:
     """Estimate the curve of a straight line."""
-    return line_source(rows.data, rows.model, None, rows.validation(None), rows.n_rows)
+    given = rows.data, rows.model, None, rows.validation(None), rows.n_rows
+    return rows.once(line_source, lambda: line_source(*given))
 
 
 def estimator_curve(rows: TrainingSet, estimator: Any) -> Source:

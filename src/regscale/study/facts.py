@@ -28,6 +28,12 @@ _TESTS = {
     "copies": "with copies in one fold",
     "counts": "with equal rows in one fold",
 }
+_SPLITS = {
+    "subjects": "Held out whole subjects: {} has several rows for each",
+    "time": "Held out later rows: neighbours in {} share their errors",
+    "copies": "Held out copies together: rows repeat beyond chance",
+    "counts": "Held out equal rows together: weights count them",
+}
 
 
 class Origin(NamedTuple):
@@ -45,7 +51,7 @@ class Origin(NamedTuple):
         return cls(table.label, len(table.parts), tuple(notes))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Facts:
     """The encoding, the model and the metric behind a result. It holds no rows."""
 
@@ -60,6 +66,9 @@ class Facts:
     base_rate: tuple[str, float] | None  # the class that a reader would compare with, and its share
     sampled_rows: int | None
     estimator: str | None = None  # the name of one that is measured in the place of ``model``
+
+    def __repr__(self) -> str:
+        return f"Facts({self.n_rows:,} rows of {self.origin.label!r}, tested {self.testing})"
 
     @property
     def n_rows(self) -> int:
@@ -91,6 +100,14 @@ class Facts:
         ways = [f"forward in time by {time.name}"] if time else []
         ways += [f"on unseen {group.name} groups"] if group else []
         return " and ".join(ways) or "on shuffled folds"
+
+    @property
+    def why_split(self) -> str:
+        """Why the table itself chose those splits, if it did."""
+        if (split := self.recipe.split) is None:
+            return ""
+        reason = _SPLITS[split.reason].format(", ".join(split.names))
+        return f"{reason} ({option('shuffle', True)} does not)."
 
     @property
     def setting(self) -> str:

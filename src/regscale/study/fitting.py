@@ -7,6 +7,7 @@ import numpy as np
 
 import regscale
 from regscale.data.dataset import Dataset
+from regscale.data.results import describe
 from regscale.data.summary import Summary
 from regscale.data.types import Floats
 from regscale.models.model import Model
@@ -35,12 +36,13 @@ from regscale.terms.growth import STRIDE
 from regscale.terms.ramps import Terms
 from regscale.terms.words import WordPenalty
 
+_DRAWN_ROWS = 1000
 _FURTHEST = 2  # steps of alpha past the best of a sample
 _TOL = 1e-8  # tighter than choosing alpha needs, since these coefficients are kept
 _STREAMED_TOL = 1e-6  # the last two digits would take one more pass
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
     """What the folds say of a fitted model.
 
@@ -64,6 +66,11 @@ class Evidence:
     calibration: list[Floats]  # as `Predicted.calibration` gives it
     tuned_rows: int | None  # if alpha was tuned on a sample
     scored_rows: int | None  # if the scores are of a sample of the held-out rows
+    has_signal: bool  # whether the fit with no columns is clearly worse
+    residuals: Floats | None  # as `Predicted.residuals` gives them
+
+    def __repr__(self) -> str:
+        return describe("Evidence", risk=self.risk, null_risk=self.null_risk, **self.scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +132,11 @@ def fit_table(rows: TrainingSet, alpha: float | None, rule: str) -> tuple[TableM
         predicted.scores() if predicted else squared_error_scores(found.trial.risk, variance),
         found.path,
         facts,
-        held_out.calibration() if held_out and outcome.loss.has_classes else [],
+        predicted.calibration() if predicted else [],
         tested.sampled_rows,
         scored if tested.stream and scored != rows.n_rows else None,
+        found.null.is_clearly_worse(found.trial),
+        predicted.residuals(_DRAWN_ROWS) if predicted and outcome.is_amount else None,
     )
 
 

@@ -158,13 +158,16 @@ class SavedModel(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the curve of each important column, and the top pairs, in panels within ``ax``."""
-        panels = [
+        return plots.draw_shapes(self.shapes(), self._model.outcome.classes, self._model.scale, ax)
+
+    def shapes(self, most: int = _DRAWN) -> list[plots.Shape]:
+        """Return what `plot` draws: the largest effects, each on a grid of its columns' values."""
+        return [
             plots.Shape(
                 [plots.Ticks(a.name, a.points[:, 0], a.labels, a.is_date) for a in axes], fit
             )
-            for axes, fit in shapes(self._model, _DRAWN)
+            for axes, fit in shapes(self._model, most)
         ]
-        return plots.draw_shapes(panels, self._model.outcome.classes, self._model.scale, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, replacing any earlier file only once the new one is complete."""

@@ -12,31 +12,41 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from regscale.study.fitting import Evidence
     from regscale.study.sizes import TableForecast, TablePlan, TableSweep
 
 
 def fit_figure(model: SavedModel) -> "Figure":
     """Draw the effects, the error against alpha if that was chosen, and any calibration."""
     assert model.evidence is not None
-    path, facts, curves = model.evidence.path, model.evidence.facts, model.evidence.calibration
-    figure, (effects,) = plots.new_figure()
-    figure.set_size_inches(14, 12)
+    evidence = model.evidence
+    path, facts = evidence.path, evidence.facts
+    figure, (effects,) = plots.new_figure(inches=(14, 12))
     grid = figure.add_gridspec(4, 2)
-    effects.set_subplotspec(grid[: 3 if path or curves else 4, :])
+    effects.set_subplotspec(grid[: 3 if path or evidence.calibration else 4, :])
     model.plot(effects)
     if path:
-        by_alpha = figure.add_subplot(grid[3, 0])
-        path.plot(by_alpha).axvline(model.alpha or 0, color="0.3", ls="--", lw=1)
-        _label_alpha_axis(facts, by_alpha)
-        plots.set_title(by_alpha, f"Error in predicting {facts.modelled}")
-    if curves:
-        classes, rates = (
-            facts.recipe.outcome.classes[-len(curves) :] or ["success"],
-            figure.add_subplot(grid[3, 1]),
+        ax = figure.add_subplot(grid[3, 0])
+        plots.draw_risk(
+            path.alphas, path.risk, risk_se=path.risk_se, units=facts.wording.units, ax=ax
         )
-        plots.draw_calibration(dict(zip(classes, curves, strict=True)), rates)
-        plots.set_title(rates, "Calibration on held-out rows")
+        ax.axvline(model.alpha or 0, color="0.3", ls="--", lw=1)
+        _label_alpha_axis(facts, ax)
+        plots.set_title(ax, f"Error in predicting {facts.modelled}")
+    if evidence.calibration:
+        draw_calibration(evidence, ax := figure.add_subplot(grid[3, 1]))
+        plots.set_title(ax, "Calibration on held-out rows")
     return figure
+
+
+def draw_calibration(evidence: "Evidence", ax: "Axes") -> None:
+    """Draw the held-out outcomes against their predictions, in bins."""
+    recipe, curves = evidence.facts.recipe, evidence.calibration
+    outcome = recipe.outcome
+    labels = outcome.classes[-len(curves) :] or ["held-out rows, in bins"]
+    quantity = "events, over the average" if outcome.event else "probability"
+    quantity = recipe.target.name if outcome.is_amount else quantity
+    plots.draw_calibration(dict(zip(labels, curves, strict=True)), quantity, ax)
 
 
 def plan_figure(result: "TablePlan | TableForecast | TableSweep") -> "Figure":
@@ -50,7 +60,7 @@ def plan_figure(result: "TablePlan | TableForecast | TableSweep") -> "Figure":
 def sizes_figure(measured: "TableSweep", forecast: "TableForecast | None" = None) -> "Figure":
     """Draw the error against alpha, then the best alpha and its error against size."""
     (figure, (by_alpha, best, learning)), facts = plots.new_figure(3), measured.facts
-    penalty, label = facts.model.penalty, facts.metric.label
+    penalty, units = facts.model.penalty, facts.wording.units
     tuned = "size" if penalty.counts_columns else "alpha"
     alphas = risks = None
     if forecast is not None:
@@ -65,7 +75,7 @@ def sizes_figure(measured: "TableSweep", forecast: "TableForecast | None" = None
     at_best = np.arange(len(measured.sizes)), measured.risk.argmin(axis=1)
     risk, error = measured.risk[at_best], measured.risk_se[at_best]
 
-    plots.draw_risk(measured.alphas, measured.risk, sizes=measured.sizes, ylabel=label, ax=by_alpha)
+    plots.draw_risk(measured.alphas, measured.risk, sizes=measured.sizes, units=units, ax=by_alpha)
     _label_alpha_axis(facts, by_alpha)
     plots.draw_best_alpha(
         plots.Series(measured.sizes, measured.best_alpha),
@@ -77,7 +87,7 @@ def sizes_figure(measured: "TableSweep", forecast: "TableForecast | None" = None
     plots.draw_learning_curve(
         plots.Series(measured.sizes, risk, risk - error, risk + error),
         risks,
-        ylabel=label,
+        units=units,
         ax=learning,
     )
     plots.set_title(by_alpha, "Measured error at each size")

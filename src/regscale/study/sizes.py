@@ -132,7 +132,7 @@ def shrinkage_goal(rows: TrainingSet, slope: float, sure: dict[str, Any]) -> Goa
     """Aim for a calibration slope. A category has one parameter fewer than it has levels."""
     line, columns = rows.straight(), rows.recipe.columns
     spare = sum(c.kind == "category" and c.baseline is None for c in columns)
-    spare += sum(len({season.partition("=")[0] for season in c.calendar}) for c in columns)
+    spare += sum(len(c.cycles()) for c in columns)
     found = measure_shrinkage(line.data, line.model, line.validation(), rows.recipe.width - spare)
     return Shrinkage(slope, *found, **sure)
 

@@ -4,6 +4,10 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from regscale.data.types import Floats
+from regscale.plots import Units
 from regscale.runtime.figures import figure, percent
 from regscale.runtime.warnings import warn
 from regscale.selection.assessment import Predicted, squared_error_scores
@@ -30,11 +34,19 @@ class RiskWording:
         """The name of what `value` returns."""
         return "RMSE" if self.is_squared else self.metric.complement_of or self.metric.label
 
+    @property
+    def units(self) -> Units:
+        """The same, for a plot."""
+        return Units(self.label, self._restate)
+
+    def _restate(self, risks: Floats) -> Floats:
+        if self.is_squared:
+            return np.asarray(np.sqrt(np.maximum(risks, 0)))
+        return 1 - risks if self.metric.complement_of else risks
+
     def value(self, risk: float) -> float:
         """Return the RMSE for a squared error, the AUC for its complement, or else the risk."""
-        if self.is_squared:
-            return float(max(risk, 0) ** 0.5)
-        return 1 - risk if self.metric.complement_of else risk
+        return float(self._restate(np.asarray(risk)))
 
     def figure(self, risk: float) -> str:
         """Show `value`."""

@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 
 from regscale.data.results import Result, describe
 from regscale.data.types import Floats, Indices
-from regscale.plots import draw_risk
+from regscale.plots import Units, draw_risk
 from regscale.runtime.warnings import ForecastWarning, GridEdgeWarning, warn
 from regscale.scaling.sweeps import Subsamples
 from regscale.scaling.trend import Trend, estimate_trend
@@ -79,7 +79,7 @@ class SearchSweep(Result):
             risk_se=self.score_se,
             sizes=self.sizes,
             xlabel=self.param,
-            ylabel="negated score",
+            units=Units("negated score"),
             ax=ax,
         )
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from regscale import plots
-from regscale.data.results import Result, describe
+from regscale.data.results import describe
 from regscale.data.types import Floats
 from regscale.models.table import DEFAULT_FAMILY
-from regscale.selection.metrics import label_of
+from regscale.selection.risk_result import RiskResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ PerSize: TypeAlias = Any
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Forecast(Result):
+class Forecast(RiskResult):
     """The best penalty and its test error at another training size.
 
     A sequence of sizes adds a leading axis to the attributes from ``n`` to ``risk_curve``.
@@ -102,8 +102,7 @@ class Forecast(Result):
             return self.plot_learning_curve(ax)
         finite = np.isfinite(sizes := np.atleast_1d(self.n))
         alphas, risks = (np.atleast_2d(each)[finite] for each in (self.alphas, self.risk_curve))
-        label = label_of(self.metric)
-        return plots.draw_risk(alphas, risks, sizes=sizes[finite], ylabel=label, ax=ax)
+        return plots.draw_risk(alphas, risks, sizes=sizes[finite], units=self._units, ax=ax)
 
     def plot_learning_curve(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the measured and the forecast risk against size, and any floor asked for."""
@@ -114,7 +113,7 @@ class Forecast(Result):
             finite.T if self._band is None else self._band,
             marked=finite[:, :2],
             floor=floors[0] if len(floors) else None,
-            ylabel=label_of(self.metric),
+            units=self._units,
             ax=ax,
         )
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regscale import plots
-from regscale.data.results import Result, describe
+from regscale.data.results import describe
 from regscale.data.types import Floats
-from regscale.selection.metrics import label_of
+from regscale.selection.risk_result import RiskResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan(Result):
+class Plan(RiskResult):
     """How many training rows a goal takes. Every size counts today's rows too.
 
     Attributes
@@ -90,7 +90,7 @@ class Plan(Result):
             floor=np.append(self.floor, self.floor_interval),
             goal=self.goal_risk,
             size=np.append(self.n, self.n_interval),
-            ylabel=label_of(self.metric),
+            units=self._units,
             ax=ax,
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ from regscale.study.table.recipe import Audit, Recipe
 from regscale.terms.growth import with_terms
 from regscale.terms.ramps import Terms
 
+Made = TypeVar("Made")
 FOLDS = 5
 _SPLITS = ("group", "time")
 
@@ -47,6 +48,7 @@ class TrainingSet:
     # If these rows are a sample to choose terms on, reads them all. It needs the open table.
     read_all: "Callable[[Recipe], TrainingSet] | None" = None
     raw: Any = None  # the same rows as a data frame, for an estimator that encodes them itself
+    _made: dict[Any, Any] = field(default_factory=dict)  # which its variants share
 
     @property
     def n_rows(self) -> int:
@@ -119,11 +121,21 @@ class TrainingSet:
         others = {role: values[kept] for role, values in self.others.items()}
         return replace(self, data=self.data.rows("terms need rows").take(kept), others=others)
 
+    def once(self, task: object, make: Callable[[], Made]) -> Made:
+        """Do a task on these rows and this model, unless an earlier question already has."""
+        chosen, shape = self.choices.modelling, (self.data.n_rows, self.data.n_columns)
+        key = task, chosen.model, chosen.l1_ratio, self.metric.name, shape, tuple(self.others)
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(Made, self._made[key])
+
     def term_search(self, alpha: float | None = None, rule: str = "min") -> TermSearch:
         """Prepare to choose terms on these rows."""
         data, sources = self.data.rows("terms need rows"), self.recipe.sources
-        validation = self.validation()
-        return TermSearch(data, self.model, sources, validation, alpha, rule, self.most_terms)
+        search = TermSearch(
+            data, self.model, sources, self.validation(), alpha, rule, self.most_terms
+        )
+        return self.once((TermSearch, alpha, rule), lambda: search)
 
     def with_terms(self, terms: Terms, words: bool) -> "TrainingSet":
         """Return every row, with or without its words, and with a column for each term."""

@@ -1,11 +1,10 @@
-"""Guarding the input from the files that --out and --plot name."""
+"""Guarding the input from the files that results are written to."""
 
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from regscale import plots
 from regscale.runtime.atomic import require_writable
 
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -26,10 +25,8 @@ def check_outputs(outputs: dict[str, str | None], inputs: Sequence[str | None] =
             if _covers(other, real):
                 raise ValueError(f"{flag} {path} would overwrite {role}; choose another name")
         require_writable(path)
-        if flag == "--plot":
-            if Path(path).suffix.lower() not in _PICTURES:
-                raise ValueError(f"--plot {path} must end in one of {', '.join(_PICTURES)}")
-            plots.require_matplotlib()
+        if flag == "--plot" and Path(path).suffix.lower() not in _PICTURES:
+            raise ValueError(f"--plot {path} must end in one of {', '.join(_PICTURES)}")
         taken[path] = f"the file of {flag}"
 
 
