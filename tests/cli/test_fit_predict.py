@@ -76,8 +76,8 @@ def test_a_table_that_does_not_fit_the_model_is_refused(run):
     run(FIT)
     houses().rename(columns={"rooms": "room"}).to_csv("new.csv", index=False)
     assert "no column 'rooms'; did you mean 'room'?" in run("predict m.json new.csv").refusal
-    houses().assign(sold=45000).to_csv("new.csv", index=False)
-    assert "'45000' is not a date" in run("predict m.json new.csv").refusal
+    houses().assign(sold=450).to_csv("new.csv", index=False)
+    assert "'450' is not a date" in run("predict m.json new.csv").refusal
     assert "not a model file" in run("predict houses.csv m.json").refusal
 
 

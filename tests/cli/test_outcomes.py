@@ -175,7 +175,7 @@ def test_rows_without_a_class_or_an_exposure_are_named(run):
     assert "line 6, column 'left': 'maybe' is not among the model's classes" in outcome.err
     assert outcome.json["rows"] == 299
     doubts = run("sweep t.csv --target left --repeats 1 --sizes 99").err
-    assert "'YES' is nearly 'yes'" in doubts
+    assert "'YES' is 'yes' but for its case" in doubts
     assert "line 6, column 'left': 'maybe' is a class with only 1" in doubts
 
     spoil(table("claims", "years"), "years", [0, -1, ""])

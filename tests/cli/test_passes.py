@@ -61,7 +61,7 @@ def test_a_streamed_model_is_the_loaded_one(run, target, others, flags):
     # These come from the folds, which differ.
     shifts = [each["scores"].pop("calibration_intercept", 0) for each in found]
     assert shifts == pytest.approx([0, 0], abs=0.01)
-    assert streamed.pop("ratios") == pytest.approx(loaded.pop("ratios"), rel=2e-4)
+    assert_allclose(streamed.pop("ratios") or 1, loaded.pop("ratios") or 1, rtol=2e-4)
     for name in "scores", "null_risk":
         assert streamed.pop(name) == pytest.approx(loaded.pop(name), rel=0.03)
     if loaded["selected"]:  # the second column is noise

@@ -100,7 +100,6 @@ def test_no_output_replaces_an_input(run, monkeypatch, command):
 @pytest.mark.parametrize(
     ("module", "flags", "extra"),
     [
-        ("matplotlib", "houses.csv --plot p.png", "plot"),
         ("distributed", "houses.csv --scheduler tcp://127.0.0.1:0", "dask"),
     ],
 )

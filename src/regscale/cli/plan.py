@@ -13,6 +13,7 @@ from regscale.runtime.figures import figure
 from regscale.study.facts import Facts
 from regscale.study.pictures import plan_figure
 from regscale.study.sizes import TableForecast, TablePlan
+from regscale.terms import AUTO
 
 _FIELDS = (
     *("n", "n_interval", "n_assured", "assurance", "chance", "goal_risk", "alpha", "terms"),
@@ -28,7 +29,7 @@ def run(arguments: Namespace) -> Report:
     if arguments.plot:
         plots.save_figure(plan_figure(result), arguments.plot)
     if isinstance(result, TableForecast):
-        fields, lines = _sizes(result)
+        fields, lines = _sizes(result, arguments.terms or AUTO)
     else:
         fields = {name: getattr(result, name) for name in _FIELDS}
         more, steps = (
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> Report:
         lines = describe.sections(
             [line for text in _answer(result, arguments) for line in paragraph(text)],
             steps,
-            _floor(result, result.terms, result.floor, result.floor_interval),
+            _floor(result, arguments.terms or AUTO, result.floor, result.floor_interval),
         )
     fields |= {name: getattr(result, name) for name in TODAY}
     lines = describe.sections(lines, *map(paragraph, caveats(result)))
@@ -117,12 +118,12 @@ def _floor(result: TablePlan | TableForecast, terms: str, floor: float, interval
     )
 
 
-def _sizes(result: TableForecast) -> tuple[dict[str, Any], list[str]]:
+def _sizes(result: TableForecast, terms: str) -> tuple[dict[str, Any], list[str]]:
     data, (*answers, floor) = result.facts, result.by_size
     twice = f"Twice the rows would cut {data.wording.gain(answers[1].gain)}."
     lines = describe.sections(
         paragraph(f"{_today(data, result.risk_today)} {twice}")
-        + _floor(result, floor.terms, floor.risk, floor.risk_interval),
+        + _floor(result, terms, floor.risk, floor.risk_interval),
         growth(result, answers),
         ["For the size that reaches a goal, add one, such as --gain 5%."],
     )

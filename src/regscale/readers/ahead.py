@@ -19,7 +19,9 @@ _MOST_THREADS = 8  # more than this would outrun any consumer
 
 def _count_threads() -> int:
     """Keep within Arrow's setting, which a user may lower, and which ignores a CPU quota."""
-    return int(min(pa.cpu_count(), count_cores(), _MOST_THREADS))
+    wanted = int(min(pa.cpu_count(), _MOST_THREADS))
+    # Learning the quota is slow, and a second thread does no harm under one.
+    return wanted if wanted <= 2 else min(wanted, count_cores())
 
 
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -7,11 +7,12 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from regscale.readers import parquet, workbook
+from regscale.readers import parquet
 from regscale.readers.cells import tidy
 
 _TABLES = (".csv", ".tsv", *parquet.SUFFIXES)
 _LOGGED = {"metadata/*.metadata.json": "an Iceberg", ".hoodie": "a Hudi"}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
@@ -42,7 +43,7 @@ def data_files(folder: Path) -> dict[Path, dict[str, str]]:
                 folders.append(name)
     tables = [path for path in paths if _suffix(path) in _TABLES]
     if not (tables or versioned):
-        tables = [path for path in paths if path.suffix.lower() in workbook.SUFFIXES]
+        tables = [path for path in paths if path.suffix.lower() in _WORKBOOKS]
     found = {path: _hive_keys(path.relative_to(folder)) for path in tables if path.is_file()}
     return dict(sorted((found | versioned).items()))
 

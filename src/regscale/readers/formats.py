@@ -11,7 +11,6 @@ from regscale.readers.options import ReadOptions
 from regscale.readers.parquet import ParquetFile, is_parquet, open_parquet
 from regscale.readers.statistical import open_statistical
 from regscale.readers.text import open_bytes
-from regscale.readers.workbook import open_workbook
 from regscale.runtime.spelling import option
 
 TableFile: TypeAlias = DelimitedFile | ParquetFile | HeldTable
@@ -41,6 +40,8 @@ def open_file(options: ReadOptions, named: tuple[Path, str]) -> TableFile:
     with path.open("rb") as file:
         start = file.read(32)
     if start.startswith(_WORKBOOKS):
+        from regscale.readers.workbook import open_workbook  # slow to import
+
         return open_workbook(path, label, options)
     if options.sheet is not None:
         raise ValueError(f"{option('sheet')} needs a workbook, and {label} is not one")

@@ -33,7 +33,6 @@ from regscale.readers.records import Record
 from regscale.readers.sheet_xml import Marks, Place, address, inspect
 from regscale.runtime.spelling import option
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 # What zipfile raises for damage, a lock or an unknown method, and what the parsers do.
 _FAULTS = (
     BadZipFile,

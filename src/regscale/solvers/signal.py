@@ -7,7 +7,7 @@ risk. Least squares on the residuals sees it at once, whatever the loss.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import fdtri
+import scipy  # whose subpackages load on first use
 
 from regscale.data.dataset import Dataset
 from regscale.data.moments import Moments
@@ -35,7 +35,7 @@ def beats_chance(
     They take it from ``errors`` to ``least``, and it is ``total`` without any column. The test is
     Mallows's Cp, or the F test where few spare rows make that the stricter.
     """
-    by_f_test = fdtri(unused + 1, spare_rows, _CONFIDENCE) * (unused + 1)
+    by_f_test = scipy.special.fdtri(unused + 1, spare_rows, _CONFIDENCE) * (unused + 1)
     chance = max(max(2 * (unused + 4), by_f_test) / spare_rows, _LEAST_SIGNAL)
     return bool(np.any(errors > (least + _EXACT_FIT * total) * (1 + chance)))
 

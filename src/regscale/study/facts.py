@@ -18,7 +18,7 @@ from regscale.selection.metrics import Metric
 from regscale.study.rows.methods import Method
 from regscale.study.table.recipe import Audit, Recipe
 from regscale.study.wording import RiskWording
-from regscale.terms import KINDS
+from regscale.terms import AUTO, KINDS
 
 _FAINT = 0.05  # of the noise in a correlation: a threshold that stops one idle column in 25
 _LOPSIDED = 100
@@ -125,7 +125,8 @@ class Facts:
 
     def describe_model(self, terms: str) -> str:
         """Name the model with its kind of terms."""
-        shape = "as a straight line" if terms == KINDS[0] else f"with {terms}"
+        shapes = {KINDS[0]: "as a straight line", AUTO: "with any terms that they support"}
+        shape = shapes.get(terms, f"with {terms}")
         return self.estimator or f"the {self.kind.label} {shape}"
 
     def alpha_phrase(self, alpha: float, terms: str = KINDS[0]) -> str:

@@ -128,7 +128,7 @@ class Outcome:
         if not self.residuals:
             cause = "it was streamed in one pass, or is of an earlier release; refit it in memory"
             if not self.is_amount:
-                cause = "it predicts probabilities, which already say how sure it is"
+                cause = "it predicts classes or chances, whose probabilities say how sure it is"
             raise ValueError(f"the model has no residuals for intervals: {cause}")
 
     def inputs(self, X: Matrix, y: Floats, others: Mapping[str, Any]) -> Inputs:

@@ -82,6 +82,8 @@ class SimulatedLine(Source):
         guess = one_standard_error(grid, risk[-1], risk_se[-1])
         self._simulator = Simulator(population, data.n_rows, guess, alphas, validation)
         self._simulator.doubts += learner.doubts
+        # With more columns than rows, today's alpha is no guide to that of a larger table.
+        self._has_rule = alphas is None and data.n_columns < data.n_rows
         self._model, self._tested = model, RiskCurve(sizes[-1], grid, risk[-1:])
         self._check, self._tail_error, self._excess_scale = Check("", 1, 1, 1), 0.0, 1.0
         self._floors, self._undecided = population.floors, 0.0
@@ -102,7 +104,7 @@ class SimulatedLine(Source):
     def valley(self, size: float) -> Valley:
         """Return the risk against alpha, with its minimum moved toward a rule of thumb's."""
         curve, tested = self._curve(size), self._tested
-        if self._simulator.alphas is None and self.n_today < size < np.inf:
+        if self._has_rule and self.n_today < size < np.inf:
             # Too small an alpha costs more than too large a one, so the rule takes the larger.
             start = max(tested.alpha, self._simulator.near_today(tested.size).alpha)
             rule = start * (size / tested.size) ** self._model.penalty.rule_exponent

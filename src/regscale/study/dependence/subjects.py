@@ -44,7 +44,10 @@ class _Labels:
 
     @cached_property
     def count(self) -> int:
-        return int(self.codes.max()) + 1
+        if self.numbers is None:
+            return int(self.codes.max()) + 1
+        rising = np.sort(self.numbers[~np.isnan(self.numbers)])  # far quicker than the codes
+        return int(np.count_nonzero(np.diff(rising))) + bool(len(rising))
 
     @cached_property
     def pairs(self) -> tuple[Indices, Indices]:
@@ -55,7 +58,8 @@ class _Labels:
 
     @property
     def repeats(self) -> bool:
-        return len(self.pairs[0]) >= max(_FEWEST_REPEATS * len(self.codes), _FEWEST_NAMED)
+        known = self.codes >= 0 if self.numbers is None else ~np.isnan(self.numbers)
+        return bool(known.sum() - self.count >= max(_FEWEST_REPEATS * len(known), _FEWEST_NAMED))
 
     @property
     def is_even(self) -> bool:
