@@ -23,7 +23,8 @@ def test_the_forecast_prints_the_fit_that_it_describes(run, crossed):
     fitted = run(shlex.join([*shlex.split(found["fit_command"])[1:], "--json"])).json
     assert fitted["terms"]["kind"] == "pairs"
     assert fitted["alpha"] == pytest.approx(found["alpha"], rel=0.01)
-    assert "the lasso with pairs would reach" in run("plan t.csv --target y").text
+    assert "with any terms that they support would reach" in run("plan t.csv --target y").text
+    assert "the lasso with pairs would reach" in run("plan t.csv --target y --terms pairs").text
 
 
 def test_compare_names_the_winner_at_another_size(run, crossed):

@@ -251,7 +251,8 @@ def test_damage_anywhere_in_a_workbook_is_read_or_named(run):
     CLEAN.to_excel("t.xlsx", index=False)
     whole = Path("t.xlsx").read_bytes()
     assert zipfile.is_zipfile("t.xlsx")
-    for place in range(5, len(whole), len(whole) // 40):
+    name_of_the_sheet = whole.rindex(b"sheet1.xml")  # in the archive's directory
+    for place in name_of_the_sheet, *range(5, len(whole), len(whole) // 40):
         Path("t.xlsx").write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
         done = run("fit t.xlsx --target y --out m --alpha 0 --json")
         assert "damaged" in done.refusal if done.status else done.json["rows"] == 60

@@ -65,7 +65,7 @@ def test_a_bad_table_gets_one_line(run, frame, message):
                 ("--plot p.txt", "must end in"),
                 ("--plot absent/p.png", "no folder absent"),
                 ("--memory 10kB", "300 rows of 38 encoded columns need 187 kB to load or"),
-                ("--memory 10kB --model huber", "leaving out --model huber"),
+                ("--memory 10kB --model huber", "--model huber needs the rows in memory"),
             ]
         ),
     ],

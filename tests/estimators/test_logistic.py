@@ -201,7 +201,8 @@ def test_cross_validation_has_scikit_learns_attributes(table, options):
     theirs = linear_model.LogisticRegressionCV(**TIGHT, **options).fit(*table)
     assert_allclose(ours.C_, theirs.C_)
     assert_array_equal(ours.Cs_, theirs.Cs_)
-    assert (ours.C_.shape, ours.n_iter_.shape) == (theirs.C_.shape, theirs.n_iter_.shape)
+    # scikit-learn 1.10 adds an axis of length one to n_iter_, which earlier versions lack.
+    assert (ours.C_.shape, ours.n_iter_.shape) == (theirs.C_.shape, theirs.n_iter_.shape[:3])
     for name in ("scores_", "coefs_paths_"):
         assert getattr(ours, name).keys() == getattr(theirs, name).keys()
         for label, values in getattr(theirs, name).items():

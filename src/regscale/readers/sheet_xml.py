@@ -5,7 +5,6 @@ cut from a copy of the workbook before it is read.
 """
 
 import io
-import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -92,11 +91,12 @@ def _elements(archive: ZipFile, path: str, query: str) -> list[Element]:
 def _sheets(archive: ZipFile) -> Iterator[tuple[str, str]]:
     """Yield each sheet's name and path. Other formats than .xlsx have none."""
     links = _elements(archive, "xl/_rels/workbook.xml.rels", "{*}Relationship")
-    paths = {e.get("Id"): posixpath.join("xl", e.get("Target", "")).lstrip("/") for e in links}
+    targets = {e.get("Id"): e.get("Target", "").lstrip("/").removeprefix("xl/") for e in links}
+    parts = {path.lower(): path for path in archive.namelist()}
     for sheet in _elements(archive, "xl/workbook.xml", ".//{*}sheet"):
         link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
-        if paths.get(link) in archive.namelist():
-            yield sheet.get("name", ""), paths[link]
+        if link in targets:  # a sheet whose part is lost raises, lest another be read in its place
+            yield sheet.get("name", ""), parts[f"xl/{targets[link]}".lower()]
 
 
 def _percent_styles(archive: ZipFile) -> set[bytes]:

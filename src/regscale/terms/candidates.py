@@ -52,7 +52,8 @@ class Candidates:
                 paired.append(Ramps(np.full(len(low), column), low, high, centre))
                 room -= len(low)
         self._hats = sparse.hstack([sparse.csr_array((n, 0)), *(c.hats for c in curves)], "csc")
-        self._at_knots = sparse.block_diag([np.empty((0, 0)), *(c.at_knots for c in curves)], "csc")
+        at_knots = [sparse.csr_array((0, 0)), *(c.at_knots for c in curves)]
+        self._at_knots = sparse.block_diag(at_knots, "csc")
         self._pairs = _Pairs(Ramps.join(paired), data, sources)
         count = self._at_knots.shape[1]
         self.terms = Terms(
