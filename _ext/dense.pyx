@@ -51,6 +51,18 @@ cdef simd.loop scale_column(
         out[i] = (x[i] - shift) * scale[i]
 
 
+cdef simd.loop add_row_powers(
+    Py_ssize_t size, double weight, const floating* x, const double* shift, double* first,
+    double* second,
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double value
+    for j in range(size):
+        value = x[j] - shift[j]
+        first[j] += weight * value
+        second[j] += weight * value * value
+
+
 def column_sums(
     const floating[:, :] X,
     const double[::1] weights,
@@ -62,7 +74,10 @@ def column_sums(
     cdef Py_ssize_t n = X.shape[0], p = X.shape[1], i, j
     cdef double weight, a, b, a1, a2, b1, b2
     with nogil:
-        if by_rows(X):
+        if by_rows(X) and X.strides[1] == sizeof(floating):
+            for i in range(n):
+                add_row_powers(p, weights[i], &X[i, 0], &shift[0], &first[0], &second[0])
+        elif by_rows(X):
             for i in range(n):
                 weight = weights[i]
                 for j in range(p):

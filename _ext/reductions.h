@@ -41,6 +41,18 @@ SIMD_CLONES static inline void add_weighted_powers(
     *first += sum, *second += square;
 }
 
+/* The lesser of |x - ratio y|² and |x + ratio y|², over as many entries as fill vectors. */
+SIMD_CLONES static inline double distance_up_to_sign(
+    ptrdiff_t size, const double *x, double ratio, const double *y) {
+    lanes squares = {0}, products = {0};
+    for (ptrdiff_t i = 0; i + LANES <= size; i += LANES) {
+        const lanes a = LANES_AT(x + i), b = ratio * LANES_AT(y + i);
+        squares += a * a + b * b;
+        products += a * b;
+    }
+    return LANES_TOTAL(squares) - 2 * fabs(LANES_TOTAL(products));
+}
+
 SIMD_CLONES static inline ptrdiff_t count_non_zeros(ptrdiff_t size, const double *x) {
     ptrdiff_t count = 0;
     for (ptrdiff_t i = 0; i < size; i++) count += x[i] != 0;

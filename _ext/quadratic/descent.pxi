@@ -10,7 +10,8 @@ cimport blas
 cimport level2
 cimport simd
 from reductions cimport (
-    add_weighted_powers, count_above, count_non_zeros, count_sign_changes, weighted_absolute
+    add_weighted_powers, count_above, count_non_zeros, count_sign_changes, distance_up_to_sign,
+    weighted_absolute,
 )
 
 import numpy as np

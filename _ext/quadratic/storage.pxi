@@ -42,6 +42,13 @@ cdef class Storage:
     ) noexcept nogil:
         """Set out[i] = x_j' x_others[i], for i < count."""
 
+    cdef void cross_if_alike(
+        self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double cosine,
+        double* out,
+    ) noexcept nogil:
+        """As `cross`, but two columns that are less alike than `cosine` may give zero."""
+        self.cross(j, others, count, out)
+
     cdef void reset(self, const double[::1] w) noexcept nogil:
         """Account for any w, and shed the rounding that the moves have gathered."""
         cdef Py_ssize_t j
@@ -158,6 +165,21 @@ cdef class DenseStorage(Storage):
         cdef Py_ssize_t i
         for i in range(count):
             out[i] = blas.dot(self.n_rows, &self.columns[j, 0], &self.columns[others[i], 0])
+
+    cdef void cross_if_alike(
+        self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double cosine,
+        double* out,
+    ) noexcept nogil:
+        # The first rows of unlike columns are enough to put them further apart than near-copies.
+        cdef Py_ssize_t i, k, head = <Py_ssize_t>(3 * (1 - cosine) * self.n_rows)
+        cdef double ratio
+        for i in range(count):
+            k, out[i] = others[i], 0
+            ratio = sqrt(self.curvature[j] / self.curvature[k])
+            if distance_up_to_sign(head, &self.columns[j, 0], ratio, &self.columns[k, 0]) <= (
+                2 * (1 - cosine) * self.curvature[j]
+            ):
+                out[i] = blas.dot(self.n_rows, &self.columns[j, 0], &self.columns[k, 0])
 
 
 @cython.final

@@ -211,7 +211,7 @@ cdef class SupportStep:
             ):
                 continue
             count, least = 0 if known else self.n_compared, 1 - ASSUMED_CONDITIONING
-            self.problem.storage.cross(j, self.compared, count, &self.slope[0])
+            self.problem.storage.cross_if_alike(j, self.compared, count, least, &self.slope[0])
             for a in range(count):
                 k = self.compared[a]
                 self.is_collinear |= self.blocks.block_of[k] != self.blocks.block_of[j] and (

@@ -65,6 +65,10 @@ cdef class Storage:
     cdef void cross(
         self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double* out
     ) noexcept nogil
+    cdef void cross_if_alike(
+        self, Py_ssize_t j, const Py_ssize_t[::1] others, Py_ssize_t count, double cosine,
+        double* out,
+    ) noexcept nogil
     cdef void reset(self, const double[::1] w) noexcept nogil
 
 

@@ -1,5 +1,10 @@
 """The interface of _ext/loss.pyx. It is here because Cython finds it by its module's name."""
 
+cdef extern from *:
+    # Nothing else points there. Without that promise, GCC leaves some losses unvectorised.
+    ctypedef double* Output "double* __restrict"
+
+
 cdef struct Derivatives:
     double value
     double gradient
@@ -11,10 +16,10 @@ cdef struct Rows:
     Py_ssize_t count, stride
     const double* y
     const double* eta
-    double* value  # one for each row, whatever the outputs
-    double* gradient
-    double* curvature  # the diagonal of the row's Hessian
-    double* coupling  # c, where the Hessian between two outputs is -c[k] c[l]
+    Output value  # one for each row, whatever the outputs
+    Output gradient
+    Output curvature  # the diagonal of the row's Hessian
+    Output coupling  # c, where the Hessian between two outputs is -c[k] c[l]
 
 
 cdef class LossKernel:

@@ -5,10 +5,11 @@ A design presents ``x_j = sqrt(share) (X_j - mean_j)`` and likewise y, so the lo
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from regscale._ext import dense, panels
@@ -209,14 +210,31 @@ def _grown(used: Floats, height: int, width: int) -> Floats:
 
 
 class SparseDesign(Design):
-    """Keeps X in CSC form with the weights folded in. Means are left to the kernel."""
+    """Keeps X in CSC form with the weights folded in, once needed. Means are left to the kernel."""
 
     def __init__(self, data: Dataset, fit_intercept: bool) -> None:
-        super().__init__(replace(data, X=data.X.tocsc()), fit_intercept)
-        self.stored = X = self.stored.tocsc()
-        self._X = sparse.csc_array((X.data * self.roots[X.indices], X.indices, X.indptr), X.shape)
+        super().__init__(data, fit_intercept)
         self._inverse_norms = inverse(self.norms)
-        self._lengths = np.minimum(np.diff(X.indptr), 255).astype(np.uint8)  # sorts in linear time
+
+    @cached_property
+    def _by_columns(self) -> sparse.csc_array:
+        return self.stored.tocsc()
+
+    @cached_property
+    def _X(self) -> sparse.csc_array:
+        X = self._by_columns
+        return sparse.csc_array((X.data * self.roots[X.indices], X.indices, X.indptr), X.shape)
+
+    @cached_property
+    def _lengths(self) -> NDArray[np.uint8]:
+        lengths = np.diff(self._by_columns.indptr)
+        return np.array(np.minimum(lengths, 255), np.uint8)  # sorts in linear time
+
+    def stored_columns(self, members: Indices) -> sparse.csc_array:
+        """Return some columns without their weights."""
+        if len(members) == 0:
+            return sparse.csc_array((self.data.n_rows, 0))
+        return self._by_columns[:, members]
 
     def minus_gradient(self, residuals: Floats) -> Floats:
         """Multiply every column by each row of ``residuals``."""

@@ -10,7 +10,7 @@ from regscale.data.dataset import Dataset
 from regscale.data.types import Floats, Indices, Matrix
 from regscale.losses import Loss
 from regscale.runtime.threads import poll
-from regscale.solvers.designs import Design
+from regscale.solvers.designs import Design, SparseDesign
 from regscale.solvers.options import DEFAULT_TOL, Fit, FitOptions
 from regscale.solvers.working_set import Run, Subproblem
 
@@ -179,8 +179,8 @@ class NewtonSubproblem(Subproblem):
     ) -> tuple[Columns, Floats, bool]:
         """Return the columns, their means there, and whether to go without a Gram matrix."""
         design, X = self.design, self.design.data.X
-        if design.data.is_sparse:
-            loaded = design.stored[:, members]
+        if isinstance(design, SparseDesign):
+            loaded = design.stored_columns(members)
             on_rows = active > self._gram_limit(loaded)
             by_rows = None if on_rows else loaded.tocsr()
             return SparseColumns(loaded, by_rows), design.stored_mean[members], on_rows

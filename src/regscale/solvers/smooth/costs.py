@@ -16,6 +16,7 @@ _HISTORY = 40  # for each variable, in one step
 _ROWS_FOR_A_COLUMN, _FEWEST_ROWS, _LARGEST_ORDER = 8, 1000, 2000  # of a sampled covariance
 # For the first solution, and for each further one on a path.
 _QUASI_PASSES, _NEWTON_PASSES, _HESSIANS = (11, 4), (7, 2), (3, 0.15)
+_INTERPOLATING = 3  # times those passes, where the penalty leaves enough freedom to fit every row
 
 
 class Budget(NamedTuple):
@@ -60,4 +61,5 @@ def quasi_newton_budget(
     ):
         rows, sampling = 0, 0
     passes = (newton - sampling) / (one_pass + _HISTORY * p * outputs + _CALLS)
-    return Budget(passes, rows) if passes > total(_QUASI_PASSES) else None
+    expected = total(_QUASI_PASSES) * (_INTERPOLATING if condition > n else 1)
+    return Budget(passes, rows) if passes > expected else None

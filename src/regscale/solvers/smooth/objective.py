@@ -13,7 +13,7 @@ from regscale.losses import Loss
 from regscale.runtime.threads import poll
 from regscale.solvers.designs import Design
 
-_BLOCK_BYTES, _FEWEST_ROWS = 2**20, 256  # a block serves the fit and the gradient from cache
+_BLOCK_BYTES, _FEWEST_ROWS = 2**21, 256  # a block serves the fit and the gradient from cache
 _SINGLE_OUTPUTS = 4  # from here on, products in float32 repay converting each block
 _SINGLE_RANGE = 1e12  # of the columns' norms, either side of one
 

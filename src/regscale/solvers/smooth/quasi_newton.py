@@ -48,7 +48,7 @@ class QuasiNewton:
         )
         self._dual_weight = np.append((design.curvature > 0) / weight, 0)
         self._step_tol, self._may_be_single = step_tol, self._loss.single
-        self._budget = 2 * budget.passes
+        self._budget, self._has_overshot = 2 * budget.passes, False
         self._pairs, self.passes = deque[_Pair](maxlen=_MEMORY), 0
 
     def path(self, l2: Floats, coef: Floats, level: Floats) -> Fit | None:
@@ -125,6 +125,10 @@ class QuasiNewton:
             shares.append(step @ left / product)
             daxpy(change, left, a=-shares[-1])
         found = self._preconditioner.solve(left.reshape(gradient.shape), curvature, l2).ravel()
+        if pairs and self._has_overshot:  # scale the guess to the curvature of the last step
+            _, change, product = pairs[-1]
+            guess = self._preconditioner.solve(change.reshape(gradient.shape), curvature, l2)
+            found *= product / np.vdot(change, guess)
         for (step, change, product), share in zip(pairs, shares[::-1], strict=True):
             daxpy(step, found, a=share - change @ found / product)
         return found.reshape(gradient.shape)
@@ -150,6 +154,7 @@ class QuasiNewton:
                 return trial, measured
             share = slope / (slope - end_slope) if np.isfinite(change + end_slope) else 0.0
             length *= np.clip(share, 0.05, 0.7)
+            self._has_overshot = True
         return None
 
     def _is_short(self, direction: Floats, point: Floats) -> bool:
