@@ -13,6 +13,7 @@ GROUPED_COST = 0.5  # of a multiply-add in a loop of level2.h
 
 cdef class Storage:
 
+    @cython.final
     cdef inline double displacement(self, const double[::1] w, Py_ssize_t j) noexcept nogil:
         return w[j] - self.origin[j] if self.origin else w[j]
 

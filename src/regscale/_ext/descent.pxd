@@ -55,7 +55,9 @@ cdef class Storage:
     cdef double read_cost, move_cost, cross_cost
     cdef const double* origin  # if not NULL, the loss is |y - X (w - origin)|² / 2
 
+    @cython.final
     cdef double displacement(self, const double[::1] w, Py_ssize_t j) noexcept nogil
+
     cdef double minus_partial(self, Py_ssize_t j) noexcept nogil
     cdef void move(self, Py_ssize_t j, double step) noexcept nogil
     cdef void settle(self) noexcept nogil

@@ -16,7 +16,7 @@ from regscale.encoding.dates import SERIAL_DAYS, Stamps
 from regscale.encoding.doubts import Doubt, Tally
 from regscale.encoding.values import typed_kind
 from regscale.readers.amounts import Amount, has_lettered_flag, parse_amount
-from regscale.readers.batch import as_text
+from regscale.readers.batch import as_text, is_numeric
 from regscale.readers.cells import Cells
 from regscale.readers.conversion import from_texts, to_numpy
 
@@ -52,9 +52,9 @@ def _as_digit_dates(cells: Cells, tally: Tally, intent: Intent) -> Column | None
     name, kind = cells.name, typed_kind(cells)
     if intent.is_number or kind not in (None, "number") or CODE_NAME.search(name):
         return None
-    first = [
-        text for text in as_text(cells.array[:_GLANCE]).to_pylist() if _DIGITS.fullmatch(text or "")
-    ]
+    glance = cells.array[:_GLANCE]
+    texts = (glance if is_numeric(glance) else as_text(glance)).to_pylist()
+    first = list(filter(_DIGITS.fullmatch, map(str, texts)))
     is_named = vocabulary.names_date(name)
     if not (first or is_named):
         return None

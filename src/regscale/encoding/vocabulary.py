@@ -1,6 +1,7 @@
 """What a column's name says that it holds."""
 
 import re
+from functools import lru_cache
 
 from regscale.data.types import Floats
 
@@ -21,6 +22,7 @@ _CALENDAR = "dates?|datetime|time|timestamp|year|yr|season|quarter|qtr|month|wee
 _BIRTH = "birth|birthday|birthdate|birthyear|born|dob|yob|built|founded|manufactured|vintage"
 
 
+@lru_cache(maxsize=1)  # a name meets several patterns in turn
 def words(name: str) -> str:
     """Spell ``patientID``, ``Patient_Id`` and ``patient.id`` as ``patient id``."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

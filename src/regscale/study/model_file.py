@@ -8,6 +8,7 @@ import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import accumulate, compress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -237,13 +238,16 @@ def _stored(column: Column) -> dict[str, Any]:
     return {name: getattr(spelled, name) for name in _Encoding.__struct_fields__}
 
 
+_fields_of = cache(msgspec.structs.fields)  # which evaluates every annotation
+
+
 def _without_defaults(value: Any) -> Any:
     """Turn structs into dicts, without the fields that equal their defaults."""
     if isinstance(value, list | tuple):
         return [_without_defaults(each) for each in value]
     if not isinstance(value, msgspec.Struct):
         return value
-    given = ((each, getattr(value, each.name)) for each in msgspec.structs.fields(value))
+    given = ((each, getattr(value, each.name)) for each in _fields_of(type(value)))
     return {each.name: _without_defaults(own) for each, own in given if own != each.default}
 
 

@@ -7,9 +7,9 @@ and those of all pairs from one product of a small basis with itself.
 import numpy as np
 from scipy import sparse
 
-from regscale.data.centring import column_statistics
+from regscale.data.centring import ColumnStatistics, column_statistics
 from regscale.data.dataset import Dataset
-from regscale.data.types import Floats, Indices, Matrix
+from regscale.data.types import Floats, Indices, Mask, Matrix
 from regscale.penalties import Penalty
 from regscale.terms.ramps import ALONE, Ramps, Terms, dense_columns
 
@@ -36,9 +36,11 @@ class Candidates:
         # Bins grow as the best number does: faster for one column than for two.
         bins, pair_bins = (2 ** int(np.clip(np.log2(n) / d - 1, 1, 6)) for d in (2, 3))
         room = _MOST_PAIRED_RAMPS * pairs
-        for column in _by_promise(data, gradient):
-            if len(curves) == _MOST_CURVED_COLUMNS and room <= 0:
-                break
+        statistics = column_statistics(data)
+        may_bend = _has_inner_values(data, statistics)
+        for column in _by_promise(data, statistics, gradient):
+            if room <= 0 and (len(curves) == _MOST_CURVED_COLUMNS or not may_bend[column]):
+                continue
             x = dense_columns(data.X, column[None])[0]
             rising = np.sort(x)
             if np.count_nonzero(rising != rising[n // 2]) < _FEWEST_ROWS:
@@ -133,10 +135,17 @@ def _weighted_products(basis: Matrix, weights: Floats) -> Floats:
     return total
 
 
-def _by_promise(data: Dataset, gradient: Floats) -> Indices:
+def _has_inner_values(data: Dataset, statistics: ColumnStatistics) -> Mask:
+    """Mark the columns with over two values: their variance is under Bhatia and Davis's bound."""
+    ends = data.X.min(axis=0), data.X.max(axis=0)
+    low, high = (end.toarray().ravel() if data.is_sparse else end for end in ends)
+    bound = (high - statistics.mean) * (statistics.mean - low)
+    return np.asarray(statistics.variance < (1 - 1e-9) * bound)
+
+
+def _by_promise(data: Dataset, statistics: ColumnStatistics, gradient: Floats) -> Indices:
     """Order the columns that vary by how well they, and their sizes, explain the gradient."""
-    statistics, X = column_statistics(data), data.X
-    varying = np.flatnonzero(statistics.variance > 0)
+    X, varying = data.X, np.flatnonzero(statistics.variance > 0)
     mean, deviation = statistics.mean[varying], np.sqrt(statistics.variance[varying])
     z = (
         X[:, varying].multiply(1 / deviation)
