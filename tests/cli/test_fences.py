@@ -201,3 +201,35 @@ def test_a_third_value_outside_the_sample_is_seen(fit, monkeypatch):
     assert fit(frame)["family"] == "binomial"
     frame.loc[1234, "y"] = 2
     assert fit(frame)["family"] == "gaussian"
+
+
+def insured(n=1000):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=n), "years": rng.uniform(0.1, 2, n).clip(max=1)})
+    return frame.assign(y=rng.poisson(frame.years * np.exp(0.5 * frame.x)))
+
+
+@STREAMED_OR_NOT
+@pytest.mark.parametrize("role", ["exposure", "weight"])
+def test_a_mistyped_exposure_or_weight_leaves_about_the_clean_fit(fit, role, flags):
+    frame, flags = insured(), f"--family poisson --{role} years --alpha 0 {flags}"
+    clean = fit(frame, flags)
+    frame.loc[7, "years"] *= 10_000
+    found = fit(frame, flags)
+    assert_allclose(found["coefs"], clean["coefs"], rtol=0.01)
+    assert "line 9, column 'years'" in found["warnings"][0]
+    assert abs(fit(frame, f"{flags} --keep years")["coefs"][0] - clean["coefs"][0]) > 0.1
+
+
+@pytest.mark.parametrize("whole_rows", [1000, 100])
+def test_a_large_exposure_with_a_large_count_is_real(fit, monkeypatch, whole_rows):
+    monkeypatch.setattr(sampling, "_WHOLE_ROWS", (whole_rows,) * 2)  # a sample may lack the row
+    frame, flags = insured(), "--family poisson --exposure years --alpha 0"
+    frame.loc[7, ["x", "years", "y"]] = 0, 5000, 5000
+    assert fit(frame, flags)["coefs"] == fit(frame, f"{flags} --keep years --keep y")["coefs"]
+
+
+def test_a_whole_weight_counts_rows_however_large(fit):
+    frame = line(np.linspace(0, 1, 50)).assign(n=[5000] + [1, 2, 3, 4, 5, 6, 7] * 7)
+    slope = np.polyfit(frame.x, frame.y, 1, w=np.sqrt(frame.n))[0]
+    assert_allclose(fit(frame, "--weight n --alpha 0")["coefs"], [slope])

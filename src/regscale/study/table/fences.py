@@ -1,7 +1,7 @@
-"""Fences for a table's target, and for what a model of it predicts."""
+"""Fences for a table's target, its rows' sizes, and what a model of it predicts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,12 +9,53 @@ from regscale.data.types import Floats, Mask
 from regscale.encoding.columns import Column
 from regscale.encoding.doubts import Tally
 from regscale.encoding.fence import Fence, learn_fences
-from regscale.encoding.values import read_values
+from regscale.encoding.values import read_values, within_fence
 from regscale.readers.cells import Cells
 from regscale.selection.assessment import Predicted
 from regscale.study.outcome import Outcome
 
 _FAR_BEYOND = 5  # times as far from the median as any other target
+_FEWEST_SIZES = 20
+
+
+@dataclass(frozen=True)
+class SizeFence:
+    """Holds a training row's exposure or weight, which alone could outweigh all the other rows."""
+
+    column: Column
+    largest_target: float  # a row beyond this is as large as it says
+
+    @classmethod
+    def learn(cls, role: str, column: Column, sizes: Floats, y: Floats) -> "SizeFence | None":
+        """Return none for whole weights, since one pattern may well stand for most of the rows."""
+        if len(sizes) < _FEWEST_SIZES or (role == "weight" and not (sizes % 1).any()):
+            return None
+        median, largest = np.median(sizes), int(sizes.argmax())
+
+        def reach(edge: float) -> float:  # farther for a heavy tail
+            return edge * max(_FAR_BEYOND, edge / float(median))
+
+        edge, second = float(sizes[largest]), float(np.delete(sizes, largest).max())
+        edge = second if edge > reach(second) else edge
+        usual = float(np.delete(y, largest).max()) if role == "exposure" else np.inf
+        return cls(replace(column, fence=Fence(0, 0, edge, reach(edge))), usual)
+
+    def hold(self, cells: Cells, sizes: Floats, y: Floats, tally: Tally) -> Floats:
+        """Pull back the sizes that are beyond the fence."""
+        return hold_unless(y > self.largest_target, self.column, cells, sizes, tally)
+
+    def excludes(self, sizes: Floats) -> Mask:
+        """Mark the sizes beyond the fence. After `hold`, those are the real ones."""
+        assert self.column.fence
+        return self.column.fence.excludes(sizes)
+
+
+def hold_unless(
+    is_real: Mask | bool, column: Column, cells: Cells, values: Floats, tally: Tally
+) -> Floats:
+    """Pull back the values beyond a column's fence, but for those known to be real."""
+    held = within_fence(column, cells, np.where(is_real, np.nan, values), tally)
+    return np.where(is_real, values, held)
 
 
 def fence_target(outcome: Outcome, y: Floats, exposure: Floats | None) -> Fence | None:

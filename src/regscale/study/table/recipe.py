@@ -14,13 +14,13 @@ from regscale.data.types import Floats, Indices
 from regscale.encoding.columns import Column, width
 from regscale.encoding.doubts import Tally
 from regscale.encoding.matrix import EncodedRows, encode, row_bytes, row_entries
-from regscale.encoding.values import within_fence
 from regscale.readers.batch import Batch
 from regscale.readers.cells import cells_of
 from regscale.study.dependence.split import DefaultSplit
 from regscale.study.outcome import Outcome
 from regscale.study.table import diagnostics
 from regscale.study.table.constraints import Constraints
+from regscale.study.table.fences import SizeFence, hold_unless
 from regscale.study.table.required import Required
 from regscale.terms.ramps import Terms
 
@@ -83,6 +83,7 @@ class Recipe:
     table_rows: int
     texts: tuple[Column, ...] = ()  # their words follow the encoded columns
     constraints: Constraints = field(default_factory=Constraints)
+    size_fences: dict[str, SizeFence] = field(default_factory=dict)  # by role
     terms: Terms = field(default_factory=Terms.none)  # which follow those, in a pass
 
     @property
@@ -163,6 +164,8 @@ class Recipe:
             cells = cells_of(batch)
             rows = encode((*self.columns, *self.texts), cells, len(y), audit.cells)
             audit.rows_used += len(y)
+            for role, fence in self.size_fences.items():
+                others[role] = fence.hold(cells[fence.column.name], others[role], y, audit.cells)
             hashes = rows.hashes()
             for places in rows.ones:  # a place of -1 falls in the spare last entry
                 np.add.at(audit.signatures, places, hashes)
@@ -171,7 +174,9 @@ class Recipe:
             audit.totals.add(y)
             audit.lowest_target = min(audit.lowest_target, y.min())
             audit.highest_target = max(audit.highest_target, y.max())
-            y = within_fence(self.target, cells[self.target.name], y, audit.cells)
+            exposure = self.size_fences.get("exposure")
+            is_explained = exposure is not None and exposure.excludes(others["exposure"])
+            y = hold_unless(is_explained, self.target, cells[self.target.name], y, audit.cells)
             yield TrainingRows(rows, y, others)
 
     @property

@@ -30,7 +30,7 @@ from regscale.study.dependence.subjects import find_subject, possible_subject
 from regscale.study.outcome import Outcome
 from regscale.study.table import diagnostics
 from regscale.study.table.constraints import Constraints
-from regscale.study.table.fences import admit_real_extremes, fence_target, with_ceiling
+from regscale.study.table.fences import SizeFence, admit_real_extremes, fence_target, with_ceiling
 from regscale.study.table.recipe import Audit, Recipe
 from regscale.study.table.required import Required
 from regscale.study.table.roles import Roles
@@ -126,6 +126,9 @@ def learn_recipe(
         required.outcome,
         encoding.columns,
     )
+    size_fences = _size_fences(required, roles, others, y)
+    for role, fence in size_fences.items():
+        others[role] = fence.hold(cells[fence.column.name], others[role], y, Tally())
     exposure, target = others.get("exposure"), required.target
     constraints = Constraints.of(roles, predictors, dropped, outcome)
     if outcome.is_amount:
@@ -156,7 +159,19 @@ def learn_recipe(
         table.n_rows,
         tuple(encoding.texts),
         constraints,
+        size_fences,
     )
+
+
+def _size_fences(
+    required: Required, roles: Roles, others: dict[str, Floats], y: Floats
+) -> dict[str, SizeFence]:
+    fences = {
+        role: SizeFence.learn(role, column, others[role], y)
+        for role, column in required.others.items()
+        if role in ("exposure", "weight") and column.name not in roles.keep and not roles.trials
+    }
+    return {role: fence for role, fence in fences.items() if fence}
 
 
 def _learn_outcome(
