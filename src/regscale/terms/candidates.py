@@ -131,7 +131,8 @@ def _weighted_products(basis: Matrix, weights: Floats) -> Floats:
         rows = np.flatnonzero(sign * weights > 0)
         scaled = basis.take(rows, axis=0)
         scaled *= np.sqrt(sign * weights[rows, None]).astype(np.float32)
-        total += sign * (scaled.T @ scaled)
+        with np.errstate(all="ignore"):  # Arm's matrix unit raises every flag, whatever the values
+            total += sign * (scaled.T @ scaled)
     return total
 
 

@@ -28,7 +28,8 @@ class Preconditioner:
                 centred *= inverse
                 sample[part] = centred * (roots[part] * np.sqrt(len(design.roots) / count))
             # A rare value may be missing from the sample, so the diagonal is that of all the rows.
-            gram = (sample.T @ sample).astype(np.float64)
+            with np.errstate(all="ignore"):  # Arm's matrix unit raises every flag
+                gram = (sample.T @ sample).astype(np.float64)
             seen = np.maximum(gram.diagonal(), 1)
             gram /= np.sqrt(np.outer(seen, seen))
             np.fill_diagonal(gram, self._usable)
