@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
 from sklearn import datasets, linear_model
-from sklearn.metrics import f1_score, log_loss, make_scorer
+from sklearn.metrics import f1_score, get_scorer, log_loss, make_scorer
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
@@ -198,15 +198,19 @@ def test_cross_validation_has_scikit_learns_attributes(table, options):
     if "use_legacy_attributes" in linear_model.LogisticRegressionCV().get_params():
         options["use_legacy_attributes"] = True
     ours = rs.LogisticRegressionCV(tol=1e-10, **options).fit(*table)
+    # From 1.10 on, scikit-learn would weigh the held-out rows by class_weight too.
+    scorer = get_scorer(options["scoring"])
+    options["scoring"] = lambda model, X, y, sample_weight=None: scorer(model, X, y)
     theirs = linear_model.LogisticRegressionCV(**TIGHT, **options).fit(*table)
     assert_allclose(ours.C_, theirs.C_)
     assert_array_equal(ours.Cs_, theirs.Cs_)
-    # scikit-learn 1.10 adds an axis of length one to n_iter_, which earlier versions lack.
+    # scikit-learn 1.10 keeps the axis of the one ratio, which we and its earlier versions drop.
+    ratio_axis = (2,) * (theirs.n_iter_.ndim - 3)
     assert (ours.C_.shape, ours.n_iter_.shape) == (theirs.C_.shape, theirs.n_iter_.shape[:3])
     for name in ("scores_", "coefs_paths_"):
         assert getattr(ours, name).keys() == getattr(theirs, name).keys()
         for label, values in getattr(theirs, name).items():
-            assert_allclose(getattr(ours, name)[label], values, atol=1e-4)
+            assert_allclose(getattr(ours, name)[label], values.squeeze(ratio_axis), atol=1e-4)
     assert_same_model(ours, theirs, table[0])
     assert ours.score(*table) == pytest.approx(theirs.score(*table), abs=1e-5)
 

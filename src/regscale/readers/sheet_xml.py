@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import IO
 from xml.etree.ElementTree import Element, fromstring
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -47,6 +47,8 @@ def inspect(file: IO[bytes], label: str) -> tuple[IO[bytes], dict[str, Marks]]:
                 f"{label} unpacks to {size(total)}, and the limit for a workbook is "
                 f"{size(MOST_BYTES)}; save the table as CSV or Parquet"
             )
+        if broken := archive.testzip():
+            raise BadZipFile(f"its part {broken} fails its check")
         marks, cut, styles = {}, {}, _percent_styles(archive)
         for name, path in _sheets(archive):
             xml = archive.read(path)
