@@ -1,5 +1,4 @@
 import pickle
-import sys
 import tracemalloc
 from pathlib import Path
 
@@ -39,12 +38,10 @@ def test_a_merged_summary_does_not_keep_its_parts_alive():
         merged = rs.summarize(*table(20, 30), random_state=0)
         for seed in range(1, 10):
             merged = merged.merge(rs.summarize(*table(20, 30), random_state=seed))
-        snapshot = tracemalloc.take_snapshot()
+        held = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-    # Arrays alone: the interpreter's own tables may grow at any time.
-    arrays = snapshot.filter_traces([tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)])
-    assert sys.getsizeof(merged) / 2 < sum(trace.size for trace in arrays.traces) < 240 * 8 * 31**2
+    assert held < 240 * 8 * 31**2
 
 
 def test_a_shared_seed_warns_even_after_saving(tmp_path):

@@ -90,10 +90,12 @@ class RowStream(Data):
     def outcomes(self, held_out: HeldOut = ()) -> Dataset:
         """Return a row for each outcome. Without an offset they have the null fit of all rows."""
         sums = np.delete(self._sums, held_out, axis=1).sum(axis=1)[:, 1:]
-        y, *offsets = (sums[:, 1:] / np.where(sums[:, :1] > 0, sums[:, :1], 1)).T
+        weights: Floats = sums[:, 0]
+        divisors: Floats = np.where(weights > 0, weights, 1)
+        y, *offsets = sums[:, 1:].T / divisors
         offset = np.array(offsets) if len(offsets) > 1 else offsets[0] if offsets else None
         y = y if self.classes is None else np.arange(len(y), dtype=np.float64)
-        return Dataset(np.zeros((len(y), 1)), y, sums[:, 0], offset, None, self.classes)
+        return Dataset(np.zeros((len(y), 1)), y, weights, offset, None, self.classes)
 
     @cached_property
     def sample(self) -> Dataset:

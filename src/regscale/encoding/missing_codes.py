@@ -17,7 +17,8 @@ def look_like_codes(values: Floats) -> Mask:
     distinct, places = np.unique(values, return_inverse=True)
     # A fraction may have been stored as float32.
     texts = (f"{value:.{7 if value % 1 else 15}g}" for value in distinct.tolist())
-    return np.array([bool(_CODE.fullmatch(text)) for text in texts], dtype=bool)[places]
+    found: Mask = np.array([bool(_CODE.fullmatch(text)) for text in texts], dtype=bool)
+    return found[places]
 
 
 def learn_codes(column: Column, values: Floats, counts: Indices | None) -> Column:

@@ -107,13 +107,14 @@ def _as_times(cells: Cells, tally: Tally, intent: Intent) -> Column | None:
 
 def _all_are(test: Callable[[Sequence[str]], Mask], cells: Cells) -> bool:
     texts = cells.distinct.without_missing()
-    return test(_trial(texts.texts)).mean() > 0.2 and _agree(test(texts.texts), cells.count(texts))
+    share = float(test(_trial(texts.texts)).mean())
+    return share > 0.2 and _agree(test(texts.texts), cells.count(texts))
 
 
 def _agree(readable: Mask, counts: Indices, plain_values: int = 0, plain_rows: int = 0) -> bool:
     """Whether the unreadable texts are strays, and not levels such as "3+" beside 1 and 2."""
     values, words = plain_values + int(readable.sum()), int((~readable).sum())
-    strays, rows = counts[~readable].sum(), plain_rows + counts.sum()
+    strays, rows = int(counts[~readable].sum()), plain_rows + int(counts.sum())
     if strays <= max(0.01 * rows, min(1, values - 1)):
         return True
     return values > FEW and (words <= 3 or strays <= (1 - _MOSTLY) * rows)

@@ -44,7 +44,8 @@ class Distinct:
 
     def rows(self, chosen: list[bool] | Mask) -> Mask:
         """Mark the rows that hold one of the chosen texts."""
-        return np.append(np.asarray(chosen, dtype=bool), False)[self.codes]
+        marks: Mask = np.append(np.asarray(chosen, dtype=bool), False)
+        return marks[self.codes]
 
 
 @dataclass(frozen=True, eq=False)

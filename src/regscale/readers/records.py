@@ -72,7 +72,7 @@ def parse(
         )
     starts, last = heights.cumsum() - heights, len(heights) - 1
     if heights.max() > 1:
-        is_open, offsets = heights[-1] > 1, np.append(0, ends + 1)
+        is_open, offsets = bool(heights[-1] > 1), np.append(0, ends + 1)
         # Two stray quotes would otherwise swallow the rows between them.
         cell = rb'(?:%s|(?!")[^\n%s]*+)' % (_QUOTED, mark)
         is_strict = re.compile(rb"%s(?:%s%s)*+(?:\n|$)" % (cell, mark, cell)).match
@@ -85,7 +85,7 @@ def parse(
         arrays = [pc.ascii_ltrim(a, " ") if pa.types.is_string(a.type) else a for a in arrays]
     ragged = {int(starts[k]): row for k, row in skipped.items() if k < last}
     records = _split_ragged(ragged, separator)
-    return Parsed(arrays, lines, records, int(starts[last]), bool(is_open), is_broken)
+    return Parsed(arrays, lines, records, int(starts[last]), is_open, is_broken)
 
 
 def split_records(

@@ -48,7 +48,7 @@ class Posterior:
     def covariance(self) -> Floats:
         """Return the covariance of w."""
         if self.narrowing is None:
-            return self.root @ self.root.T
+            return np.asarray(self.root @ self.root.T)
         p = len(self.coef)
         covariance, step = np.empty((p, p)), max(64, _BLOCK_ENTRIES // p)
         for start in range(0, p, step):

@@ -168,8 +168,9 @@ class DenseDesign(Design):
 
     def residuals(self, coefs: Floats) -> Floats:
         """Return ``y - X w`` for each row of coefficients of the loaded columns."""
-        fitted = coefs @ self._columns[: self._size]
-        return np.subtract(self.y, fitted, out=fitted)
+        fitted: Floats = coefs @ self._columns[: self._size]
+        np.subtract(self.y, fitted, out=fitted)
+        return fitted
 
     def _capacity(self, size: int, most: int) -> int:
         """Leave room to grow, which is nearly free until it is written to."""

@@ -115,7 +115,7 @@ class Outcome:
     def labels(self, eta: Floats) -> NDArray[np.object_]:
         """Return the likeliest class of each row."""
         codes = (eta > 0).astype(np.intp) if eta.ndim == 1 else eta.argmax(axis=0)
-        return np.array(self.classes, dtype=object)[codes]
+        return np.array(self.classes, dtype=np.object_)[codes]
 
     def interval(self, eta: Floats, level: float) -> tuple[Floats, Floats]:
         """Return bounds, in the target's units, that hold a share ``level`` of new outcomes."""

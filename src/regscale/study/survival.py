@@ -40,7 +40,7 @@ def read_events(cells: Cells) -> Floats:
 def read_strata(cells: Cells) -> NDArray[np.object_]:
     """Return each row's label, which for a gap is empty."""
     texts = cells.distinct.without_missing()
-    return np.array([*map(loose_key, texts.texts), ""], dtype=object)[texts.codes]
+    return np.array([*map(loose_key, texts.texts), ""], dtype=np.object_)[texts.codes]
 
 
 def learn_baselines(rows: Dataset, eta: Floats, strata: Any) -> tuple[Baseline, ...]:

@@ -26,9 +26,9 @@ class TermDesign:
         self.mean = np.zeros(data.n_columns - len(own))
         self._target_mean = weighted_mean(data.y, self._shares)
         self._target = data.y - self._target_mean
-        self._covariance = None
+        self._covariance: Floats | None = None
         if with_moments and not data.is_sparse and data.n_columns <= data.n_rows:
-            self._covariance = np.array([[self._shares @ self._target**2]])
+            self._covariance = np.full((1, 1), self._shares @ self._target**2, np.float64)
         self._append(own)
 
     @property

@@ -42,7 +42,8 @@ def l1_map(
     with np.errstate(over="ignore"):
         threshold = strength * s * s
     lowest = -np.inf if check_flag(positive, "positive") else -threshold
-    return theta0 - np.clip(theta0, lowest, threshold)
+    shrinkage: Floats = np.clip(theta0, lowest, threshold)
+    return theta0 - shrinkage
 
 
 def l1_risk(

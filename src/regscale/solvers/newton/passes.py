@@ -25,10 +25,10 @@ class _DenseRows:
         np.subtract(data.X.toarray() if data.is_sparse else data.X, mean, out=self._X[:, :-1])
 
     def times(self, points: Floats) -> Floats:
-        return points @ self._X.T
+        return np.asarray(points @ self._X.T)
 
     def correlate(self, residuals: Floats) -> Floats:
-        return residuals @ self._X
+        return np.asarray(residuals @ self._X)
 
     def grams(self, weights: Floats) -> Iterator[Floats]:
         """Yield ``Xᵀ diag(w) X`` for each w, whose entries are of one sign."""

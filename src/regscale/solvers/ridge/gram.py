@@ -114,7 +114,7 @@ def combine(basis: Floats, gains: Floats, projections: Floats) -> Floats:
     """Return ``basis @ diag(gain) @ projections`` for each row of gains, transposed."""
     shape = len(gains), projections.shape[1]
     weights = (gains[:, None, :] * projections.T).reshape(shape[0] * shape[1], basis.shape[1])
-    return (weights @ basis.T).reshape(*shape, len(basis))
+    return np.asarray(weights @ basis.T).reshape(*shape, len(basis))
 
 
 def _cholesky(gram: Floats, ridge: Floats, *, check: bool = True) -> tuple[Floats, Floats] | None:

@@ -39,7 +39,7 @@ def counts_outcomes(rows: EncodedRows, y: Floats) -> bool:
     hashes = rows.hashes()
     by_chance = _pairs(hashes) * _pairs(y) / (len(y) * (len(y) - 1) / 2)
     agreeing = _pairs(mix_hashes(hashes, y))
-    return by_chance >= _FEWEST_PAIRS and agreeing < by_chance - 1.5 * np.sqrt(by_chance)
+    return by_chance >= _FEWEST_PAIRS and bool(agreeing < by_chance - 1.5 * np.sqrt(by_chance))
 
 
 def _repeated_share(hashes: NDArray[np.uint64]) -> float:
