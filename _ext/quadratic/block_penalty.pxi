@@ -38,7 +38,8 @@ cdef class BlockNorms(PenaltyTerm):
     @cython.final
     cdef inline double block_ridge(self, Py_ssize_t b) noexcept nogil:
         cdef Py_ssize_t j = self.order[self.starts[b]]
-        return self.ridge(j) / (self.scale[j] * self.scale[j])
+        # Cython inlines an inherited method only if it is called on the base class.
+        return (<PenaltyTerm>self).ridge(j) / (self.scale[j] * self.scale[j])
 
     @cython.final
     cdef inline double length(self, Py_ssize_t b, const double* w) noexcept nogil:
@@ -55,7 +56,7 @@ cdef class BlockNorms(PenaltyTerm):
         cdef double square = 0
         for at in range(self.starts[b], self.starts[b + 1]):
             j = self.order[at]
-            square += (self.allowed(j, g[j]) / self.scale[j]) ** 2
+            square += ((<PenaltyTerm>self).allowed(j, g[j]) / self.scale[j]) ** 2
         return sqrt(square)
 
     cdef double derivative(self, Py_ssize_t j, const double* w) noexcept nogil:
@@ -151,7 +152,8 @@ cdef class BlockNorms(PenaltyTerm):
             for at in range(self.starts[b], self.starts[b + 1]):
                 j = self.order[at]
                 g = minus_gradient[j]
-                g = self.allowed(j, g) if w[j] == 0 else self.released(j, &w[0], g)
+                if self.is_bounded:
+                    g = self.allowed(j, g) if w[j] == 0 else self.released(j, &w[0], g)
                 out[j] = kept * fabs(g - pull * self.scale[j] ** 2 * w[j])
 
     cdef void nearness(
@@ -177,10 +179,11 @@ cdef class BlockNorms(PenaltyTerm):
             whole = net = 0
             for at in range(self.starts[b], self.starts[b + 1]):
                 j = self.order[at]
-                g = self.released(j, &w[0], minus_gradient[j])
+                g = (<PenaltyTerm>self).released(j, &w[0], minus_gradient[j])
                 sums.alignment += g * w[j]
-                whole += (self.allowed(j, g) / self.scale[j]) ** 2
-                net += (self.allowed(j, g - self.ridge(j) * w[j]) / self.scale[j]) ** 2
+                whole += ((<PenaltyTerm>self).allowed(j, g) / self.scale[j]) ** 2
+                g -= (<PenaltyTerm>self).ridge(j) * w[j]
+                net += ((<PenaltyTerm>self).allowed(j, g) / self.scale[j]) ** 2
             l1, l2, size = self.threshold(b), self.block_ridge(b), self.length(b, &w[0])
             sums.absolute += l1 * size
             sums.square += l2 * size * size

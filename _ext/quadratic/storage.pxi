@@ -103,7 +103,7 @@ cdef class GramStorage(Storage):
         cdef double step
         self.clear()
         for j in range(self.size):  # without a branch on the step, which would be hard to predict
-            step = self.displacement(w, j)
+            step = (<Storage>self).displacement(w, j)  # Cython does not inline an inherited call
             self.waiting_rows[self.waiting] = &self.gram[j, 0]
             self.waiting_steps[self.waiting] = step
             self.waiting += step != 0
