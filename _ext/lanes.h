@@ -35,8 +35,10 @@ typedef int64_t lane_bits __attribute__((vector_size(VECTOR_BYTES)));
 #define WORDS_TO_FLOATS(v) __builtin_convertvector(v, float_lanes)
 #if defined(__clang__)
 #define UNROLLED for /* a pragma would act before inlining has made the count a constant */
+#define FOUR_AT_A_TIME for
 #else
 #define UNROLLED _Pragma("GCC unroll 8") for
+#define FOUR_AT_A_TIME _Pragma("GCC unroll 4") for
 #endif
 #define SIMD_INLINE __attribute__((always_inline)) inline
 /* A hint that never faults. Reads fill the second-level cache, which can wait on more lines. */
@@ -52,6 +54,7 @@ typedef int32_t word_lanes;
 #define LANES_TOTAL(v) (v)
 #define WORDS_TO_FLOATS(v) ((float)(v))
 #define UNROLLED for
+#define FOUR_AT_A_TIME for
 #define SIMD_INLINE inline
 #define prefetch(address) ((void)(address))
 #define prefetch_to_write(address) ((void)(address))

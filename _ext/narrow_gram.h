@@ -28,7 +28,7 @@ TILE static SIMD_INLINE void add_gram_tile(
         prefetch(corner + i * size + (LANES + 1) * v + 1);
         sums[i][v] = -total[top + i] / weight * LANES_AT(total + left + LANES * v);
     }
-    UNROLLED (const double *row = q; row < q + count * size; row += size)
+    FOUR_AT_A_TIME (const double *row = q; row < q + count * size; row += size)
         GRAM_EACH(i, v) sums[i][v] += row[top + i] * LANES_AT(row + left + LANES * v);
     if (width == span && height == GRAM_HEIGHT) {
         GRAM_EACH(i, v) LANES_AT(corner + i * size + LANES * v) += sums[i][v];
