@@ -6,6 +6,7 @@ import numpy as np
 
 from regscale.data.types import Floats, Mask
 
+FEWEST_FENCED = 20  # values: fewer show no bulk
 _OUTSIDE_BULK = 1 / 100  # of the values on one side of the median
 _FEW_VALUES, _UNKNOWN_TAIL = 20, 10.0  # so few on one side show no tail; allow this many times
 

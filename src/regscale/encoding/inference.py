@@ -11,7 +11,7 @@ from regscale.encoding import levels, vocabulary
 from regscale.encoding.columns import Column, width
 from regscale.encoding.conventions import Conventions, learn_century, settle_spelling
 from regscale.encoding.doubts import Doubt, Tally
-from regscale.encoding.fence import learn_fences
+from regscale.encoding.fence import FEWEST_FENCED, learn_fences
 from regscale.encoding.missing_codes import learn_codes
 from regscale.encoding.recognition import CODE_NAME, FEW, Intent, recognise
 from regscale.encoding.seasons import learn_calendar
@@ -23,7 +23,6 @@ from regscale.readers.cells import Cells
 _MORE_THAN_YEARS = 300  # a run of this many consecutive integers counts rows, wherever it starts
 _REPEATED_SHARE = 1 / 4  # of a column's rows must share their level, or it only names them
 _EXAMPLES = 2000
-_FEWEST_FENCED = 20  # values: fewer show no bulk
 _RUN_ON_WIDTHS, _RUN_ON_YEARS = 10, 50  # how far a time may go beyond those of training
 _MOST_REPEATS = 1000  # of one value, which is enough to make it the median
 _ROW_NAME = re.compile(r"(?i)index|row[ _.]?(?:names?|number)?|unnamed: 0|column 1")
@@ -161,7 +160,7 @@ def _learn(
 
 def _fenced(column: Column, values: Floats) -> Column:
     """Add the fence. That of a date, a year or a rising counter leaves room for time to run on."""
-    if len(values) < _FEWEST_FENCED or values.min() == values.max():
+    if len(values) < FEWEST_FENCED or values.min() == values.max():
         return column
     fence = learn_fences(values)[1]
     year = 365.25 if column.kind == "date" else float(vocabulary.are_years(column.name, values))

@@ -61,7 +61,7 @@ class MeanLoss:
         slopes = point[:-1].astype(precision, copy=False)
         level = point[-1] - (0 if self._centres else self._mean @ point[:-1])
         value, gradient, curvature = 0.0, np.zeros(point.shape), np.zeros(len(level))
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):  # overflow shows in the value, and Arm raises every flag
             for (rows, kernel), X in zip(self._blocks, self._columns(precision), strict=True):
                 eta = np.add((X @ slopes).T, level[:, None], order="C")
                 if self._offset is not None:

@@ -8,14 +8,13 @@ import numpy as np
 from regscale.data.types import Floats, Mask
 from regscale.encoding.columns import Column
 from regscale.encoding.doubts import Tally
-from regscale.encoding.fence import Fence, learn_fences
+from regscale.encoding.fence import FEWEST_FENCED, Fence, learn_fences
 from regscale.encoding.values import read_values, within_fence
 from regscale.readers.cells import Cells
 from regscale.selection.assessment import Predicted
 from regscale.study.outcome import Outcome
 
 _FAR_BEYOND = 5  # times as far from the median as any other target
-_FEWEST_SIZES = 20
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class SizeFence:
     @classmethod
     def learn(cls, role: str, column: Column, sizes: Floats, y: Floats) -> "SizeFence | None":
         """Return none for whole weights, since one pattern may well stand for most of the rows."""
-        if len(sizes) < _FEWEST_SIZES or (role == "weight" and not (sizes % 1).any()):
+        if len(sizes) < FEWEST_FENCED or (role == "weight" and not (sizes % 1).any()):
             return None
         median, largest = np.median(sizes), int(sizes.argmax())
 
